@@ -1,0 +1,47 @@
+"""What a loader is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Document:
+    """One delivery's input: a file, bytes, or a frame."""
+
+    name: str | None  # the file's name (below the folder given, if any); never an absolute path
+    content: bytes | None = None  # the vendor's bytes; None for a frame
+    frame: pa.Table | None = None
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    symbol: str | None = None  # for input with no symbol column
+    daily: bool = True
+    zone: str | None = None  # the declared zone of times written without one
+    exchange_zone: str | None = None  # the calendar's zone, in which daily bars are dated
+    columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the input's header
+    decimal: str | None = None
+    date_format: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Typed rows, in the input's order.
+
+    Every kind has the columns `symbol` (positions in `symbols`) and `line` (the file's line, or the frame's row,
+    from 1), and `known` if any row has its own known_at. Times and dates are int64 as in `pit.times`, with
+    NO_TIME for none. Numbers are float64, with NaN for none. Text is object, with None for none.
+    """
+
+    symbols: list[str]
+    columns: dict[str, NDArray[Any]]
+    layout: str = "plain"
+    basis: str | None = None  # what the layout implies
+    ignored: tuple[str, ...] = ()  # headers that were not loaded
+
+    def __len__(self) -> int:
+        return len(self.columns["line"])

@@ -1,0 +1,55 @@
+"""Everything that pit raises or warns of. A message gives the value, the rule and the fix."""
+
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PitError(Exception):
+    """The base of every error that pit raises."""
+
+
+class InputError(PitError, ValueError):
+    """A file, a frame or an argument cannot be understood. Nothing was stored."""
+
+
+class NotFoundError(PitError, LookupError):
+    """A symbol, universe, source, delivery, tag or commit is not in the store."""
+
+
+class AmbiguousError(PitError):
+    """Several sources or intervals could answer, and nothing says which."""
+
+
+class RefusedError(PitError):
+    """The guard refused a membership list. The refusal is recorded; the universe is unchanged."""
+
+
+class LevelError(PitError):
+    """A read would have to guess a price level."""
+
+
+class StoreError(PitError):
+    """The database cannot be opened, read or written."""
+
+
+class PitWarning(UserWarning):
+    """The call worked, but its result needs a second look."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PitWarning, stacklevel=3)
+
+
+def not_found(what: str, name: str, names: Iterable[str]) -> NotFoundError:
+    by_folded = {known.casefold(): known for known in names}
+    near = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=5)]
+    hint = f"Did you mean {', '.join(near)}?" if near else "`pit catalog` lists what the store holds."
+    return NotFoundError(f"There is no {what} {name!r}. {hint}")
+
+
+def some(names: Iterable[object], limit: int = 8) -> str:
+    """A list short enough for a message."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more

@@ -1,0 +1,48 @@
+# Each target does its own set-up; all it needs is Python 3.11 or later.
+# ARGS goes to the program it runs: make test ARGS="-k split", make bench ARGS="--scale 0.1".
+
+PYTHON ?= python3
+VENV ?= .venv
+# The peers may hold pandas back, so they get an environment of their own.
+BENCH_VENV ?= .venv-bench
+
+BIN = $(abspath $(VENV))/bin
+
+.PHONY: demo test lint bench bench-scaling
+
+demo: $(VENV)/.installed-core
+	$(BIN)/pit demo $(ARGS)
+
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# mypy and import-linter cannot follow setuptools' package-dir, so they read a copy laid out as it is installed.
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@merged=$$(mktemp -d) && trap 'rm -rf "$$merged"' EXIT && \
+	cp -Rp pit pyproject.toml "$$merged" && cp -Rp loaders migrations "$$merged/pit" && cd "$$merged" && \
+	$(BIN)/mypy --cache-dir "$(CURDIR)/.mypy_cache" pit && $(BIN)/lint-imports --no-cache
+
+bench: $(BENCH_VENV)/.installed-bench
+	$(BENCH_VENV)/bin/python -m benchmarks.compare $(ARGS)
+
+bench-scaling: $(VENV)/.installed-core
+	$(BIN)/python -m benchmarks.scaling $(ARGS)
+
+# $(call install,environment,requirement)
+define install
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: pass PYTHON=python3.11")'
+	test -x $(1)/bin/pip || $(PYTHON) -m venv $(1)
+	$(1)/bin/python -m pip install --quiet --disable-pip-version-check --editable '$(2)'
+	@touch $@
+endef
+
+$(VENV)/.installed-core: pyproject.toml
+	$(call install,$(VENV),.)
+
+$(VENV)/.installed-test $(VENV)/.installed-lint: $(VENV)/.installed-%: pyproject.toml
+	$(call install,$(VENV),.[$*])
+
+$(BENCH_VENV)/.installed-bench: pyproject.toml
+	$(call install,$(BENCH_VENV),.[bench])

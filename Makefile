@@ -22,7 +22,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	@merged=$$(mktemp -d) && trap 'rm -rf "$$merged"' EXIT && \
 	cp -Rp pit pyproject.toml "$$merged" && cp -Rp loaders migrations "$$merged/pit" && cd "$$merged" && \
-	$(BIN)/mypy --cache-dir "$(CURDIR)/.mypy_cache" pit && $(BIN)/lint-imports --no-cache
+	$(BIN)/mypy --cache-dir "$(CURDIR)/.mypy_cache" pit && $(BIN)/lint-imports --no-cache --no-logo
 
 bench: $(BENCH_VENV)/.installed-bench
 	$(BENCH_VENV)/bin/python -m benchmarks.compare $(ARGS)

@@ -1,0 +1,22 @@
+"""Files and frames become typed rows here. Loaders know nothing of the store."""
+
+from pit.loaders.actions import read_actions
+from pit.loaders.bars import read_bars
+from pit.loaders.inputs import documents, symbol_list
+from pit.loaders.instruments import read_instruments
+from pit.loaders.members import read_members
+from pit.loaders.names import date_in_name
+from pit.loaders.rows import Document, ReadOptions, Rows
+
+__all__ = [
+    "Document",
+    "ReadOptions",
+    "Rows",
+    "date_in_name",
+    "documents",
+    "read_actions",
+    "read_bars",
+    "read_instruments",
+    "read_members",
+    "symbol_list",
+]

@@ -1,0 +1,123 @@
+"""One column of an input, which can say where each of its values came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pit.errors import InputError, some
+
+Ints: TypeAlias = NDArray[np.int64]
+Codes: TypeAlias = NDArray[np.int32]
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+# How an absent number or date is written. Never applied to text: NA and NAN are tickers.
+MISSING = ("", "null", "NULL", "Null", "None", "nan", "NaN", "NAN", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "-", ".")
+_PADDING = ' \t\r\n"\u00a0\u200b\u202f\ufeff'
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1) | dict.fromkeys(("false", "f", "no", "n", "0", ""), 0)
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    if isinstance(values, pa.ChunkedArray):
+        return np.asarray(values.to_numpy())
+    return np.asarray(values.to_numpy(zero_copy_only=False))
+
+
+def is_missing(texts: Any) -> Mask:
+    return to_numpy(pc.is_in(texts, pa.array(MISSING)))
+
+
+@dataclass(frozen=True)
+class Cells:
+    header: str
+    values: pa.ChunkedArray
+    lines: Ints
+    place: str  # what precedes the number in a message: "AAPL.csv, line"
+
+    def describe(self, row: int) -> str:
+        value = self.values[int(row)].as_py()
+        shown = "" if value is None else str(value).strip()[:80]
+        return f"{self.place} {self.lines[row]}: {self.header} {shown!r}"
+
+    def refuse(self, wrong: Mask, problem: str) -> None:
+        """Raise for the first wrong row, if there is one."""
+        if wrong.any():
+            others = np.count_nonzero(wrong) - 1
+            more = f" ({others:,} more like it.)" if others else ""
+            raise InputError(f"{self.describe(int(wrong.argmax()))} {problem}{more}")
+
+    def take(self, rows: Ints) -> "Cells":
+        return replace(self, values=self.values.take(rows), lines=self.lines[rows])
+
+    def holding(self, values: Any) -> "Cells":
+        return replace(self, values=pa.chunked_array([values]))
+
+    def distinct(self) -> tuple[pa.Array, Codes]:
+        """Trimmed texts, with "" for none, and each row's position in them: work is then done once per text."""
+        try:
+            values = self.values
+            if not pa.types.is_dictionary(values.type):
+                values = _as_text(values).dictionary_encode()
+            encoded = values.combine_chunks()
+            texts = pc.utf8_trim(encoded.dictionary.cast(pa.string()), _PADDING)
+        except pa.ArrowException:
+            problem = f"is of type {self.values.type}, which is neither text, a number nor a date. Convert it."
+            raise InputError(f"{self.describe(0)} {problem}") from None
+        codes = encoded.indices.cast(pa.int32())
+        if codes.null_count:
+            codes, texts = codes.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
+        return texts.fill_null("") if texts.null_count else texts, to_numpy(codes)
+
+    def trimmed(self) -> pa.Array:
+        texts, codes = self.distinct()
+        return texts.take(codes)
+
+    def empty(self) -> Mask:
+        texts, codes = self.distinct()
+        return np.asarray(to_numpy(pc.binary_length(texts))[codes] == 0)
+
+    def texts(self) -> NDArray[np.object_]:
+        texts, codes = self.distinct()
+        return np.array([text or None for text in texts.to_pylist()], object)[codes]
+
+    def symbols(self) -> tuple[list[str], Codes]:
+        """The symbols that occur, once each, and each row's position in them. An empty one is refused."""
+        texts, codes = self.distinct()
+        used = np.zeros(len(texts), bool)
+        used[codes] = True
+        positions: dict[str, int] = {}
+        merged = np.zeros(len(texts), np.int32)
+        merged[used] = [positions.setdefault(text, len(positions)) for text in to_numpy(texts)[used]]
+        if len(positions) < len(texts):
+            codes = merged[codes]
+        if "" in positions:
+            self.refuse(
+                codes == positions[""],
+                "is empty, and every row needs a symbol. Fill it in or remove the row "
+                "(pandas reads the ticker NA as empty, unless keep_default_na=False).",
+            )
+        return list(positions), codes
+
+    def choices(self, meanings: Mapping[str, int], allowed: tuple[str, ...]) -> Ints:
+        """Each row's meaning, whatever its case and its spaces or hyphens."""
+        texts, codes = self.distinct()
+        words = pc.replace_substring_regex(pc.utf8_lower(texts), r"[ _-]+([a-z])", r"\1").to_pylist()
+        self.refuse(
+            np.array([word not in meanings for word in words], bool)[codes],
+            f"is not understood. Write one of {some(allowed)}.",
+        )
+        return np.array([meanings.get(word, 0) for word in words], np.int64)[codes]
+
+    def flags(self) -> Mask:
+        return self.choices(_FLAGS, ("true", "false")).astype(bool)
+
+
+def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)  # pandas fills an empty column with NaN
+    return values if pa.types.is_large_string(values.type) else values.cast(pa.string())

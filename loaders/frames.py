@@ -1,0 +1,103 @@
+"""pandas and Polars frames as Arrow tables that Parquet can hold."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pit.errors import InputError
+from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX, squashed
+
+# Schema metadata, so that a stacked download is still recognised when it is read back from Parquet.
+YFINANCE_DOWNLOAD = b"pit.yfinance_download"
+_ONE_ARROW_TYPE = {"string", "date", "time", "decimal", "floating", "integer", "boolean", "empty"}
+
+
+def to_table(data: Any) -> pa.Table | None:
+    """None if the data is not a frame."""
+    if isinstance(data, pa.Table):
+        return data
+    if isinstance(data, pd.Series):
+        data = data.to_frame(SYMBOL_INDEX if data.name is None else data.name)
+    if isinstance(data, pd.DataFrame):
+        return _from_pandas(data)
+    if hasattr(data, "to_arrow") and hasattr(data, "columns"):
+        return data.to_arrow()  # Polars' own stream has view types, which older Parquet writers lack
+    return pa.table(data) if hasattr(data, "__arrow_c_stream__") else None
+
+
+def stacked(shared: dict[str, Any], labels: Sequence[tuple[str, str]], columns: Sequence[Any]) -> pa.Table:
+    """Columns labelled (field, symbol), as a long table: all rows of one symbol, then all of the next."""
+    by_label = dict(zip(labels, columns, strict=True))
+    if len(by_label) < len(labels):
+        field, symbol = next(label for label in labels if labels.count(label) > 1)
+        raise InputError(f"There are two {field!r} columns for {symbol}. Remove one.")
+    fields = dict.fromkeys(field for field, _ in labels)
+    tables = []
+    for symbol in dict.fromkeys(symbol for _, symbol in labels):
+        own = {field: by_label[field, symbol] for field in fields if (field, symbol) in by_label}
+        tables.append(pa.table({**shared, "symbol": pa.repeat(symbol, len(columns[0])), **own}))
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"A field has text for one symbol and numbers for another: {error}. Convert it.") from None
+
+
+def _from_pandas(frame: pd.DataFrame) -> pa.Table:
+    index = _index_columns(frame)
+    columns = [_to_array(column) for _, column in frame.items()]
+    if frame.columns.nlevels == 1 or not columns:
+        return pa.table([*index.values(), *columns], names=[*index, *map(str, frame.columns)])
+    labels = _field_and_symbol(frame.columns)
+    # reset_index() leaves the dates as a column with no symbol.
+    index |= {field: column for (field, symbol), column in zip(labels, columns, strict=True) if not symbol}
+    own = [position for position, (_, symbol) in enumerate(labels) if symbol]
+    table = stacked(index, [labels[position] for position in own], [columns[position] for position in own])
+    is_download = set(frame.columns.names) == {"Price", "Ticker"}
+    return table.replace_schema_metadata({YFINANCE_DOWNLOAD: b"1"} if is_download else None)
+
+
+def _field_and_symbol(columns: "pd.Index[Any]") -> list[tuple[str, str]]:
+    if columns.nlevels == 2:
+        # A ticker can be called OPEN or LOW, so one match does not make a level the fields.
+        shares = [_share_of_fields(columns.unique(level)) for level in (0, 1)]
+        if shares[0] != shares[1]:
+            pairs = [(str(first), str(second)) for first, second in columns]
+            labels = [pair if shares[0] > shares[1] or not pair[1] else (pair[1], pair[0]) for pair in pairs]
+            if any(symbol for _, symbol in labels):
+                return labels
+    raise InputError(
+        f"The frame's columns, such as {columns[0]!r}, are not (field, symbol) pairs. "
+        "Give it one level of columns, with the symbol in a column of its own."
+    )
+
+
+def _share_of_fields(labels: "pd.Index[Any]") -> float:
+    fields = {"open", "high", "low", "close", "adjclose", "volume", "bid", "ask", "dividends", "stocksplits"}
+    return sum(squashed(str(label)) in fields for label in labels) / len(labels)
+
+
+def _index_columns(frame: pd.DataFrame) -> dict[str, Any]:
+    columns = {}
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level) if frame.index.nlevels > 1 else frame.index
+        if name is None and (values.dtype.kind in "iuf" or values.empty):
+            continue  # row numbers
+        if name is None:
+            name = DATE_INDEX if re.match(r"\d{4}-\d\d-\d\d", str(values[0])) else SYMBOL_INDEX
+        if name not in frame.columns:
+            columns[str(name)] = _to_array(values)
+    return columns
+
+
+def _to_array(values: "pd.Series[Any] | pd.Index[Any]") -> Any:
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
+        return pa.array(values.to_numpy())  # no copy; NaN stays NaN
+    is_mixed = values.dtype == object and pd.api.types.infer_dtype(values) not in _ONE_ARROW_TYPE
+    if is_mixed or isinstance(values.dtype, pd.PeriodDtype):
+        # As text, each value keeps its own zone offset, and a stray one can be reported with its row.
+        values = values.astype("string")
+    return pa.array(values, from_pandas=True)

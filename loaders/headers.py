@@ -1,0 +1,73 @@
+"""Which of an input's headers plays which role."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from pit.errors import InputError, some
+
+# Headers given to an index that has no name.
+DATE_INDEX = "index"
+SYMBOL_INDEX = "index_symbol"
+
+SYMBOL = ("ticker", "ticker_symbol", "act_symbol", "sym", SYMBOL_INDEX)
+DATE = ("date", "datetime", "timestamp")
+START = ("start_date", "valid_from", "from", "from_date")
+END = ("end_date", "valid_to", "to", "to_date", "thru")
+KNOWN_AT = ("known",)
+
+
+@lru_cache(maxsize=4096)
+def squashed(header: str) -> str:
+    """A header without its case, spaces or punctuation."""
+    return re.sub(r"[^\w%]|_", "", header).casefold()
+
+
+def snake_case(header: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("%", " percent "))
+    return "_".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+class Vocabulary:
+    """The roles of one kind of input, each with the other headers that it goes by, best first."""
+
+    def __init__(self, roles: Mapping[str, Sequence[str]], numeric: Sequence[str] = (), extras: bool = False) -> None:
+        self.numeric = frozenset(numeric)
+        self._extras = extras  # whether a caller may name a role of their own
+        self._spellings = {role: [squashed(name) for name in (role, *others)] for role, others in roles.items()}
+        self._roles = {name: role for role, names in self._spellings.items() for name in names}
+
+    def recognised(self, cells: Sequence[str], chosen: Mapping[str, str]) -> int:
+        """How much a row looks like the header."""
+        names = set(map(squashed, cells))
+        return len(names & self._roles.keys() | names & set(map(squashed, chosen.values())))
+
+    def positions(self, headers: Sequence[str], chosen: Mapping[str, str], title: str) -> dict[str, int]:
+        """The position of each role that is present. `chosen` is the caller's own mapping, which comes first."""
+        names = [squashed(header) for header in headers]
+        found = {}
+        for role, header in chosen.items():
+            if squashed(header) not in names:
+                raise InputError(f"{title} has no column {header!r}. In columns=, use one of {some(headers, 20)}.")
+            position = headers.index(header) if header in headers else names.index(squashed(header))
+            found[self._role_named(role)] = position
+        taken = set(found.values())
+        for role, spellings in self._spellings.items():
+            matches = [at for name in spellings if name in names for at in _all(names, name) if at not in taken]
+            if role in found or not matches:
+                continue
+            if len(matches) > 1 and names[matches[0]] == names[matches[1]]:
+                raise InputError(f"{title} has two columns called {headers[matches[0]]!r}. Rename or remove one.")
+            found[role] = matches[0]
+        return found
+
+    def _role_named(self, name: str) -> str:
+        if squashed(name) in self._roles:
+            return self._roles[squashed(name)]
+        if self._extras:
+            return snake_case(name)
+        raise InputError(f"columns= names {name!r}, which is not loaded. Use one of {some(self._spellings, 20)}.")
+
+
+def _all(names: list[str], name: str) -> list[int]:
+    return [position for position, other in enumerate(names) if other == name]

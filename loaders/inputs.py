@@ -1,0 +1,97 @@
+"""Whatever a caller passes as data, as documents."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, overload
+
+import pyarrow as pa
+
+from pit.errors import InputError
+from pit.loaders.frames import to_table
+from pit.loaders.names import is_data_file
+from pit.loaders.rows import Document
+
+
+def documents(data: Any) -> Sequence[Document]:
+    """One document for each file or frame. A file is read each time that its document is asked for."""
+    if isinstance(data, Document):
+        return [data]
+    if isinstance(data, bytes | bytearray | memoryview):
+        return [Document(None, content=bytes(data))]
+    if isinstance(data, str | os.PathLike):
+        return _Files(_files_at(Path(data)))
+    if (table := to_table(data)) is not None:
+        return [Document(None, frame=table)]
+    if hasattr(data, "read"):
+        return [_from_file_object(data)]
+    paths = list(data) if isinstance(data, Iterable) and not isinstance(data, dict) else []
+    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        return _Files([file for path in paths for file in _files_at(Path(path))])
+    raise InputError(
+        f"Cannot load this {type(data).__name__}. Give a file, a folder, a list of one or more paths, bytes, "
+        "an open file, or a pandas, Arrow or Polars frame."
+    )
+
+
+def symbol_list(symbols: Iterable[str]) -> Document:
+    """Tickers as a membership list."""
+    if isinstance(symbols, str):
+        raise InputError(f"{symbols!r} is one string, not a list of symbols. Write [{symbols!r}].")
+    # A set has no order of its own, and the same list must give the same document.
+    listed = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
+    for row, symbol in enumerate(listed, 1):
+        if not isinstance(symbol, str):
+            raise InputError(f"The list, row {row}: {symbol!r} is not a symbol. Give each one as a string.")
+    return Document(None, frame=pa.table({"symbol": pa.array(listed, pa.string())}))
+
+
+class _Files(Sequence[Document]):
+    def __init__(self, files: list[tuple[str, Path]]) -> None:
+        self._files = files
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    @overload
+    def __getitem__(self, index: int) -> Document: ...
+    @overload
+    def __getitem__(self, index: slice) -> "_Files": ...
+    def __getitem__(self, index: int | slice) -> "Document | _Files":
+        if isinstance(index, slice):
+            return _Files(self._files[index])
+        name, path = self._files[index]
+        try:
+            return Document(name, content=path.read_bytes())
+        except OSError as error:
+            raise _unreadable(path, error) from None
+
+
+def _files_at(path: Path) -> list[tuple[str, Path]]:
+    path = path.expanduser()
+    try:
+        path.stat()
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    if not path.is_dir():
+        return [(path.name, path)]
+    below = sorted((file.relative_to(path).as_posix(), file) for file in path.rglob("*"))
+    files = [(name, file) for name, file in below if is_data_file(name) and not file.is_dir()]
+    if not files:
+        raise InputError(f"The folder {path} has no .csv, .tsv, .txt or .parquet file. Check the path.")
+    return files
+
+
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot read {str(path)[:200]!r}: {error.strerror}. Check the path and its permissions.")
+
+
+def _from_file_object(file: Any) -> Document:
+    path = getattr(file, "name", None)
+    # Standard input calls itself "<stdin>", and a bare descriptor has a number.
+    name = Path(path).name if isinstance(path, str) and not path.startswith("<") else None
+    try:
+        content = file.read()
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {name or 'the open file'}: {error}. Open it with mode 'rb'.") from None
+    return Document(name or None, content=content.encode() if isinstance(content, str) else bytes(content))

@@ -1,0 +1,117 @@
+"""Membership: one list, dated lists, ranges, or additions and removals."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pit.errors import InputError, some, warn
+from pit.loaders import headers
+from pit.loaders.cells import Cells, Codes, Ints, to_numpy
+from pit.loaders.rows import Document, ReadOptions, Rows
+from pit.loaders.sheet import Sheet
+
+_VOCABULARY = headers.Vocabulary(
+    {
+        "symbol": (*headers.SYMBOL, "code", "constituent", "member"),
+        "symbols": ("tickers", "constituents", "members"),
+        "effective": ("effective_date", "as_of", "as_of_date", *headers.DATE),
+        "start": headers.START,
+        "end": (*headers.END, "date_removed"),
+        "date_added": (),
+        "add": ("added", "additions"),
+        "remove": ("removed", "removals", "deletions"),
+        "action": ("change",),
+        "known_at": headers.KNOWN_AT,
+    }
+)
+_CHANGES = {
+    **dict.fromkeys(("add", "added", "addition", "in", "join", "joined", "+", "+1", "1"), 1),
+    **dict.fromkeys(("remove", "removed", "removal", "delete", "deleted", "deletion", "out", "drop", "-", "-1"), -1),
+}
+
+
+def read_members(document: Document, options: ReadOptions) -> Rows:
+    sheet = Sheet(document, _VOCABULARY, options)
+    if document.frame is None:  # in a frame, an empty row is likelier the ticker NA, and earns a warning
+        sheet.drop(sheet.blank())
+    # Stray cells cannot displace a symbol that comes first, if nothing else is read.
+    if sheet.roles.get("symbol") != 0 or sheet.roles.keys() - {"symbol", "date_added"}:
+        sheet.refuse_ragged(allow_short=True)
+    if "add" in sheet or "remove" in sheet:
+        return _additions_and_removals(sheet)
+    if "symbols" in sheet and "symbol" not in sheet:
+        rows, cells = _unpacked(sheet["symbols"])
+        sheet.take(rows)
+    else:
+        cells = _filled_symbols(sheet)
+    symbols, codes = _symbols(cells)
+    if "start" in sheet or "end" in sheet:
+        # Beside a date of removal, the date added starts a range. Alone, it says nothing of the list's date.
+        if "start" not in sheet and "date_added" in sheet:
+            sheet.roles["start"] = sheet.roles["date_added"]
+        return sheet.rows(symbols, {"symbol": codes, **sheet.span()}, "ranges")
+    if "action" in sheet and ("effective" in sheet or _names_changes(sheet)):
+        change = sheet["action"].choices(_CHANGES, ("add", "remove"))
+        return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective"), "change": change}, "changes")
+    if "effective" in sheet:
+        return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective")}, "dated")
+    return sheet.rows(symbols, {"symbol": codes}, "list")
+
+
+def _names_changes(sheet: Sheet) -> bool:
+    """A list copied from a quote page has a Change column too, of prices."""
+    words, _ = sheet.at(sheet.roles["action"]).distinct()
+    return any(word.isalpha() and word.lower() in _CHANGES for word in words.to_pylist())
+
+
+def _filled_symbols(sheet: Sheet) -> Cells:
+    cells = sheet["symbol"]
+    empty = cells.empty()
+    if empty.any() and not empty.all():
+        skipped = f"{sheet.grid.unit} {some(sheet.lines[empty])}"
+        warn(f"{sheet.title}: rows without a symbol were skipped ({skipped}). If they are members, fill them in.")
+    # Files joined end to end repeat their header.
+    sheet.drop(empty | to_numpy(pc.equal(cells.trimmed(), cells.header)))
+    return sheet["symbol"]
+
+
+def _additions_and_removals(sheet: Sheet) -> Rows:
+    if "symbol" in sheet:
+        raise InputError(
+            f"{sheet.title} has a symbol column beside its added or removed column, so those may be dates. "
+            "If so, name them with columns={'start': 'added', 'end': 'removed'}; if not, remove the symbol column."
+        )
+    parts = {sign: _unpacked(sheet[role]) for role, sign in (("add", 1), ("remove", -1)) if role in sheet}
+    rows = np.concatenate([rows for rows, _ in parts.values()])
+    order = np.argsort(rows, kind="stable")
+    change = np.concatenate([np.full(len(rows), sign) for sign, (rows, _) in parts.items()])[order]
+    texts = pa.chunked_array([chunk for _, cells in parts.values() for chunk in cells.values.chunks], pa.string())
+    sheet.take(rows[order])
+    symbols, codes = _symbols(Cells("symbol", texts.take(order), sheet.lines, sheet.place))
+    return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective"), "change": change}, "changes")
+
+
+def _unpacked(cells: Cells) -> tuple[Ints, Cells]:
+    """The symbols in cells that each hold a list of them, and the row of each."""
+    lists = pc.split_pattern_regex(cells.trimmed(), "[,;]")
+    texts = pc.utf8_trim(lists.flatten(), " []'\"")
+    filled = to_numpy(pc.not_equal(texts, ""))
+    rows = to_numpy(pc.list_parent_indices(lists))[filled]
+    return rows, Cells(cells.header, pa.chunked_array([texts.filter(filled)]), cells.lines[rows], cells.place)
+
+
+def _symbols(cells: Cells) -> tuple[list[str], Codes]:
+    symbols, codes = cells.symbols()
+    # "BRK B" and "AAPL US Equity" are symbols to some vendors, so a space alone proves nothing.
+    names = [code for code, symbol in enumerate(symbols) if _reads_as_words(symbol)]
+    if names:
+        more = f" ({len(names) - 1:,} more like it.)" if len(names) > 1 else ""
+        warn(
+            f"{cells.describe(int(np.isin(codes, names).argmax()))} looks like a name, not a symbol. "
+            f"It was loaded as written; correct it if it is wrong.{more}"
+        )
+    return symbols, codes
+
+
+def _reads_as_words(symbol: str) -> bool:
+    return " " in symbol and not symbol.removesuffix(" Equity").isupper()

@@ -1,0 +1,35 @@
+"""What a file's name says: whether it holds data, of which symbol, and from which date."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from pathlib import PurePosixPath
+
+from pit import times
+
+_DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq)(\.gz)?$", re.IGNORECASE)
+_NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|license)\.txt$)", re.IGNORECASE)
+_DATE = r"\d{4}-\d\d-\d\d"
+_AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits))?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
+
+
+def is_data_file(name: str) -> bool:
+    return bool(_DATA_SUFFIX.search(name)) and not _NOT_DATA.search(name)
+
+
+def date_in_name(name: str | None) -> int | None:
+    """The last YYYY-MM-DD date in a file's name."""
+    for text in reversed(re.findall(rf"(?<!\d){_DATE}(?!\d)", name or "")):
+        with suppress(ValueError):
+            return times.from_datetime(date.fromisoformat(text))
+    return None
+
+
+def symbol_in_name(name: str | None) -> str | None:
+    if name is None:
+        return None
+    if partition := re.search(r"(?:^|/)(?:symbol|ticker)=([^/]+)/", name, re.IGNORECASE):
+        return partition[1]
+    stem = _DATA_SUFFIX.sub("", PurePosixPath(name).name).removesuffix(".gz")
+    symbol = _AFTER_SYMBOL.sub("", stem).strip()
+    return symbol if symbol and not re.match(_DATE, symbol) else None

@@ -1,0 +1,98 @@
+"""Numbers as people and spreadsheets write them. One input has one decimal mark."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pit.errors import InputError
+from pit.loaders.cells import Cells, Floats, Mask, is_missing, to_numpy
+
+_ORNAMENTS = r"[$€£¥]\s*|[\s\x{a0}\x{202f}]+[$€£¥]"
+_SPACERS = r" '’\x{a0}\x{202f}"  # noqa: RUF001
+_POWERS = {"K": "e3", "M": "e6", "B": "e9"}
+
+
+def is_numeric(cells: Cells) -> bool:
+    """Whether a column of unknown meaning is meant to hold numbers: most of what it has are."""
+    if _is_typed(cells):
+        return bool(cells.values.null_count < len(cells.values) or not len(cells.values))
+    kind = cells.values.type
+    if pa.types.is_temporal(kind) or pa.types.is_nested(kind) or pa.types.is_binary(kind):
+        return False
+    written = _Written(cells)
+    present = np.count_nonzero(~written.missing[written.codes])
+    return bool(min(np.count_nonzero(written.misfits(mark)) for mark in ".,") < present / 2)
+
+
+def read_numbers(columns: Mapping[str, Cells], decimal: str | None, semicolons: bool) -> dict[str, Floats]:
+    """`semicolons` says that the file is of the sort in which 1.234 may be over a thousand."""
+    if decimal not in (None, ".", ","):
+        raise InputError(f"decimal={decimal!r} is not a decimal mark. Use '.' or ','.")
+    written = {name: _Written(cells) for name, cells in columns.items() if not _is_typed(cells)}
+    mark = decimal or _decimal_mark(list(written.values()), semicolons)
+    numbers = {}
+    for name, cells in columns.items():
+        numbers[name] = written[name].read(mark) if name in written else _floats(cells.values)
+        cells.refuse(np.isinf(numbers[name]), "is not a finite number. Correct it, or leave it empty.")
+    return numbers
+
+
+def _is_typed(cells: Cells) -> bool:
+    kind = cells.values.type
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _floats(values: pa.ChunkedArray) -> Floats:
+    return to_numpy(values).astype(np.float64, copy=False)
+
+
+def _decimal_mark(columns: list["_Written"], semicolons: bool) -> str:
+    if not semicolons and not any(column.containing(",").any() for column in columns):
+        return "."
+    point, comma = (sum(np.count_nonzero(column.misfits(mark)) for column in columns) for mark in ".,")
+    if point == comma == 0:
+        for column in columns:
+            column.cells.refuse(
+                column.containing("[.,]"),
+                "is ambiguous: its mark may separate decimals or thousands. Give decimal='.' or decimal=','.",
+            )
+    return "," if comma < point else "."
+
+
+class _Written:
+    """A column of numbers as text."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+        texts, self.codes = cells.distinct()
+        self.texts = pc.replace_substring(pc.replace_substring_regex(texts, _ORNAMENTS, ""), "\N{MINUS SIGN}", "-")
+        self.missing = is_missing(self.texts)
+
+    def containing(self, pattern: str) -> Mask:
+        return self._matching(pattern, absent=False)
+
+    def misfits(self, mark: str) -> Mask:
+        grouped = rf"[1-9]\d{{0,2}}(?:[{_separators(mark)}]\d{{3}})+"
+        digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)"
+        return ~self._matching(rf"^[-+]?{digits}(?:[eE][-+]?\d+|[KMB])?$", absent=True)
+
+    def read(self, mark: str) -> Floats:
+        self.cells.refuse(
+            self.misfits(mark), f"is not a number such as 1234{mark}5. Correct it, leave it empty, or give decimal=."
+        )
+        plain = pc.replace_substring_regex(self.texts, f"[{_separators(mark)}]", "")
+        for old, new in {",": ".", **_POWERS}.items():
+            plain = pc.replace_substring(plain, old, new)
+        # A text that no row uses any more may be anything.
+        wanted = np.zeros(len(plain), bool)
+        wanted[self.codes] = True
+        return _floats(pc.if_else(wanted & ~self.missing, plain, None).cast(pa.float64()))[self.codes]
+
+    def _matching(self, pattern: str, absent: bool) -> Mask:
+        return np.where(self.missing, absent, to_numpy(pc.match_substring_regex(self.texts, pattern)))[self.codes]
+
+
+def _separators(mark: str) -> str:
+    return _SPACERS + ("," if mark == "." else ".")

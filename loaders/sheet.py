@@ -1,0 +1,149 @@
+"""An input seen through the roles of its columns, with what all readers do to it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pit.errors import InputError, some
+from pit.loaders import moments
+from pit.loaders.cells import Cells, Codes, Floats, Ints, Mask, to_numpy
+from pit.loaders.formats import read_grid
+from pit.loaders.headers import Vocabulary
+from pit.loaders.names import symbol_in_name
+from pit.loaders.numbers import read_numbers
+from pit.loaders.rows import Document, ReadOptions, Rows
+from pit.times import NO_TIME
+
+_NEVER = 253_370_764_800_000_000  # 9999-01-01: databases write that year for an open end
+
+
+class Sheet:
+    """Belongs to one call of a reader, which narrows it to the rows that it wants."""
+
+    def __init__(self, document: Document, vocabulary: Vocabulary, options: ReadOptions) -> None:
+        self.options = options
+        self.title = document.name or ("The input" if document.frame is None else "The frame")
+        self.grid = read_grid(document, self.title, vocabulary, options)
+        self.place = f"{self.title}, {self.grid.unit}"
+        self.lines = self.grid.lines
+        headers = self.grid.headers
+        self.roles = vocabulary.positions(headers, options.columns, self.title) if headers else {}
+        self._name = document.name
+        self._rows: Ints | None = None
+        self._loaded: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.roles
+
+    def __getitem__(self, role: str) -> Cells:
+        """The column in a role, which thereby counts as loaded."""
+        if role not in self and self.grid.headers:
+            raise self.lacks(role)
+        if role not in self:  # an input with nothing in it has every column
+            return Cells(role, pa.chunked_array([[]], pa.string()), self.lines, self.place)
+        self._loaded.add(self.roles[role])
+        return self.at(self.roles[role])
+
+    def at(self, position: int) -> Cells:
+        grid = self.grid
+        cells = Cells(grid.headers[position], grid.columns[position], grid.lines, self.place)
+        return cells if self._rows is None else cells.take(self._rows)
+
+    def lacks(self, role: str) -> InputError:
+        return InputError(
+            f"{self.title} has no {role} column: its headers are {some(map(repr, self.grid.headers), 12)}. "
+            f"Add a header that says {role}, or name yours with columns={{{role!r}: 'Your header'}}."
+        )
+
+    def take(self, rows: Ints) -> None:
+        self._rows = rows if self._rows is None else self._rows[rows]
+        self.lines = self.lines[rows]
+
+    def drop(self, unwanted: Mask) -> None:
+        if unwanted.any():
+            self.take(np.flatnonzero(~unwanted))
+
+    def blank(self, but: str | None = None) -> Mask:
+        """The rows with nothing in them, or nothing outside one role."""
+        blank = np.ones(len(self), bool)
+        for position in range(len(self.grid.headers)):
+            if blank.any() and position != self.roles.get(but or ""):
+                cells = self.at(position)
+                is_opaque = pa.types.is_nested(cells.values.type) or pa.types.is_binary(cells.values.type)
+                blank &= to_numpy(cells.values.is_null()) if is_opaque else cells.empty()
+        return blank
+
+    def refuse_ragged(self, allow_short: bool = False) -> None:
+        if self.grid.widths is None:
+            return
+        surplus = self.grid.widths[slice(None) if self._rows is None else self._rows] - len(self.grid.headers)
+        for row in np.flatnonzero(surplus > 0 if allow_short else surplus)[:1]:
+            more, fix = ("more", "Quote any value that holds a delimiter")
+            if surplus[row] < 0:
+                more, fix = ("fewer", "Complete or remove the row; the file may have been cut short")
+            raise InputError(
+                f"{self.title}, line {self.lines[row]}: the row that starts {self.at(0).texts()[row]!r} "
+                f"has {more} cells than the header, by {abs(surplus[row])}. {fix}."
+            )
+
+    def numbers(self, columns: Mapping[str, Cells]) -> dict[str, Floats]:
+        return read_numbers(columns, self.options.decimal, self.grid.semicolons)
+
+    def days(self, role: str) -> Ints:
+        return moments.days(self[role], self.options)
+
+    def span(self) -> dict[str, Ints]:
+        """`start` and `end`, with NO_TIME where open."""
+        start, end = (
+            moments.days(self[role], self.options, required=False) if role in self else np.full(len(self), NO_TIME)
+            for role in ("start", "end")
+        )
+        end = np.where(end >= _NEVER, NO_TIME, end)
+        if "end" in self:
+            self["end"].refuse(
+                (end != NO_TIME) & (end <= start),
+                "is not after its start. An end is exclusive: give the first day out, or leave it empty.",
+            )
+        return {"start": start, "end": end}
+
+    def withdrawn(self) -> Mask:
+        return self["withdrawn"].flags() if "withdrawn" in self else np.zeros(len(self), bool)
+
+    def subjects(self) -> tuple[list[str], Codes]:
+        """Whom the rows are about: the symbol column says, else the caller, else the file's name."""
+        asked = (self.options.symbol or "").strip()
+        if "symbol" in self:
+            symbols, codes = self["symbol"].symbols()
+            if asked and symbols != [asked]:
+                self["symbol"].refuse(
+                    np.array([symbol != asked for symbol in symbols], bool)[codes],
+                    f"contradicts symbol={asked!r}. Leave symbol= out, or check that this is the right input.",
+                )
+            return [asked] if asked else symbols, codes
+        symbol = asked or symbol_in_name(self._name)
+        if symbol is None and len(self):
+            raise InputError(f"{self.title} does not say which symbol it is for. Give symbol=, or add a symbol column.")
+        return [symbol] if symbol else [], np.zeros(len(self), np.int32)
+
+    def rows(
+        self, symbols: list[str], columns: Mapping[str, NDArray[Any]], layout: str = "plain", basis: str | None = None
+    ) -> Rows:
+        """The result, with the columns that all kinds share."""
+        shared: dict[str, NDArray[Any]] = {"line": self.lines}
+        if "known_at" in self:
+            known = moments.known_times(self["known_at"], self.options)
+            if (known != NO_TIME).any():
+                shared["known"] = known
+        if "withdrawn" in self:
+            shared["withdrawn"] = self.withdrawn()
+        ignored = (header for at, header in enumerate(self.grid.headers) if header and at not in self._loaded)
+        return Rows(symbols, {**columns, **shared}, layout, basis, tuple(ignored))
+
+    def texts(self, roles: Collection[str]) -> dict[str, NDArray[Any]]:
+        return {role: self[role].texts() for role in roles if role in self}

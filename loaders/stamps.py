@@ -1,0 +1,141 @@
+"""Dates and times as they were written, before any rule says what they mean."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pit import times
+from pit.errors import InputError
+from pit.loaders.cells import Cells, Ints, Mask, is_missing, to_numpy
+from pit.times import NO_TIME
+
+_OFFSET = r"^(?P<clock>.*\d:\d\d(?:[:.,]\d+)*(?: ?[AP]M)?) ?(?:Z|UTC|GMT|(?P<hours>[+-]\d\d):?(?P<minutes>[0-5]\d)?)$"
+_EPOCH_UNITS = {f"epoch_{unit}": unit for unit in ("s", "ms", "us", "ns")}
+_ISO = "ISO8601"
+_DATE_FORMATS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
+    *(
+        shape + year
+        for shape in ("%m/%d/", "%d/%m/", "%m-%d-", "%d-%m-", "%d.%m.", "%d-%b-", "%d %b ", "%d %B ")
+        for year in ("%Y", "%y")
+    ),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+)
+_CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+
+
+@dataclass(frozen=True)
+class Stamps:
+    clock: Ints  # what the writer's own clock showed; NO_TIME for none
+    utc: Ints | None  # NO_TIME where no zone was written; None if that is everywhere
+
+
+def read_stamps(cells: Cells, date_format: str | None) -> Stamps:
+    kind = cells.values.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        zone = getattr(kind, "tz", None)
+        stamps = cells.values.cast(pa.timestamp("us", zone), safe=False)
+        if zone is None:
+            return Stamps(_microseconds(stamps), None)
+        return Stamps(_microseconds(stamps.to_pandas().dt.tz_localize(None)), _microseconds(stamps))
+    texts, codes = cells.distinct()
+    used = np.zeros(len(texts), bool)
+    used[codes] = True
+    texts = pc.if_else(used & ~is_missing(texts), texts, None)
+    if date_format in _EPOCH_UNITS:
+        return _since_epoch(cells, texts, codes, _EPOCH_UNITS[date_format])
+    texts, offsets = _without_offsets(texts)
+    clock = _read_clocks(cells, texts, codes, date_format)
+    if offsets is None:
+        return Stamps(clock[codes], None)
+    return Stamps(clock[codes], np.where(offsets == NO_TIME, NO_TIME, clock - offsets)[codes])
+
+
+def _microseconds(stamps: Any) -> Ints:
+    values = stamps.to_numpy() if isinstance(stamps, pd.Series | pd.Index) else to_numpy(stamps)
+    return values.astype("M8[us]", copy=False).view(np.int64)
+
+
+def _since_epoch(cells: Cells, texts: pa.Array, codes: Any, unit: str) -> Stamps:
+    counts = pc.match_substring_regex(texts, r"^-?\d{1,18}$|^[1-8]\d{18}$").fill_null(True)
+    cells.refuse(~to_numpy(counts)[codes], f"is not a whole count of {unit} since 1970. Check date_format=.")
+    stamps = to_numpy(texts.cast(pa.int64()).cast(pa.timestamp(unit)))
+    too_late = stamps.astype("M8[D]") > np.datetime64("2262-01-01")
+    cells.refuse(too_late[codes], f"is centuries away as a count of {unit}. Give a finer unit in date_format=.")
+    utc = stamps.astype("M8[us]").view(np.int64)[codes]
+    return Stamps(utc, utc)
+
+
+def _without_offsets(texts: pa.Array) -> tuple[pa.Array, Ints | None]:
+    if (pc.max(pc.binary_length(texts)).as_py() or 0) <= len("2020-08-28"):
+        return texts, None
+    parts = pc.extract_regex(texts, _OFFSET)
+    if parts.null_count == len(parts):
+        return texts, None
+    clocks, hours, minutes = parts.flatten()
+    size = sum(
+        to_numpy(pc.utf8_lpad(pc.utf8_ltrim(part.fill_null(""), "+-"), 1, "0").cast(pa.int64())) * seconds
+        for part, seconds in ((hours, 3600), (minutes, 60))
+    )
+    offsets = np.where(to_numpy(pc.starts_with(hours, "-").fill_null(False)), -size, size) * times.SECOND
+    return pc.coalesce(clocks, texts), np.where(to_numpy(parts.is_valid()), offsets, NO_TIME)
+
+
+def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | None) -> Ints:
+    if date_format is None:
+        with suppress(pa.ArrowInvalid):
+            return _microseconds(texts.cast(pa.timestamp("us")))
+    present = to_numpy(texts.is_valid())
+    if not present.any():
+        return np.full(len(texts), NO_TIME)
+    # ISO comes second because one file may have its dates in one form and its known_at in another.
+    formats = [re.sub(" ?%z$", "", date_format), _ISO] if date_format else [_ISO, *_formats_fitting(texts)]
+    readings = {form: _parse(texts, form, guessed=date_format is None) for form in formats}
+    failures: dict[str, Mask] = {form: present & (clock == NO_TIME) for form, clock in readings.items()}
+    best, *others = sorted(formats, key=lambda form: np.count_nonzero(failures[form]))
+    expected = "a date such as 2020-08-28 or 2020-08-28T20:00Z" if best == _ISO else f"a date of the form {best}"
+    cells.refuse(
+        failures[best][codes],
+        f"is not {expected}. Correct it, or give date_format=, such as '%d/%m/%Y' or 'epoch_ms'.",
+    )
+    for other in others:
+        if date_format is None and not failures[other].any():
+            cells.refuse(
+                (readings[best] != readings[other])[codes],
+                f"is ambiguous: day and month may be either way round. Give date_format={best!r} or {other!r}.",
+            )
+    return readings[best]
+
+
+def _formats_fitting(texts: pa.Array) -> Iterator[str]:
+    first = texts.drop_null()[0].as_py()
+    for form in map("".join, product(_DATE_FORMATS, _CLOCK_FORMATS if ":" in first else [""])):
+        with suppress(ValueError):
+            datetime.strptime(first, form)
+            yield form
+
+
+def _parse(texts: pa.Array, form: str, guessed: bool) -> Ints:
+    if form == _ISO:
+        # pandas would also take a year or a month alone, "now", and offsets that were not recognised as such.
+        whole = pc.match_substring_regex(texts, r"^(\d{4}-\d\d?-\d\d?|\d{8})([T ][\d:.]+)?$")
+        texts = pc.if_else(whole, texts, None)
+    else:
+        texts = pc.if_else(pc.match_substring_regex(texts, r"\d"), texts, None)
+    try:
+        clock = _microseconds(pd.to_datetime(to_numpy(texts), format=form, errors="coerce").tz_localize(None))
+    except (ValueError, re.error) as error:
+        raise InputError(f"date_format={form!r} cannot be used: {error}. Write one such as '%d/%m/%Y'.") from None
+    if guessed and "%y" in form:
+        # strptime takes 62 for 2062.
+        return np.where(clock > times.now() + 366 * times.DAY, NO_TIME, clock)
+    return clock

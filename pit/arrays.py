@@ -1,0 +1,77 @@
+"""NumPy idioms that the resolving and reading code share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Columns: TypeAlias = dict[str, Array]
+
+NO_INTS: Array = np.empty(0, np.int64)
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """The ranges start .. start + count, end to end."""
+    ends = counts.cumsum()
+    total = int(ends[-1]) if len(ends) else 0
+    joined: Array = (starts - ends + counts).repeat(counts) + np.arange(total)
+    return joined
+
+
+def firsts(*keys: Array) -> Array:
+    """Which rows start a run of equal keys."""
+    first = np.zeros(len(keys[0]), bool)
+    first[:1] = True
+    for key in keys:
+        first[1:] |= key[1:] != key[:-1]
+    return first
+
+
+def lasts(*keys: Array) -> Array:
+    """Which rows end a run of equal keys."""
+    first = firsts(*keys)
+    return np.concatenate([first[1:], first[:1]])
+
+
+def distinct(values: Array) -> Array:
+    """Sorted, and each once. For integers this is several times faster than `np.unique`."""
+    ordered = np.sort(values)
+    kept: Array = ordered[firsts(ordered)]
+    return kept
+
+
+def find(ordered: Array, wanted: Array) -> Array:
+    """The last position of each wanted value, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    at = ordered.searchsorted(wanted, "right") - 1
+    return np.where(ordered[at] == wanted, at, -1)
+
+
+def take(columns: Mapping[str, Array], rows: Array | slice) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def join(parts: Sequence[Mapping[str, Array]]) -> Columns:
+    if len(parts) == 1:
+        return dict(parts[0])
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def grown(values: Array, size: int, fill: int) -> Array:
+    """A copy with at least this size."""
+    return np.concatenate([values, np.full(max(0, size - len(values)), fill, values.dtype)])
+
+
+def mix(*columns: Array | int) -> Array:
+    """A 64-bit hash of each row. Sums of them identify sets; they are no defence against forgery."""
+    mixed: Any = np.uint64(0x9E3779B97F4A7C15)
+    for column in columns:
+        mixed = (mixed ^ np.atleast_1d(column).view(np.uint64)) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed ^= mixed >> np.uint64(29)
+        mixed *= np.uint64(0x94D049BB133111EB)
+        mixed ^= mixed >> np.uint64(32)
+    hashes: Array = mixed.view(np.int64)
+    return hashes

@@ -1,0 +1,81 @@
+"""Content-addressed, compressed bytes. Nothing else touches the `blob` table, so they could live elsewhere."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+from sqlalchemy import select
+
+from pit.errors import StoreError
+from pit.ledger import schema
+from pit.ledger.commits import Writer
+from pit.ledger.database import Database
+from pit.ledger.hashing import HASH_SIZE, hash_bytes
+from pit.parallel import batched, threaded
+
+PART_SIZE = 4 << 20
+_PER_QUERY = 64
+_TABLE = schema.blob
+
+
+class Blob(NamedTuple):
+    hash: bytes
+    size: int
+    content: bytes  # compressed
+
+    @classmethod
+    def of(cls, content: bytes | memoryview) -> "Blob":
+        return cls(hash_bytes(content), len(content), compress(content))
+
+    def opened(self) -> bytes:
+        try:
+            content: bytes = pa.decompress(self.content, self.size, "zstd", asbytes=True)
+            if hash_bytes(content) == self.hash:
+                return content
+        except (OSError, ValueError, TypeError, MemoryError, pa.ArrowException):
+            pass
+        raise StoreError(
+            f"The blob {self.hash.hex()[:16]} does not match its hash. Run `pit verify`; restore a backup."
+        )
+
+
+def compress(content: bytes | memoryview) -> bytes:
+    return bytes(pa.compress(content, "zstd", asbytes=True))
+
+
+def put(writer: Writer, blobs: Sequence[Blob]) -> None:
+    fresh = {blob.hash: blob for blob in blobs}
+    for held in writer.connection.scalars(select(_TABLE.c.hash).where(_TABLE.c.hash.in_(list(fresh)))).all():
+        del fresh[held]
+    writer.add(_TABLE, [blob._asdict() for blob in fresh.values()])
+
+
+def put_parts(writer: Writer, content: bytes | memoryview) -> bytes:
+    """Store bytes of any size. Returns their parts' hashes, end to end."""
+    whole = memoryview(content)
+    hashes = []
+    for blobs in batched(threaded(Blob.of, [whole[at : at + PART_SIZE] for at in range(0, len(whole), PART_SIZE)]), 8):
+        put(writer, blobs)
+        hashes += [blob.hash for blob in blobs]
+    return b"".join(hashes)
+
+
+def get(database: Database, hashes: Iterable[bytes]) -> Iterator[Blob]:
+    for wanted in batched(hashes, _PER_QUERY):
+        query = select(_TABLE.c.hash, _TABLE.c.size, _TABLE.c.content).where(_TABLE.c.hash.in_(wanted))
+        found = {row.hash: Blob(*row) for row in database.fetch(query)}
+        for name in wanted:
+            if name not in found:
+                raise StoreError(f"The blob {name.hex()[:16]} is missing. Run `pit verify`; restore a backup.")
+            yield found[name]
+
+
+def split_hashes(parts: bytes) -> list[bytes]:
+    return [parts[at : at + HASH_SIZE] for at in range(0, len(parts), HASH_SIZE)]
+
+
+def get_parts(database: Database, contents: Sequence[bytes]) -> Iterator[bytes]:
+    """The bytes behind each result of `put_parts`."""
+    blobs = get(database, [name for parts in contents for name in split_hashes(parts)])
+    for parts in contents:
+        yield b"".join([next(blobs).opened() for _ in split_hashes(parts)])

@@ -1,0 +1,51 @@
+"""BLAKE3 over a canonical encoding of values, which no database or library version can change."""
+
+import struct
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from blake3 import blake3
+
+HASH_SIZE = 32
+_VERSION = b"pit/1"
+_whole = struct.Struct("<cq").pack
+_real = struct.Struct("<cd").pack
+
+_ENCODERS: dict[type, Callable[[Any], bytes]] = {
+    type(None): lambda _: b"n",
+    bool: lambda value: b"t" if value else b"f",
+    int: lambda value: _whole(b"i", value),
+    float: lambda value: b"n" if value != value else _real(b"r", value + 0.0),  # SQLite keeps neither NaN nor -0
+    bytes: lambda value: _whole(b"b", len(value)) + value,
+    str: lambda value: _whole(b"s", len(value)) + value.encode(),
+}
+
+
+def _encode(values: Iterable[Any]) -> bytes:
+    return b"".join([_ENCODERS[type(value)](value) for value in values])
+
+
+def hash_values(*values: Any) -> bytes:
+    return blake3(_VERSION + _encode(values)).digest()
+
+
+def hash_bytes(content: bytes | memoryview) -> bytes:
+    return blake3(content).digest()
+
+
+def short_hash(*values: Any) -> int:
+    return int.from_bytes(hash_values(*values)[:8], "little", signed=True)
+
+
+def hash_rows(rows: Sequence[Any]) -> bytes:
+    """Every column of every row, but for a blob's content, which the blob's own hash covers."""
+    hasher = blake3(_VERSION)
+    for row in rows:
+        hasher.update(_encode(row[:-1] if row._fields[-1] == "content" else row))
+    return hasher.digest()
+
+
+def hash_commit(commit: Mapping[str, Any], tables: Mapping[str, bytes]) -> bytes:
+    """`tables` has the hash of the rows added to each table that gained any."""
+    header = [commit[name] for name in ("id", "recorded_at", "author", "note", "key", "previous_hash")]
+    return hash_values(*header, *(part for pair in sorted(tables.items()) for part in pair))

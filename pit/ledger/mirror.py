@@ -1,0 +1,90 @@
+"""The small tables, held in memory. Rows never change, so each is fetched once and serves every pin."""
+
+import threading
+from bisect import bisect_right
+from collections import OrderedDict, namedtuple
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from sqlalchemy import Table, select
+
+from pit.ledger import schema
+from pit.ledger.database import Database
+
+T = TypeVar("T")
+ROW_TYPES: dict[str, Any] = {
+    name: namedtuple(name, table.columns.keys()) for name, table in schema.metadata.tables.items()
+}
+_commit_of = itemgetter(1)
+_KEPT_PER_NAME = 8
+
+
+class Mirror:
+    """A writer's uncommitted rows are here too, under a commit number that no view has yet."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._rows: dict[str, list[Any]] = {table.name: [] for table in schema.CONTENT}
+        self._through = dict.fromkeys(self._rows, 0)
+        self._derived: dict[Hashable, OrderedDict[Hashable, Any]] = {}
+        self._lock = threading.Lock()
+
+    def rows(self, table: Table, commit: int) -> list[Any]:
+        """The shared list, which has at least the rows up to this commit."""
+        rows = self._rows[table.name]
+        if self._through[table.name] < commit:
+            query = select(table).where(table.c.id > len(rows), table.c.commit <= commit).order_by(table.c.id)
+            fetched = self.database.fetch(query)
+            with self._lock:
+                last = rows[-1].id if rows else 0
+                rows += [ROW_TYPES[table.name]._make(row) for row in fetched if row[0] > last]
+                self._through[table.name] = max(commit, self._through[table.name])
+        return rows
+
+    def advance(self, commit: int) -> None:
+        """This process made the commit, so the tables that were up to date still are."""
+        with self._lock:
+            self._through |= {name: commit for name, through in self._through.items() if through == commit - 1}
+
+    def forget(self, table: Table, count: int) -> None:
+        """Drop the last rows, which were rolled back."""
+        with self._lock:
+            del self._rows[table.name][-count:]
+            self._derived = {}
+
+    def derived(self, name: Hashable, version: Hashable, build: Callable[[Any], T]) -> T:
+        """`version` must say all that the value depends on. `build` is given the last value used, to start from."""
+        with self._lock:
+            kept = self._derived.setdefault(name, OrderedDict())
+            if version in kept:
+                kept.move_to_end(version)
+                found: T = kept[version]
+                return found
+            latest = next(reversed(kept.values()), None)
+        value = build(latest)
+        with self._lock:
+            kept[version] = value
+            if len(kept) > _KEPT_PER_NAME:
+                kept.popitem(last=False)
+        return value
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The ledger up to one commit."""
+
+    mirror: Mirror
+    commit: int
+    pending: bool = False  # whether that commit is still being written
+
+    def shared_rows(self, table: Table) -> list[Any]:
+        """The rows by id - 1, which may go on past this commit."""
+        return self.mirror.rows(table, self.commit - self.pending)
+
+    def count(self, table: Table) -> int:
+        return bisect_right(self.shared_rows(table), self.commit, key=_commit_of)
+
+    def rows(self, table: Table, skip: int = 0) -> list[Any]:
+        return self.shared_rows(table)[skip : self.count(table)]

@@ -1,0 +1,53 @@
+"""What is particular to PostgreSQL."""
+
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine
+
+_WRITE_LOCK = 0x706974  # "pit"
+
+
+def engine(url: URL, read_only: bool) -> Engine:
+    return create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        isolation_level="READ COMMITTED",  # at any higher level, a writer would see the head from before its lock
+        execution_options={"postgresql_readonly": read_only},
+        connect_args={"client_encoding": "utf8"} | ({} if "connect_timeout" in url.query else {"connect_timeout": 10}),
+        pool_pre_ping=True,
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+
+def lock(connection: Connection) -> None:
+    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+
+
+def clock(connection: Connection) -> int:
+    """The server's clock, which all writers share. now() would be the time from before the lock."""
+    return int(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp()) * 1000000").scalar_one())
+
+
+def guards(table: str, unique: tuple[str, ...]) -> list[str]:
+    return [
+        "CREATE OR REPLACE FUNCTION pit_refuse() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN RAISE EXCEPTION USING MESSAGE = 'pit: ' || TG_TABLE_NAME || ' is append-only'; END $$",
+        f'CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON "{table}" EXECUTE FUNCTION pit_refuse()',
+        f'ALTER TABLE "{table}" ENABLE ALWAYS TRIGGER append_only',  # or a replication role would skip it
+    ]
+
+
+def guarded_tables(connection: Connection) -> set[str]:
+    query = (
+        "SELECT relname FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid "
+        "WHERE tgname = 'append_only' AND tgenabled = 'A' AND pg_table_is_visible(tgrelid)"
+    )
+    return set(connection.exec_driver_sql(query).scalars())
+
+
+def insert(connection: Connection, table: str, rows: list[tuple[object, ...]], names: tuple[str, ...]) -> None:
+    columns = ", ".join(f'"{name}"' for name in names)
+    driver: Any = connection.connection.driver_connection
+    with driver.cursor() as cursor, cursor.copy(f'COPY "{table}" ({columns}) FROM STDIN') as copy:
+        for row in rows:
+            copy.write_row(row)

@@ -1,8 +1,12 @@
 """Everything that pit raises or warns of. A message gives the value, the rule and the fix."""
 
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_SEE_CATALOG = "`pit catalog` lists what the store holds."
 
 
 class PitError(Exception):
@@ -38,13 +42,18 @@ class PitWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, PitWarning, stacklevel=3)
+    """Attributed to the caller's own line, however deep in pit it arose."""
+    frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
+    level = next(
+        (level for level, (frame, _) in frames if frame.f_globals.get("__name__", "").split(".")[0] != "pit"), 1
+    )
+    warnings.warn(message, PitWarning, stacklevel=level)
 
 
-def not_found(what: str, name: str, names: Iterable[str]) -> NotFoundError:
+def not_found(what: str, name: str, names: Iterable[str], otherwise: str = _SEE_CATALOG) -> NotFoundError:
     by_folded = {known.casefold(): known for known in names}
     near = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=5)]
-    hint = f"Did you mean {', '.join(near)}?" if near else "`pit catalog` lists what the store holds."
+    hint = f"Did you mean {', '.join(near)}?" if near else otherwise
     return NotFoundError(f"There is no {what} {name!r}. {hint}")
 
 

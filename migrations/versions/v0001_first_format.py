@@ -15,13 +15,13 @@ _TYPES: dict[str, Any] = {"int": BigInteger, "text": Text, "bytes": LargeBinary,
 _TABLES = {
     "commit": "recorded_at:int author:text note:text previous_hash:bytes hash:bytes key:text?",
     "blob": "commit:int hash:bytes size:int content:bytes",
-    "name": "commit:int kind:text text:text",
+    "name": "commit:int kind:text text:text known_day:int? row_day:int?",
     "delivery": (
         "commit:int kind:text source:text feed:text layout:text outcome:text loaded_at:int name:text? "
-        "reason:text? known_at:int? basis:text? basis_date:int? layout_basis:text? zone:text? calendar:text? "
-        "currency:text? backfill:bool? lag:int? ties:text? complete:bool request_hash:bytes format:text size:int "
+        "reason:text? effective:int? known_at:int? basis:text? basis_date:int? layout_basis:text? zone:text? calendar:text? "
+        "currency:text? backfill:bool? lag:int? symbols_on:text? complete:bool request_hash:bytes format:text size:int "
         "content_hash:bytes parts:bytes fields:text rows:int new:int revised:int unchanged:int spans:bytes "
-        "assertions:bytes first_row_known:int? last_row_known:int?"
+        "assertions:bytes all_rows_known:bool first_row_known:int? last_row_known:int?"
     ),
     "block": (
         "commit:int delivery:int source:text interval:text rows:int size:int hash:bytes first_symbol:int "

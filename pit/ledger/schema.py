@@ -53,21 +53,22 @@ blob = _table(
     Index("blob_hash", "hash", unique=True),
 )
 
-name = _table("name", *_required(kind=Text, text=Text))
+# The days are those of a symbol's first arrival: of the delivery, and of its last row.
+name = _table("name", *_required(kind=Text, text=Text), *_optional(known_day=BigInteger, row_day=BigInteger))
 
 delivery = _table(
     "delivery",
     *_required(kind=Text, source=Text, feed=Text, layout=Text, outcome=Text, loaded_at=BigInteger),
-    *_optional(name=Text, reason=Text),
+    *_optional(name=Text, reason=Text, effective=BigInteger),
     # What the caller declared, and what the layout implies.
     *_optional(known_at=BigInteger, basis=Text, basis_date=BigInteger, layout_basis=Text, zone=Text, calendar=Text),
-    *_optional(currency=Text, backfill=Boolean, lag=BigInteger, ties=Text),
+    *_optional(currency=Text, backfill=Boolean, lag=BigInteger, symbols_on=Text),
     *_required(complete=Boolean, request_hash=LargeBinary),
     # The vendor's bytes.
     *_required(format=Text, size=BigInteger, content_hash=LargeBinary, parts=LargeBinary),
     # What it covers and asserts.
     *_required(fields=Text, rows=BigInteger, new=BigInteger, revised=BigInteger, unchanged=BigInteger),
-    *_required(spans=LargeBinary, assertions=LargeBinary),
+    *_required(spans=LargeBinary, assertions=LargeBinary, all_rows_known=Boolean),
     *_optional(first_row_known=BigInteger, last_row_known=BigInteger),
 )
 

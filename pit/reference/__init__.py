@@ -1,0 +1,1 @@
+"""Reference data, and what the ledger's rows mean at a pin."""

@@ -1,0 +1,169 @@
+"""Corporate actions: every version of each that one source has delivered, in as-traded terms."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from pit.arrays import Array, Columns, firsts, join, lasts, take
+from pit.ledger import revisions, schema
+from pit.ledger.mirror import Snapshot
+from pit.reference import labels
+from pit.reference.assertions import live_assertions, revision_column
+from pit.reference.calendars import Calendar
+from pit.reference.deliveries import Deliveries
+from pit.reference.feeds import Feed, covered
+from pit.reference.identity import Identity
+from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, withdrawals
+from pit.times import DAWN, DAY, FOREVER, NO_TIME
+
+TYPES = ("split", "dividend", "capital_gain", "spin_off", "delisting")
+SPLIT, DELISTING = TYPES.index("split"), TYPES.index("delisting")
+# Applies a calendar's method to each instrument's days or times.
+OnCalendars = Callable[[Callable[[Calendar, Array], Array], Array, Array], Array]
+
+
+class Action(revisions.Fact):
+    source: str
+    symbol: str
+    ex_date: int
+    type: Literal["split", "dividend", "capital_gain", "spin_off", "delisting"]
+    withdrawn: bool = False
+    value: float | None = None
+    child: str | None = None
+    currency: str | None = None
+    label: str | None = None  # tells apart two of one type on one date
+
+
+KIND = revisions.Kind(schema.action, Action, key=("source", "symbol", "ex_date", "type", "child", "label"))
+
+
+class Doubt(IntEnum):
+    """Why a delivered value cannot be turned into an as-traded one."""
+
+    NO_BASIS = 1
+    NO_BASIS_DATE = 2
+    DOUBLED_SPLIT = 3
+    NO_CLOSE = 4
+    BAD_CASH = 5
+    NO_ACTIONS = 6  # matters only to as-traded reads
+
+
+class Splits:
+    """The latest version of each split, by instrument and ex-date."""
+
+    def __init__(self, versions: Columns) -> None:
+        rows = take(versions, is_latest(versions) & (versions["type"] == SPLIT) & (versions["value"] != 1))
+        self.instrument, self.ex_date, self.ratio = rows["instrument"], rows["ex_date"], rows["value"]
+        self.delivery = rows["delivery"]
+        self.keys = day_key(self.instrument, self.ex_date)
+        self.doubled = np.zeros(len(self.keys), bool)
+        for gap in range(1, 8):
+            twins = (self.keys[gap:] - self.keys[:-gap] <= 7) & np.isclose(self.ratio[gap:], self.ratio[:-gap], 1e-4)
+            self.doubled[gap:] |= twins
+            self.doubled[:-gap] |= twins
+        self._doubled_before = np.concatenate([[0], self.doubled.cumsum()])
+
+    def between(self, instruments: Array | int, after: Array, through: Array) -> tuple[Array, Array]:
+        """The rows of the splits after one day, up to and including another."""
+        low = self.keys.searchsorted(day_key(instruments, after), "right")
+        return low, np.maximum(low, self.keys.searchsorted(day_key(instruments, through), "right"))
+
+    def product(self, low: Array, high: Array) -> Array:
+        """Latest first, as adjustment multiplies them, so that undoing and redoing them cancels exactly."""
+        product = np.ones(len(low))
+        for back in range(1, int((high - low).max(initial=0)) + 1):
+            product *= np.where(high - back >= low, self.ratio[np.maximum(high - back, 0)], 1)
+        return product
+
+    def any_doubled(self, low: Array, high: Array) -> Array:
+        doubled: Array = self._doubled_before[high] > self._doubled_before[low]
+        return doubled
+
+
+def is_latest(versions: Columns) -> Array:
+    latest: Array = versions["present"] & (versions["until"] == FOREVER)
+    return latest
+
+
+def is_cash(versions: Columns) -> Array:
+    cash: Array = (versions["type"] != SPLIT) & (versions["type"] != DELISTING)
+    return cash
+
+
+def read_versions(
+    snapshot: Snapshot,
+    deliveries: Deliveries,
+    identity: Identity,
+    feed: Feed,
+    on_calendars: OnCalendars,
+    horizon: int | None,
+) -> Columns:
+    """By instrument and ex-date. Each is the answer from `since` up to `until`. With a horizon, nothing is assumed."""
+    rows = _delivered(snapshot, deliveries, identity, feed)
+    if horizon is not None:
+        rows = take(rows, rows["known"] <= horizon)
+    rows = take(rows, in_order(rows["key"], rows["known"], rows["delivery"]))
+    lag = deliveries.terms["lag"][rows["delivery"]] if horizon is None else np.full(len(rows["key"]), NEVER_ASSUMED)
+    happened = on_calendars(Calendar.opens, rows["instrument"], rows["ex_date"])
+    start = feed["first_known"][rows["instrument"]]
+    rows["since"] = visible_from(firsts(rows["key"]), rows["known"], happened, lag, start)
+    rows["until"] = _until(rows)
+    rows |= _as_traded(rows, deliveries, on_calendars)
+    same = ("key", "present", "currency", "doubt")
+    rows = take(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
+    return rows | {"until": _until(rows)}
+
+
+def _until(rows: Columns) -> Array:
+    return np.where(lasts(rows["key"]), FOREVER, np.roll(rows["since"], -1))
+
+
+def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed) -> Columns:
+    rows = live_assertions(snapshot, deliveries, "actions", [delivery.id for delivery in feed.deliveries])
+    for name, (read, dtype) in _COLUMNS.items():
+        rows[name] = revision_column(snapshot, KIND.table, name, read, dtype)[rows["revision"]]
+    dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], rows["ex_date"])
+    rows["instrument"] = identity.tie(rows["symbol"], *dates)
+    place = day_key(rows["instrument"], rows["ex_date"])
+    variants, variant = np.unique(rows.pop("variant"), return_inverse=True)
+    rows["key"] = np.unique(place, return_inverse=True)[1] * len(variants) + variant
+    if not feed.complete:
+        return rows
+    spans = ((delivery.id, *covered(delivery, identity)) for delivery in feed.complete)
+    bounds = ((number, day_key(owners, first), day_key(owners, last)) for number, owners, first, last in spans)
+    examples, by = withdrawals(place, rows["key"], rows["delivery"], bounds)
+    gone = take(rows, examples) | {"delivery": by, "known": deliveries.known(by, None)}
+    return join([rows, gone | {"present": np.zeros(len(by), bool), "line": np.zeros(len(by), np.int64)}])
+
+
+def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Columns:
+    """Undo the splits in restated cash, a split on its own ex-date included."""
+    terms, instrument = take(deliveries.terms, rows["delivery"]), rows["instrument"]
+    splits = Splits(rows)
+    moment = np.where(terms["basis_date"] == NO_TIME, rows["known"], terms["basis_date"])
+    restated = is_cash(rows) & rows["present"] & (terms["basis"] != labels.code("raw"))
+    through = np.where(restated, on_calendars(Calendar.reached, instrument, moment), DAWN)
+    low, high = splits.between(instrument, rows["ex_date"] - DAY, through)
+    undated = ~terms["dated"] & (rows["own_known"] == NO_TIME) & (high > low)
+    doubt = np.zeros(len(low), np.int64)
+    if undated.any():
+        # A file that names the split, or anything after it, was made after it.
+        _, group = np.unique(rows["delivery"] * (instrument.max() + 1) + instrument, return_inverse=True)
+        last_day = np.full(len(group), DAWN)
+        np.maximum.at(last_day, group, rows["ex_date"])
+        doubt[undated & (high > splits.between(instrument, last_day[group], through)[0])] = Doubt.NO_BASIS_DATE
+    doubt[splits.any_doubled(low, high)] = Doubt.DOUBLED_SPLIT
+    doubt[(high > low) & (terms["basis"] == 0)] = Doubt.NO_BASIS
+    return {"value": rows["value"] * splits.product(low, high), "doubt": doubt}
+
+
+_COLUMNS = {
+    "ex_date": (lambda row: row.ex_date, np.int64),
+    "type": (lambda row: TYPES.index(row.type), np.int64),
+    "value": (lambda row: row.value, np.float64),
+    "present": (lambda row: not row.withdrawn, bool),
+    "currency": (lambda row: labels.code(row.currency), np.int64),
+    "variant": (lambda row: labels.code(repr((row.type, row.child, row.label))), np.int64),
+}

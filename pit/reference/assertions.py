@@ -1,0 +1,82 @@
+"""Which revision each row of a reference delivery asserted. A repeat adds no revision, but it still counts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sqlalchemy import BigInteger, DateTime, Select, Table, TypeDecorator, bindparam, select, type_coerce
+
+from pit import times
+from pit.arrays import NO_INTS, Array, Columns, join, take
+from pit.ledger import blobs
+from pit.ledger.commits import Writer
+from pit.ledger.mirror import Snapshot
+from pit.ledger.packing import pack, unpack
+from pit.reference.deliveries import Deliveries
+from pit.times import NO_TIME
+
+_STORED = ("revision", "symbol", "line", "known", "day")
+_TIME_COLUMNS = ("valid_from", "valid_to", "ex_date", "known_at")
+
+
+def put_assertions(writer: Writer, columns: Columns) -> bytes:
+    """`known` and `day` may be left out."""
+    absent = np.full(len(columns["line"]), NO_TIME)
+    return blobs.put_parts(writer, pack({name: columns.get(name, absent) for name in _STORED}))
+
+
+def every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: str) -> Columns:
+    """In the order of delivery, voided and refused ones too. `own_known` is the row's own time, if it had one."""
+    last = deliveries.last_ids.get(kind, 0)
+
+    def build(earlier: tuple[int, Columns] | None) -> tuple[int, Columns]:
+        if earlier is None or earlier[0] > last:
+            earlier = 0, dict.fromkeys((*_STORED, "delivery"), NO_INTS)
+        rows = [d.row for d in deliveries.all[earlier[0] : last] if d.row.kind == kind and d.row.assertions]
+        contents = blobs.get_parts(snapshot.mirror.database, [row.assertions for row in rows])
+        parts = [
+            columns | {"delivery": np.full(len(columns["line"]), row.id)}
+            for row, columns in zip(rows, map(unpack, contents), strict=True)
+        ]
+        return last, join([earlier[1], *parts])
+
+    columns = snapshot.mirror.derived(("assertions", kind), last, build)[1]
+    return columns | {"own_known": columns["known"], "known": deliveries.known(columns["delivery"], columns["known"])}
+
+
+def live_assertions(snapshot: Snapshot, deliveries: Deliveries, kind: str, among: list[int] | None = None) -> Columns:
+    columns = every_assertion(snapshot, deliveries, kind)
+    wanted = deliveries.terms["live"][columns["delivery"]]
+    return take(columns, wanted if among is None else wanted & np.isin(columns["delivery"], among))
+
+
+def revision_column(snapshot: Snapshot, table: Table, name: str, read: Callable[[Any], Any], dtype: Any) -> Array:
+    """One value of each revision, by its id."""
+    count = snapshot.count(table)
+
+    def build(earlier: Array | None) -> Array:
+        earlier = np.zeros(1, dtype) if earlier is None else earlier[: count + 1]
+        return np.concatenate([earlier, np.array(list(map(read, snapshot.rows(table, len(earlier) - 1))), dtype)])
+
+    return snapshot.mirror.derived(("column", table.name, name), count, build)
+
+
+class _Moment(TypeDecorator[Any]):
+    """Microseconds in the table; dates and times to whoever runs or narrows the query."""
+
+    impl = BigInteger
+    cache_ok = True
+    python_type = DateTime().python_type
+
+    def process_bind_param(self, value: Any, dialect: Any) -> int | None:
+        return value if value is None or isinstance(value, int) else times.instant(value, "time")[0]
+
+    def process_result_value(self, value: Any, dialect: Any) -> Any:
+        return None if value is None else times.to_datetime(value)
+
+
+def select_revisions(table: Table, revisions: Array) -> Select[Any]:
+    """Resolution happens once, in NumPy; the query names the rows that it chose."""
+    columns = [type_coerce(c, _Moment).label(c.name) if c.name in _TIME_COLUMNS else c for c in table.columns]
+    ids = bindparam("ids", sorted(set(revisions.tolist())), expanding=True, literal_execute=True, unique=True)
+    return select(*columns).where(table.c.id.in_(ids)).order_by(table.c.id)

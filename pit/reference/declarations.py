@@ -1,0 +1,107 @@
+"""What curators have said of deliveries and sources, and their names for commits. The last word at a pin holds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pit import times
+from pit.errors import InputError, some
+from pit.ledger import revisions, schema
+from pit.ledger.commits import Writer
+from pit.ledger.mirror import Snapshot
+
+BASES = ("raw", "split", "total")
+
+
+class Declaration(revisions.Fact):
+    about: Literal["delivery", "source", "tag"]
+    subject: str
+    name: str
+    value: str | None  # None takes it back
+
+
+KIND = revisions.Kind(schema.declaration, Declaration, key=("about", "subject", "name"))
+
+
+def one_of(*allowed: Any) -> Callable[[Any, str], Any]:
+    def check(value: Any, name: str) -> Any:
+        if not any(value == choice and type(value) is type(choice) for choice in allowed):
+            raise InputError(f"{name}={value!r} is not understood. Use one of {some(map(repr, allowed))}.")
+        return value
+
+    return check
+
+
+def text(value: Any, name: str) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable() or len(value) > 200:
+        raise InputError(f"{name}={value!r:.80} is not a name. Give one line of text, of at most 200 characters.")
+    return value.strip()
+
+
+def _priority(value: Any, name: str) -> int:
+    if type(value) is not int or value < 0:
+        raise InputError(f"{name}={value!r} is not a rank. Give a whole number: the lowest is the first choice.")
+    return value
+
+
+_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+    "basis": one_of(*BASES),
+    "backfill": one_of(True, False),
+    "lag": times.duration,
+    "zone": lambda value, _: times.zone_named(value).key,
+    "calendar": text,
+    "currency": text,
+    "symbols_on": one_of("known_at", "row"),
+    "priority": _priority,
+}
+_TIMES = ("known_at", "basis_date")
+_READERS: dict[str, Callable[[str], Any]] = dict.fromkeys((*_TIMES, "lag", "priority", "commit"), int)
+_READERS["backfill"] = "True".__eq__
+
+
+def checked(terms: Mapping[str, Any], zone: str | None = None) -> dict[str, Any]:
+    """The terms that were given, as the ledger keeps them. `zone` is the source's, for times that have none."""
+    given = {name: value for name, value in terms.items() if value is not None}
+    result = {name: _CHECKS[name](value, name) for name, value in given.items() if name not in _TIMES}
+    return result | {name: times.past(given[name], name, result.get("zone", zone)) for name in _TIMES if name in given}
+
+
+@dataclass(frozen=True)
+class Declarations:
+    version: int  # how many there are, tags apart
+    said: dict[tuple[str, str], dict[str, Any]]
+    commits: dict[tuple[str, str, str], int]
+
+    def of(self, about: str, subject: object) -> dict[str, Any]:
+        return self.said.get((about, str(subject)), {})
+
+    def tags(self) -> dict[str, int]:
+        return {subject: terms["commit"] for (about, subject), terms in self.said.items() if about == "tag"}
+
+    def priority(self, source: str) -> float:
+        return float(self.of("source", source).get("priority", "inf"))
+
+
+def read_declarations(snapshot: Snapshot) -> Declarations:
+    def build(_: object) -> Declarations:
+        said: dict[tuple[str, str], dict[str, Any]] = {}
+        last = revisions.keys(snapshot, KIND).last
+        for row in last.values():
+            if row.value is not None:
+                said.setdefault((row.about, row.subject), {})[row.name] = _READERS.get(row.name, str)(row.value)
+        version = sum(row.revision for row in last.values() if row.about != "tag")
+        return Declarations(version, said, {key: row.commit for key, row in last.items()})
+
+    return snapshot.mirror.derived("declarations", snapshot.count(KIND.table), build)
+
+
+def declare(writer: Writer, about: str, subject: object, terms: Mapping[str, Any]) -> None:
+    facts = [
+        KIND.fact(about, {"about": about, "subject": str(subject), "name": name, "value": _written(value)})
+        for name, value in terms.items()
+    ]
+    revisions.append(writer, KIND, facts, [writer.now()] * len(facts), None)
+
+
+def _written(value: Any) -> str | None:
+    return None if value is None else str(value)

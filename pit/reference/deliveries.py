@@ -1,0 +1,189 @@
+"""Deliveries as they stand at a pin, with every declaration applied."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pit import times
+from pit.arrays import NO_INTS, Array, Columns, firsts, join
+from pit.errors import NotFoundError
+from pit.ledger import blobs, schema
+from pit.ledger.hashing import short_hash
+from pit.ledger.mirror import Snapshot
+from pit.ledger.packing import pack, unpack
+from pit.reference import labels
+from pit.reference.declarations import Declarations, read_declarations
+from pit.reference.resolve import NEVER_ASSUMED
+from pit.times import NO_TIME
+
+_TERMS = ("known_at", "basis", "basis_date", "zone", "calendar", "currency", "backfill", "lag", "symbols_on")
+_ONLY_FOR_EARLIER = ("known_at", "basis_date")  # or tomorrow's delivery would be backdated
+
+
+class FeedName(NamedTuple):
+    kind: str
+    source: str
+    feed: str  # the interval of bars, or the universe of members
+
+
+class Spans(NamedTuple):
+    """The symbols that a delivery covers, in order, with the first and last time of each."""
+
+    symbol: Array
+    first: Array
+    last: Array
+
+    @classmethod
+    def of(cls, symbol: Array, time: Array) -> "Spans":
+        """From rows sorted by symbol."""
+        starts = np.flatnonzero(firsts(symbol))
+        return cls(symbol[starts], np.minimum.reduceat(time, starts), np.maximum.reduceat(time, starts))
+
+    def packed(self) -> bytes:
+        content = pack(self._asdict())
+        return len(content).to_bytes(8, "little") + blobs.compress(content)
+
+
+NO_SPANS = Spans(NO_INTS, NO_INTS, NO_INTS)
+
+
+@lru_cache(maxsize=512)
+def _unpacked_spans(packed: bytes) -> Spans:
+    return Spans(**unpack(pa.decompress(packed[8:], int.from_bytes(packed[:8], "little"), "zstd", asbytes=True)))
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    row: Any
+    known_at: int
+    dated: bool  # whether anyone said when it was known, or its basis date
+    basis: str | None
+    basis_date: int | None
+    calendar: str | None
+    currency: str | None
+    lag: int  # NEVER_ASSUMED if it may not be backfilled
+    by_row_date: bool  # whether a symbol means its holder on the row's date first
+    void: str | None  # the reason
+
+    @property
+    def id(self) -> int:
+        return int(self.row.id)
+
+    @property
+    def live(self) -> bool:
+        return self.void is None and self.row.outcome != "refused"
+
+    @property
+    def spans(self) -> Spans:
+        return _unpacked_spans(self.row.spans)
+
+    @property
+    def known_range(self) -> tuple[int, int]:
+        """The first and last time at which any of its rows was known."""
+        row = self.row
+        own = [] if row.first_row_known is None else [row.first_row_known, row.last_row_known]
+        moments = own if row.all_rows_known and not row.complete else [*own, self.known_at]
+        return min(moments), max(moments)
+
+    @property
+    def fingerprint(self) -> int:
+        terms = (self.known_at, self.dated, self.basis, self.basis_date, self.lag, self.by_row_date)
+        return short_hash(self.id, self.row.commit, self.row.loaded_at, self.row.content_hash, *terms)
+
+    def __str__(self) -> str:
+        return f"delivery {self.id} ({', '.join(filter(None, (self.row.source, self.row.name)))})"
+
+
+def settled(row: Any, declarations: Declarations) -> Delivery:
+    """A declaration on the delivery beats its load's arguments, which beat its source's, which beat its layout."""
+    terms = {"basis": row.layout_basis}
+    for name, value in declarations.of("source", row.source).items():
+        if name not in _ONLY_FOR_EARLIER or declarations.commits["source", row.source, name] >= row.commit:
+            terms[name] = value
+    terms |= {name: value for name in _TERMS if (value := getattr(row, name)) is not None}
+    terms |= declarations.of("delivery", row.id)
+    return Delivery(
+        row,
+        known_at=terms.get("known_at", row.loaded_at),
+        dated="known_at" in terms or "basis_date" in terms,
+        basis=terms["basis"],
+        basis_date=terms.get("basis_date"),
+        calendar=terms.get("calendar"),
+        currency=terms.get("currency"),
+        lag=terms.get("lag", 0) if terms.get("backfill", True) else NEVER_ASSUMED,
+        by_row_date=terms.get("symbols_on", "row" if row.kind == "members" else "known_at") == "row",
+        void=terms.get("void"),
+    )
+
+
+def term_columns(deliveries: list[Delivery]) -> Columns:
+    """Their terms, to be looked up a column at a time."""
+    rows = [
+        (d.known_at, d.dated, labels.code(d.basis), _or_none(d.basis_date), d.lag, d.by_row_date, d.live)
+        for d in deliveries
+    ]
+    names = ("known_at", "dated", "basis", "basis_date", "lag", "by_row_date", "live")
+    columns = dict(zip(names, np.array(rows, np.int64).reshape(-1, len(names)).T, strict=True))
+    return columns | {name: columns[name].astype(bool) for name in ("dated", "by_row_date", "live")}
+
+
+def _or_none(moment: int | None) -> int:
+    return NO_TIME if moment is None else moment
+
+
+@dataclass(frozen=True)
+class Deliveries:
+    declared: int  # the version of the declarations
+    all: list[Delivery]
+    feeds: dict[FeedName, list[Delivery]]
+    terms: Columns  # by id; row 0 is padding
+
+    def __getitem__(self, number: int) -> Delivery:
+        if not isinstance(number, int | np.integer) or not 0 < number <= len(self.all):
+            raise NotFoundError(
+                f"There is no delivery {number!r}. `pit deliveries` lists the {len(self.all):,} there are."
+            )
+        return self.all[number - 1]
+
+    def of_kind(self, kind: str) -> dict[FeedName, list[Delivery]]:
+        return {name: deliveries for name, deliveries in self.feeds.items() if name.kind == kind}
+
+    @cached_property
+    def last_ids(self) -> dict[str, int]:
+        last: dict[str, int] = {}
+        for name, deliveries in self.feeds.items():
+            last[name.kind] = max(last.get(name.kind, 0), deliveries[-1].id)
+        return last
+
+    def version(self, kind: str) -> tuple[int, int]:
+        return self.declared, self.last_ids.get(kind, 0)
+
+    def known(self, delivery: Array, own: Array | None) -> Array:
+        """When each row was known: its own time if it has one, else its delivery's."""
+        known: Array = self.terms["known_at"][delivery]
+        return known if own is None else np.where(own == NO_TIME, known, own)
+
+    def dates_for_symbols(self, delivery: Array, known: Array, row_days: Array) -> tuple[Array, Array]:
+        """The date on which each row's symbol is looked up, and the date to fall back on."""
+        by_row, known_days = self.terms["by_row_date"][delivery], known // times.DAY * times.DAY
+        return np.where(by_row, row_days, known_days), np.where(by_row, known_days, row_days)
+
+
+def read_deliveries(snapshot: Snapshot) -> Deliveries:
+    declarations, count = read_declarations(snapshot), snapshot.count(schema.delivery)
+
+    def build(earlier: Deliveries | None) -> Deliveries:
+        if earlier is None or earlier.declared != declarations.version or len(earlier.all) > count:
+            padding = {name: np.zeros(1, values.dtype) for name, values in term_columns([]).items()}
+            earlier = Deliveries(declarations.version, [], {}, padding)
+        added = [settled(row, declarations) for row in snapshot.rows(schema.delivery, len(earlier.all))]
+        by_feed: dict[FeedName, list[Delivery]] = {}
+        for delivery in added:
+            by_feed.setdefault(FeedName(delivery.row.kind, delivery.row.source, delivery.row.feed), []).append(delivery)
+        feeds = earlier.feeds | {name: earlier.feeds.get(name, []) + new for name, new in by_feed.items()}
+        return Deliveries(earlier.declared, earlier.all + added, feeds, join([earlier.terms, term_columns(added)]))
+
+    return snapshot.mirror.derived("deliveries", (declarations.version, count), build)

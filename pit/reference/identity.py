@@ -1,0 +1,162 @@
+"""Which instrument a symbol means, and which symbol an instrument goes by."""
+
+from bisect import bisect_right
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array, mix
+from pit.reference import labels
+from pit.reference.claims import Claim, group_holders, tenures
+from pit.reference.listings import DETAILS, Listed, holder_of, is_dated, span
+from pit.reference.names import HOLDER, UNCLAIMED, Names, holder_text
+from pit.reference.resolve import day_key, key_owner
+from pit.times import DAWN, FOREVER
+
+
+class Identity:
+    """A pure function of the names and listings at a pin. Arrays are by name id."""
+
+    def __init__(self, names: Names, name_rows: list[Any], listings: list[Listed], version: object) -> None:
+        self.names, self.version, self.size = names, version, len(names.texts)
+        claims: dict[int, list[Claim]] = {}
+        for listed in listings:
+            if (holder := holder_of(listed.row)) is not None:
+                number = names.ids[HOLDER][holder_text(listed.row.source, holder)]
+                claims.setdefault(listed.symbol, []).append(Claim(listed, number))
+        groups = group_holders(claims)
+        history = {symbol: tenures(claims[symbol]) for symbol in sorted(claims)}
+        self.unclaimed = np.arange(self.size)  # who has each symbol when no claim does
+        for symbol, changes in history.items():
+            arrival = name_rows[symbol - 1]
+            # Whoever holds the symbol's first rows inherits its id.
+            if heir := _holder_on(changes, arrival.known_day) or _holder_on(changes, arrival.row_day):
+                groups.join(heir, symbol)
+                self.unclaimed[symbol] = names.ids[UNCLAIMED][arrival.text]
+        self.canonical = np.arange(self.size)
+        for name, instrument in groups.joined().items():
+            self.canonical[name] = instrument
+        rows = [(symbol, day, holder) for symbol, changes in history.items() for day, holder in changes]
+        symbol, self._since, holder = np.array(rows, np.int64).reshape(-1, 3).T
+        self._keys, self._holder = day_key(symbol, self._since), self.canonical[holder]
+        self.has_claims = bool(rows)
+        self.listings: dict[int, list[Listed]] = {}
+        described = self.holders(
+            np.array([listed.symbol for listed in listings], np.int64),
+            np.array([times.day_of(listed.known[-1]) for listed in listings], np.int64),
+        )
+        owners = {id(claim.listed): groups.id(claim.holder) for group in claims.values() for claim in group}
+        for listed, instrument in zip(listings, described.tolist(), strict=True):
+            self.listings.setdefault(owners.get(id(listed), instrument), []).append(listed)
+
+    def _claimed(self, symbols: Array, days: Array | int) -> Array:
+        at = self._keys.searchsorted(day_key(symbols, days), "right") - 1
+        return np.where(key_owner(self._keys[at]) == symbols, self._holder[at], 0)
+
+    def tie(self, symbols: Array, days: Array, fallback_days: Array) -> Array:
+        """The instrument of each delivered row."""
+        if not self.has_claims:
+            return symbols
+        first, second = self._claimed(symbols, days), self._claimed(symbols, fallback_days)
+        return np.where(first, first, np.where(second, second, self.unclaimed[symbols]))
+
+    def tie_spans(self, symbols: Array, first: Array, last: Array, known_day: int, by_row: bool) -> tuple[Array, Array]:
+        """Each instrument that rows between these days may belong to, and the position of its span."""
+        position = np.arange(len(symbols))
+        if not self.has_claims:
+            return symbols, position
+        low, high = (self._keys.searchsorted(day_key(symbols, days), "right") for days in (first, last))
+        inner = np.flatnonzero(high > low)
+        days = np.concatenate([first, last, *(self._since[low[at] : high[at]] for at in inner)])
+        position = np.concatenate([position, position, inner.repeat((high - low)[inner])])
+        known = np.full(len(days), known_day)
+        instruments = self.tie(symbols[position], *((days, known) if by_row else (known, days)))
+        once = np.unique(instruments * len(symbols) + position, return_index=True)[1]
+        return instruments[once], position[once]
+
+    def holders(self, symbols: Array, day: Array | int, in_use: Array | None = None) -> Array:
+        """What symbols mean in a query: the holder on the day, else the last one, else the first.
+
+        Between claims, that is the instrument made of unclaimed rows, if `in_use` says that there are any.
+        """
+        if not self.has_claims:
+            return symbols
+        found = self._claimed(symbols, day)
+        for row in np.flatnonzero(found == 0).tolist():
+            symbol = int(symbols[row])
+            low, high = self._keys.searchsorted(day_key(np.array([symbol, symbol + 1]), DAWN))
+            found[row] = rest = self.unclaimed[symbol]
+            if high > low and not (in_use is not None and in_use[rest]):
+                holders = self._holder[low:high]
+                earlier = holders[self._since[low:high] <= (day if isinstance(day, int) else day[row])]
+                found[row] = earlier[earlier > 0][-1] if earlier.any() else holders[holders > 0][0]
+        return found
+
+    def symbols_of(self, instruments: Array) -> Array:
+        """Every symbol under which their rows may have been delivered."""
+        claimed = key_owner(self._keys[np.isin(self._holder, instruments)])
+        return np.union1d(claimed, np.flatnonzero(np.isin(self.unclaimed, instruments)))
+
+    def tickers(self, instruments: Array, day: int) -> Array:
+        """What each went by on the day, else last, else first."""
+        keys, symbols = self._tickers
+        texts: Array = self.names.texts[instruments]
+        if len(keys):
+            at = keys.searchsorted(day_key(instruments, day), "right") - 1
+            texts = np.where(key_owner(keys[at]) == instruments, self.names.texts[symbols[at]], texts)
+        return texts
+
+    @cached_property
+    def _tickers(self) -> tuple[Array, Array]:
+        rows = []
+        for instrument, listings in self.listings.items():
+            claims = sorted((e for e in listings if holder_of(e.row)), key=_took_effect)
+            rows += [(instrument, _took_effect(e) if at else DAWN, e.symbol) for at, e in enumerate(claims)]
+        instrument, day, symbol = np.array(sorted(rows, key=lambda row: row[:2]), np.int64).reshape(-1, 3).T
+        return day_key(instrument, day), symbol
+
+    @cached_property
+    def fingerprints(self) -> Array:
+        """Changes for an instrument whenever the history of any of its symbols does."""
+        symbols = key_owner(self._keys)
+        by_symbol, by_instrument = np.zeros(self.size, np.int64), np.zeros(self.size, np.int64)
+        np.add.at(by_symbol, symbols, mix(self._keys, self._holder))
+        np.add.at(by_instrument, self._holder, by_symbol[symbols])
+        np.add.at(by_instrument, self.unclaimed, by_symbol)
+        return by_instrument
+
+    def details(self, instrument: int, cutoff: int = FOREVER) -> dict[str, str | None]:
+        """The last word on each detail. Until any is known, the earliest stands in."""
+        versions = sorted(
+            (
+                (known, row.valid_from or DAWN, delivery, row)
+                for listed in self.listings.get(instrument, [])
+                for known, delivery, row in zip(listed.known, listed.deliveries, listed.rows, strict=True)
+            ),
+            key=lambda version: version[:3],
+        )
+        horizon = max(cutoff, versions[0][0]) if versions else cutoff
+        rows = [row for known, *_, row in versions if known <= horizon]
+        rows = [row for row in rows if span(row)[0] <= cutoff] or rows[:1]
+        return {name: next(filter(None, (getattr(row, name) for row in reversed(rows))), None) for name in DETAILS}
+
+    @cached_property
+    def detail_codes(self) -> dict[str, Array]:
+        """The details that reads of bars need, as `labels` codes."""
+        codes = {name: np.zeros(self.size, np.int64) for name in ("calendar", "currency", "asset_class")}
+        for instrument, listings in self.listings.items():
+            if any(getattr(row, name) for listed in listings for row in listed.rows for name in codes):
+                details = self.details(instrument)
+                for name, column in codes.items():
+                    column[instrument] = labels.code(details[name])
+        return codes
+
+
+def _holder_on(changes: list[tuple[int, int]], day: int) -> int:
+    return changes[bisect_right(changes, day, key=lambda change: change[0]) - 1][1]
+
+
+def _took_effect(listed: Listed) -> int:
+    return span(listed.row)[0] if is_dated(listed.row) else times.day_of(listed.known[0])

@@ -1,0 +1,229 @@
+"""All reference data at one pin, worked out when first needed and shared by every view of that pin."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array, Columns, distinct
+from pit.errors import InputError, NotFoundError, not_found
+from pit.ledger import schema
+from pit.ledger.hashing import hash_bytes
+from pit.ledger.mirror import Snapshot
+from pit.reference import labels, sources
+from pit.reference.actions import read_versions
+from pit.reference.assertions import live_assertions
+from pit.reference.book import Book
+from pit.reference.calendars import NO_CALENDAR, Calendar, recorded_calendar
+from pit.reference.declarations import read_declarations
+from pit.reference.deliveries import FeedName, read_deliveries
+from pit.reference.feeds import Feed, summed
+from pit.reference.identity import Identity
+from pit.reference.listings import read_listings
+from pit.reference.members import Universe
+from pit.reference.names import read_names
+from pit.times import DAWN, FOREVER
+
+T = TypeVar("T")
+_DATED_KINDS = ("instruments", "actions")
+
+
+class Knowledge:
+    """With `backfill=False`, identity and splits depend on the cut-off too. `horizons` then has, for each of those
+    kinds, the last time up to the cut-off at which anything became known, so that many cut-offs share the work."""
+
+    def __init__(self, snapshot: Snapshot, horizons: dict[str, int] | None = None) -> None:
+        self.snapshot, self.horizons, self.backfill = snapshot, horizons or {}, horizons is None
+        self.declarations = read_declarations(snapshot)
+        self.deliveries = read_deliveries(snapshot)
+        self._kept: dict[Hashable, Any] = {}
+
+    @staticmethod
+    def at(snapshot: Snapshot, cutoff: int, backfill: bool) -> "Knowledge":
+        pinned = snapshot.mirror.derived("knowledge", snapshot.commit, lambda _: Knowledge(snapshot))
+        if backfill:
+            return pinned
+        horizons = {
+            kind: int(known[known.searchsorted(cutoff, "right") - 1]) for kind, known in pinned._arrivals.items()
+        }
+        version = snapshot.commit, *horizons.values()
+        return snapshot.mirror.derived("strict knowledge", version, lambda _: Knowledge(snapshot, horizons))
+
+    @cached_property
+    def _arrivals(self) -> dict[str, Array]:
+        arrivals = {}
+        for kind in _DATED_KINDS:
+            feeds = self.deliveries.of_kind(kind).values()
+            whole = np.array([DAWN, *(delivery.known_at for feed in feeds for delivery in feed)])
+            arrivals[kind] = distinct(
+                np.concatenate([whole, live_assertions(self.snapshot, self.deliveries, kind)["known"]])
+            )
+        return arrivals
+
+    def kept(self, name: Hashable, build: Callable[[], T]) -> T:
+        """Work something out once for this pin."""
+        if name not in self._kept:
+            self._kept[name] = build()
+        value: T = self._kept[name]
+        return value
+
+    def _shared(self, name: tuple[Any, ...], version: Hashable, build: Callable[[Any], T]) -> T:
+        """Work something out once for all the pins at which its inputs are the same."""
+        return self.snapshot.mirror.derived(
+            (*name, self.backfill), (version, self.identity.size, self.identity.version), build
+        )
+
+    @cached_property
+    def identity(self) -> Identity:
+        snapshot, horizon = self.snapshot, self.horizons.get("instruments", FOREVER)
+        version = self.deliveries.version("instruments"), horizon
+
+        def build(_: object) -> Identity:
+            listings = snapshot.mirror.derived(
+                "listings", version, lambda _: read_listings(snapshot, self.deliveries, horizon)
+            )
+            return Identity(read_names(snapshot), snapshot.shared_rows(schema.name), listings, version)
+
+        return snapshot.mirror.derived("identity", (version, snapshot.count(schema.name)), build)
+
+    def feed(self, name: FeedName) -> Feed:
+        deliveries = self.deliveries.feeds.get(name, [])
+        return self._shared(
+            ("feed", name),
+            len(deliveries),
+            lambda earlier: summed(name, deliveries, self.identity, self.identity.version, earlier),
+        )
+
+    def feeds(self, kind: str) -> list[Feed]:
+        return self.kept(("feeds", kind), lambda: [self.feed(name) for name in sorted(self.deliveries.of_kind(kind))])
+
+    def calendar(self, code: int) -> Calendar:
+        name = labels.text(code)
+        if name is None:
+            return NO_CALENDAR
+        return self.kept(("calendar", name), lambda: recorded_calendar(self.snapshot, name) or NO_CALENDAR)
+
+    def detail(self, name: str, feeds: Sequence[Feed]) -> Array:
+        """Each instrument's calendar or currency: from the first feed that gives one, else from its listing."""
+        codes = self.identity.detail_codes[name]
+        for feed in reversed(feeds):
+            codes = np.where(feed[name], feed[name], codes)
+        return codes
+
+    def on_calendars(self, codes: Array, method: Callable[..., Array], values: Array, *more: int) -> Array:
+        """Apply a method of each row's own calendar to its value."""
+        if not len(codes) or (codes == codes[0]).all():
+            return method(self.calendar(int(codes[0]) if len(codes) else 0), values, *more)
+        result = np.empty_like(values)
+        for code in distinct(codes).tolist():
+            result[codes == code] = method(self.calendar(code), values[codes == code], *more)
+        return result
+
+    @cached_property
+    def ex_date_calendars(self) -> Array:
+        return self.detail("calendar", self.feeds("actions") + self.feeds("bars"))
+
+    @cached_property
+    def _actions_version(self) -> Hashable:
+        calendars = hash_bytes(self.ex_date_calendars.tobytes()), self.snapshot.count(schema.calendar)
+        return self.deliveries.version("actions"), self.horizons.get("actions"), calendars
+
+    def action_versions(self, source: str) -> Columns:
+        def on_calendars(method: Callable[..., Array], instruments: Array, values: Array) -> Array:
+            return self.on_calendars(self.ex_date_calendars[instruments], method, values)
+
+        def build(_: object) -> Columns:
+            feed, horizon = self.feed(FeedName("actions", source, "")), self.horizons.get("actions")
+            return read_versions(self.snapshot, self.deliveries, self.identity, feed, on_calendars, horizon)
+
+        return self._shared(("actions", source), self._actions_version, build)
+
+    def asked_for_actions(self, outcome: str = "first_known") -> dict[str, Array]:
+        """For each source, which instruments it has answered for; or, with `first_refused`, refused."""
+        horizon = self.horizons.get("actions", FOREVER - 1)
+        return {feed.name.source: feed[outcome] <= horizon for feed in self.feeds("actions")}
+
+    def book(self, preferred: str | None) -> Book:
+        """The actions for one source's bars: its own where it was asked, else the first-ranked source's."""
+
+        def build(_: object) -> Book:
+            asked = self.asked_for_actions()
+            chosen = sources.choose(asked, self.declarations, self.identity.size)
+            if preferred in asked:
+                chosen[asked[preferred]] = list(asked).index(preferred)
+            return Book({source: self.action_versions(source) for source in asked}, chosen, self.action_versions(""))
+
+        return self.kept(("book", preferred), lambda: self._shared(("book", preferred), self._actions_version, build))
+
+    def universe(self, name: str, source: str | None, cutoff: int) -> Universe:
+        feeds = {feed.name.source: feed for feed in self.feeds("members") if feed.name.feed == name and feed.live}
+        if not feeds:
+            raise not_found("universe", str(name), [feed.name.feed for feed in self.feeds("members") if feed.live])
+        if source is not None and source not in feeds:
+            raise not_found(f"source of {name!r} called", source, feeds, f"It comes from {', '.join(feeds)}.")
+        names = list(feeds) if source is None else [source]
+        if len(names) > 1 and not self.backfill:
+            names = [each for each in names if self.members(feeds[each]).first_known <= cutoff] or names[:1]
+        chosen = sources.choose(dict.fromkeys(names, np.ones(1, bool)), self.declarations, 1)[0]
+        if chosen == sources.SEVERAL:
+            raise sources.several_sources(f"The members of {name!r}", names)
+        return self.members(feeds[names[chosen]])
+
+    def members(self, feed: Feed) -> Universe:
+        return self._shared(
+            ("universe", feed.name),
+            len(feed.deliveries),
+            lambda _: Universe(self.snapshot, self.deliveries, self.identity, feed, self.backfill),
+        )
+
+    @cached_property
+    def in_use(self) -> Array:
+        """Which instruments anything live speaks of."""
+        used = np.zeros(self.identity.size, bool)
+        for feed in self.feeds("bars") + self.feeds("actions") + self.feeds("members"):
+            used |= (feed["first_known"] < FOREVER) | (feed["first_refused"] < FOREVER)
+        used[list(self.identity.listings)] = True
+        return used
+
+    def instruments(self, names: Sequence[str | int], cutoff: int) -> Array:
+        """What tickers, or ids, mean on a view's date."""
+        identity, day = self.identity, times.day_of(cutoff)
+        try:
+            symbols = np.fromiter(map(identity.names.symbols.__getitem__, names), np.int64, len(names))
+            found = identity.holders(symbols, day, self.in_use)
+            if self.in_use[found].all():
+                return found
+        except (KeyError, TypeError):
+            pass
+        return np.array([self._instrument(name, day) for name in names], np.int64)
+
+    def _instrument(self, name: str | int, day: int) -> int:
+        identity = self.identity
+        if isinstance(name, int | np.integer) and not isinstance(name, bool):
+            if 0 < name < identity.size and self.in_use[found := int(identity.canonical[name])]:
+                return found
+            raise NotFoundError(f"There is no instrument with the id {name}. Give a ticker as text.")
+        if not isinstance(name, str):
+            raise InputError(f"{name!r:.80} is not a symbol. Give a ticker, an id, a list of them, or a universe.")
+        if name in identity.names.symbols:
+            found = int(identity.holders(np.array([identity.names.symbols[name]]), day, self.in_use)[0])
+            if self.in_use[found] or name in self._spun_off:
+                return found
+        if found := self._isins.get(name, 0):
+            return found
+        symbols = identity.names.symbols
+        used = self.in_use[identity.holders(np.array(list(symbols.values()), np.int64), day, self.in_use)]
+        raise not_found("symbol", name, [symbol for symbol, use in zip(symbols, used, strict=True) if use])
+
+    @cached_property
+    def _isins(self) -> dict[str, int]:
+        listings = self.identity.listings.items()
+        return {entry.row.isin: instrument for instrument, entries in listings for entry in entries if entry.row.isin}
+
+    @cached_property
+    def _spun_off(self) -> set[str]:
+        rows = self.snapshot.shared_rows(schema.action)
+        live = live_assertions(self.snapshot, self.deliveries, "actions")["revision"]
+        return {rows[number - 1].child for number in live.tolist()}

@@ -1,0 +1,66 @@
+"""When each assertion is the answer. Bars, actions, members and instruments all resolve here."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pit.arrays import NO_INTS, Array, firsts, lasts, ranges
+from pit.times import DAY, FOREVER
+
+HISTORY_AFTER = 7 * DAY
+NEVER_ASSUMED = FOREVER  # as a lag
+_DAY_BITS = 23
+
+
+def in_order(key: Array, known: Array, delivery: Array) -> Array:
+    """The rows by key, then by when they were known. Of those known together, the last delivered stands alone.
+
+    A delivery's rows must come in their own order.
+    """
+    order = np.argsort(key, kind="stable")
+    if firsts(key[order]).all():
+        return order
+    order = np.lexsort((delivery, known, key))
+    kept: Array = order[lasts(key[order], known[order])]
+    return kept
+
+
+def visible_from(first: Array, known: Array, happened: Array, lag: Array, series_start: Array | int) -> Array:
+    """The cut-off from which each row is served, until its key's next row is.
+
+    `first` marks each key's earliest row, and `series_start` is when its series was first delivered.
+    """
+    history = first & ((known <= series_start) | (known > happened + HISTORY_AFTER))
+    return np.where(history, np.minimum(known, happened + lag), known)
+
+
+def withdrawals(
+    place: Array, key: Array, delivery: Array, complete: Iterable[tuple[int, Array, Array]]
+) -> tuple[Array, Array]:
+    """What complete deliveries withdraw: a row that has each such key, and the delivery that lacks it.
+
+    `complete` has each one's id and the first and last places that it covers. Keys must sort as their places do.
+    """
+    keys, examples = np.unique(key, return_index=True)
+    places = place[examples]
+    by_delivery = np.argsort(delivery, kind="stable")
+    ordered = delivery[by_delivery]
+    rows, deliveries = [NO_INTS], [NO_INTS]
+    for number, first, last in complete:
+        start = places.searchsorted(first)
+        covered = ranges(start, places.searchsorted(last, "right") - start)
+        own = key[by_delivery[ordered.searchsorted(number) : ordered.searchsorted(number, "right")]]
+        rows.append(examples[covered[~np.isin(keys[covered], own)]])
+        deliveries.append(np.full(len(rows[-1]), number))
+    return np.concatenate(rows), np.concatenate(deliveries)
+
+
+def day_key(owner: Array | int, day: Array | int) -> Array:
+    """One number that sorts by owner, then by day."""
+    middle = 1 << (_DAY_BITS - 1)
+    key: Array = (np.left_shift(owner, _DAY_BITS) + middle) + np.minimum(np.maximum(day // DAY, -middle), middle - 1)
+    return key
+
+
+def key_owner(key: Array) -> Array:
+    return key >> _DAY_BITS

@@ -1,0 +1,1 @@
+"""Bars: stored in blocks, resolved into a local index, and adjusted as they are read."""

@@ -1,13 +1,14 @@
 """Which instrument a symbol means, and which symbol an instrument goes by."""
 
 from bisect import bisect_right
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, mix
+from pit.arrays import Array, grown, mix
 from pit.reference import labels
 from pit.reference.claims import Claim, group_holders, tenures
 from pit.reference.listings import DETAILS, Listed, holder_of, is_dated, span
@@ -50,6 +51,19 @@ class Identity:
         owners = {id(claim.listed): groups.id(claim.holder) for group in claims.values() for claim in group}
         for listed, instrument in zip(listings, described.tolist(), strict=True):
             self.listings.setdefault(owners.get(id(listed), instrument), []).append(listed)
+
+    def with_names(self, names: Names) -> "Identity":
+        """The same listings among more names, or fewer. Those that differ are plain symbols."""
+        other = copy(self)
+        other.names, other.size = names, len(names.texts)
+        added = np.arange(self.size, other.size)
+        other.unclaimed = np.concatenate([self.unclaimed[: other.size], added])
+        other.canonical = np.concatenate([self.canonical[: other.size], added])
+        other.fingerprints = grown(self.fingerprints, other.size, 0)[: other.size]
+        other.detail_codes = {
+            name: grown(codes, other.size, 0)[: other.size] for name, codes in self.detail_codes.items()
+        }
+        return other
 
     def _claimed(self, symbols: Array, days: Array | int) -> Array:
         at = self._keys.searchsorted(day_key(symbols, days), "right") - 1

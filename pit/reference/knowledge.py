@@ -80,7 +80,9 @@ class Knowledge:
         snapshot, horizon = self.snapshot, self.horizons.get("instruments", FOREVER)
         version = self.deliveries.version("instruments"), horizon
 
-        def build(_: object) -> Identity:
+        def build(earlier: Identity | None) -> Identity:
+            if earlier is not None and earlier.version == version:
+                return earlier.with_names(read_names(snapshot))
             listings = snapshot.mirror.derived(
                 "listings", version, lambda _: read_listings(snapshot, self.deliveries, horizon)
             )

@@ -1,0 +1,140 @@
+"""Bars in the ledger: immutable blocks of columns, each from one delivery and sorted by symbol and time.
+
+A row has `symbol`, `time`, `line`, `state` and perhaps its own `known`. A repeat has no values of its own: they are
+those of the row stored last before it for the same symbol and time, whatever has become of that row's delivery.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, take
+from pit.ledger import blobs, schema
+from pit.ledger.commits import Writer
+from pit.ledger.mirror import Snapshot
+from pit.ledger.packing import pack, unpack
+from pit.parallel import batched, threaded
+from pit.reference.deliveries import FeedName
+from pit.times import NO_TIME, SECOND
+
+VALUE, REPEAT, WITHDRAWN = 0, 1, 2
+_CELLS_PER_BLOCK = 1 << 18
+_TABLE = schema.block
+
+
+def column_of(field: str) -> str:
+    """Fields are kept apart from the other columns, whatever a vendor calls them."""
+    return f".{field}"
+
+
+def bar_keys(owner: Array, time: Array) -> Array:
+    """One number for each row that sorts by owner, then by time. Keys from two calls cannot be compared."""
+    if not len(time):
+        return NO_INTS
+    offset, owners = time - time.min(), int(owner.max()) + 1
+    if owners * (int(offset.max()) + 1) >= 2**63:
+        seconds = offset // SECOND
+        offset = seconds if (seconds * SECOND == offset).all() else distinct(offset).searchsorted(offset)
+    keys: Array = owner * (offset.max() + 1) + offset
+    return keys
+
+
+def sorted_by(keys: Array, rows: Columns) -> tuple[Array, Columns]:
+    """Rows with equal keys stay in their order."""
+    if (keys[1:] >= keys[:-1]).all():
+        return keys, rows
+    order = np.argsort(keys, kind="stable")
+    return keys[order], take(rows, order)
+
+
+def write_blocks(writer: Writer, feed: FeedName, delivery: int, rows: Columns, known_at: int) -> None:
+    size = _CELLS_PER_BLOCK // len(rows)
+
+    def encode(start: int) -> tuple[blobs.Blob, dict[str, Any]]:
+        part = take(rows, slice(start, start + size))
+        if part["state"].any():
+            part |= {name: values[part["state"] == VALUE] for name, values in part.items() if name.startswith(".")}
+        blob = blobs.Blob.of(pack(part))
+        known = np.where(part["known"] == NO_TIME, known_at, part["known"]) if "known" in part else np.array([known_at])
+        row = {"delivery": delivery, "source": feed.source, "interval": feed.feed, "hash": blob.hash}
+        for name, values in {"symbol": part["symbol"], "time": part["time"], "known": known}.items():
+            row |= {f"first_{name}": int(values.min()), f"last_{name}": int(values.max())}
+        return blob, row | {"rows": len(part["time"]), "size": len(blob.content)}
+
+    for encoded in batched(threaded(encode, range(0, len(rows["time"]), size)), 32):
+        blobs.put(writer, [blob for blob, _ in encoded])
+        writer.add(_TABLE, [row for _, row in encoded])
+
+
+def find_blocks(
+    snapshot: Snapshot, feed: FeedName, symbols: Array, times: Array | None = None, after: int = 0
+) -> list[Any]:
+    """The blocks, of deliveries after one, that can hold these symbols; or, with `times`, these very bars.
+
+    The symbols must be in order.
+    """
+    if not len(symbols):
+        return []
+    c = _TABLE.c
+    query = select(_TABLE).where(c.source == feed.source, c.interval == feed.feed, c.commit <= snapshot.commit)
+    query = query.where(c.first_symbol <= int(symbols[-1]), c.last_symbol >= int(symbols[0]), c.delivery > after)
+    if times is not None:
+        query = query.where(c.last_time >= int(times.min()), c.first_time <= int(times.max()))
+    return holding(snapshot.mirror.database.fetch(query.order_by(c.id)), symbols, times)
+
+
+def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> list[Any]:
+    starts = symbols.searchsorted([block.first_symbol for block in blocks]).tolist()
+    ends = symbols.searchsorted([block.last_symbol for block in blocks], "right").tolist()
+    return [
+        block
+        for block, start, end in zip(blocks, starts, ends, strict=True)
+        if end > start
+        and (times is None or ((times[start:end] >= block.first_time) & (times[start:end] <= block.last_time)).any())
+    ]
+
+
+def read_blocks(
+    snapshot: Snapshot, blocks: list[Any], symbols: Array, fields: Sequence[str], times: Array | None = None
+) -> Columns:
+    """These symbols' rows, at these times if any are given: by symbol and time, then in the order stored.
+
+    Each has its `delivery`, and `known` is NO_TIME unless it had its own.
+    """
+    wanted = np.zeros(max([int(symbols.max(initial=0)), *(block.last_symbol for block in blocks)]) + 1, bool)
+    wanted[symbols] = True
+    at_times = None if times is None else distinct(times)
+
+    def decode(pair: tuple[Any, blobs.Blob]) -> Columns:
+        block, part = pair[0], unpack(pair[1].opened())
+        if part["state"].any():
+            for name in [name for name in part if name.startswith(".")]:
+                values, part[name] = part[name], np.full(block.rows, np.nan)
+                part[name][part["state"] == VALUE] = values
+        keep = wanted[part["symbol"]]
+        if at_times is not None:
+            keep[keep] = np.isin(part["time"][keep], at_times)
+        part = part if keep.all() else take(part, np.flatnonzero(keep))
+        return part | {"delivery": np.full(len(part["time"]), block.delivery)}
+
+    contents = blobs.get(snapshot.mirror.database, [block.hash for block in blocks])
+    parts = list(threaded(decode, zip(blocks, contents, strict=True)))
+    absent = dict.fromkeys(("symbol", "time", "line", "state", "delivery", "known"), NO_TIME)
+    rows = {}
+    for name, fill in (absent | dict.fromkeys(map(column_of, fields), np.nan)).items():
+        pieces = [part[name] if name in part else np.full(len(part["time"]), fill) for part in parts]
+        rows[name] = np.concatenate([np.full(0, fill), *pieces])
+    del parts
+    keys, rows = sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)
+    return _with_repeats_filled(rows, keys)
+
+
+def _with_repeats_filled(rows: Columns, keys: Array) -> Columns:
+    """A repeat whose original is in a block that was not read stays a repeat."""
+    repeats = rows["state"] == REPEAT
+    if not repeats.any():
+        return rows
+    original = np.maximum.accumulate(np.where(repeats & ~firsts(keys), 0, np.arange(len(keys))))
+    return rows | {name: values[original] for name, values in rows.items() if name.startswith(".") or name == "state"}

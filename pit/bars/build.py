@@ -1,0 +1,89 @@
+"""Building series in the index from the ledger's blocks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pit.arrays import Array, Columns, firsts, take
+from pit.bars import layout, timeline
+from pit.bars.blocks import find_blocks, holding, read_blocks
+from pit.bars.context import Context
+from pit.bars.editions import Edition, editions
+from pit.bars.shelf import Shelf
+from pit.parallel import threaded
+from pit.times import DAWN
+
+_ROWS_IN_MEMORY = 2 << 20
+_ROWS_IN_CACHE = 1 << 16
+
+
+def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) -> None:
+    """`headers` has the start of every instrument's last record: what it is built from."""
+    knowledge = context.knowledge
+    blocks = find_blocks(knowledge.snapshot, context.feed.name, knowledge.identity.symbols_of(instruments))
+    for group in _groups(instruments, blocks, knowledge.identity.size):
+        symbols = knowledge.identity.symbols_of(group)
+        rows = timeline.tied(
+            read_blocks(knowledge.snapshot, holding(blocks, symbols), symbols, context.fields), context
+        )
+        records = []
+        for slab in threaded(lambda part: _laid_out(*part, context), _slabs(rows, group)):
+            for instrument, last_time, series in slab:
+                previous = 0
+                for edition in series:
+                    records.append(_stored(shelf, edition, previous))
+                    previous = shelf.count + len(records) - 1
+                records[-1][: layout.SINCE] = *headers[instrument], last_time
+        shelf.publish(np.array(records, np.int64))
+
+
+def _groups(instruments: Array, blocks: list[Any], size: int) -> list[Array]:
+    """As many instruments at a time as should fit in memory."""
+    density = np.zeros(size + 1)
+    for block in blocks:
+        share = block.rows / (block.last_symbol - block.first_symbol + 1)
+        density[block.first_symbol] += share
+        density[block.last_symbol + 1] -= share
+    return _split(instruments, density.cumsum()[instruments], _ROWS_IN_MEMORY)
+
+
+def _split(instruments: Array, rows: Array, most: int) -> list[Array]:
+    return np.split(instruments, np.flatnonzero(firsts((rows.cumsum() - rows) // most))[1:])
+
+
+def _slabs(rows: Columns, instruments: Array) -> Iterator[tuple[Columns, Array]]:
+    owner = rows["instrument"]
+    for some in _split(
+        instruments, owner.searchsorted(instruments, "right") - owner.searchsorted(instruments), _ROWS_IN_CACHE
+    ):
+        yield take(rows, slice(owner.searchsorted(some[0]), owner.searchsorted(some[-1], "right"))), some
+
+
+def _laid_out(rows: Columns, instruments: Array, context: Context) -> list[tuple[int, int, list[Edition]]]:
+    rows = timeline.assertions(rows, context)
+    rows["since"] = timeline.since(rows, firsts(rows["instrument"], rows["time"]), context)
+    owner = rows["instrument"]
+    result = []
+    for instrument, start, end in zip(
+        instruments.tolist(), owner.searchsorted(instruments), owner.searchsorted(instruments, "right"), strict=True
+    ):
+        series = take(rows, slice(start, end))
+        last_time = (
+            context.feed["last_time"][instrument] if context.feed.complete else series["time"][-1:].max(initial=DAWN)
+        )
+        result.append(
+            (instrument, int(last_time), list(editions(timeline.revisions(series, context), context.columns)))
+        )
+    return result
+
+
+def _stored(shelf: Shelf, edition: Edition, previous: int) -> list[int]:
+    record = [0] * layout.RECORD_SIZE
+    record[layout.SINCE], record[layout.PREVIOUS], record[layout.FLAGS] = edition.since, previous, edition.flags
+    record[layout.FIRST_TIME] = int(edition.spine[layout.TIME, 0])
+    record[layout.OFFSET], record[layout.COUNT] = shelf.store(edition.spine), edition.count
+    record[layout.CAPACITY] = edition.spine.shape[1]
+    record[layout.PATCH_OFFSET] = shelf.store(edition.patches)
+    record[layout.PATCH_COUNT] = record[layout.PATCH_CAPACITY] = len(edition.patches)
+    return record

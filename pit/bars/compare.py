@@ -1,0 +1,120 @@
+"""A delivery of bars against what the ledger already holds: its repeats, and the counts for its receipt."""
+
+from collections import Counter
+
+import numpy as np
+
+from pit.arrays import Array, Columns, find, firsts, join, lasts, take
+from pit.bars import timeline
+from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, read_blocks
+from pit.bars.context import Context
+from pit.bars.decode import decode
+from pit.bars.fields import unit_of
+from pit.reference.resolve import in_order
+
+_NOISE = 1e-6  # what a trip through 32-bit floats or six decimals can do
+_ROUNDING = 1e-4
+_HALF_CENT = 0.005
+_ROWS_AT_ONCE = 1 << 20
+
+
+def compare(rows: Columns, context: Context, held_until: Array) -> Counter[str]:
+    """Count the rows by what they change, and set the `state` of repeats.
+
+    The rows are as in a block, with `delivery` and `known`. No symbol has any stored bar after `held_until`.
+    """
+    counts: Counter[str] = Counter()
+    size, starts = len(rows["time"]), np.flatnonzero(firsts(rows["symbol"]))
+    starts = starts[firsts(starts // _ROWS_AT_ONCE)].tolist()
+    for start, end in zip(starts, [*starts[1:], size], strict=False):
+        counts.update(_compare_symbols(take(rows, slice(start, end)), context, held_until))
+    return counts
+
+
+def _compare_symbols(rows: Columns, context: Context, held_until: Array) -> dict[str, int]:
+    mine = timeline.tied(rows | {"row": np.arange(len(rows["time"]))}, context)
+    finished = mine["known"] >= context.closes(mine["instrument"], mine["time"])
+    counts = {"unfinished": len(finished) - int(np.count_nonzero(finished))}
+    repeated_key = ~firsts(rows["symbol"], rows["time"])
+    overlap = rows["time"] <= held_until[rows["symbol"]]
+    if not overlap.any() and not repeated_key.any():
+        return counts | {"new": int(np.count_nonzero(finished & mine["present"]))}
+    snapshot, symbols, times = context.knowledge.snapshot, rows["symbol"][overlap], rows["time"][overlap]
+    stored = read_blocks(
+        snapshot, find_blocks(snapshot, context.feed.name, symbols, times), symbols, context.fields, times
+    )
+    live = take(stored, context.knowledge.deliveries.terms["live"][stored["delivery"]])
+    both = timeline.tied(_together(live, rows), context)
+    both = take(both, both["known"] >= context.closes(both["instrument"], both["time"]))
+    counts |= _changes(both, int(rows["delivery"][0]), context)
+    _mark_repeats(rows, stored, ~repeated_key, context)
+    return counts
+
+
+def _together(stored: Columns, rows: Columns) -> Columns:
+    both = join([stored, rows])
+    return take(both, np.argsort(bar_keys(both["symbol"], both["time"]), kind="stable"))
+
+
+def _mark_repeats(rows: Columns, stored: Columns, eligible: Array, context: Context) -> None:
+    if not len(stored["time"]):
+        return
+    keys = bar_keys(*(np.concatenate([stored[name], rows[name]]) for name in ("symbol", "time")))
+    last = find(keys[: len(stored["time"])], keys[len(stored["time"]) :])
+    same = eligible & (last >= 0) & (rows["state"] == VALUE) & (stored["state"][last] == VALUE)
+    for name in context.columns:
+        same &= _equal(rows[name], stored[name][last])
+    rows["state"][same] = REPEAT
+
+
+def _equal(one: Array, other: Array) -> Array:
+    equal: Array = (one == other) | (np.isnan(one) & np.isnan(other))
+    return equal
+
+
+def _changes(rows: Columns, delivery: int, context: Context) -> dict[str, int]:
+    """Each of the delivery's rows is held against the one known just before it, or else just after."""
+    keys = bar_keys(rows["instrument"], rows["time"])
+    own = rows["delivery"] == delivery
+    survivors = np.flatnonzero(own)[in_order(keys[own], rows["known"][own], rows["delivery"][own])]
+    order = np.concatenate([np.flatnonzero(~own), survivors])
+    order = order[np.lexsort((rows["delivery"][order], rows["known"][order], keys[order]))]
+    duplicates = int(own.sum()) - len(survivors)
+    rows, keys, own = take(rows, order), keys[order], own[order]
+    first, at = firsts(keys), np.flatnonzero(own)
+    alone = first[at] & (lasts(keys) | np.roll(own, -1))[at]
+    counts = {"duplicates": duplicates, "new": int((alone & rows["present"][at]).sum())}
+    at = at[~alone]
+    other = np.where(first[at], at + 1, at - 1)
+    rows |= decode(rows, context) if len(at) else {}
+    mine, theirs = take(rows, at), take(rows, other)
+    changed = timeline.differ(mine | {"doubt": at * 0}, theirs | {"doubt": at * 0}, context)
+    values = changed & mine["present"] & theirs["present"]
+    noise = values & _close(mine, theirs, context, _NOISE, 0)
+    rescaled = values & (mine.get("scale", 1) != theirs.get("scale", 1))
+    restated = rescaled & _close(mine, theirs, context, _ROUNDING, _HALF_CENT)
+    withdrawn = changed & ~mine["present"]
+    kinds = {
+        "unchanged": ~changed,
+        "revised": changed,
+        "restated": restated,
+        "noise": noise & ~rescaled,
+        "withdrawn": withdrawn,
+    }
+    kinds["corrected"] = changed & ~(restated | kinds["noise"] | withdrawn)
+    return counts | {name: int(np.count_nonzero(rows)) for name, rows in kinds.items()}
+
+
+def _close(one: Columns, other: Columns, context: Context, relative: float, absolute: float) -> Array:
+    """Whether the rows are the same as traded, give or take so much of their delivered values."""
+    close = np.ones(len(one["time"]), bool)
+    for field, name in zip(context.fields, context.columns, strict=True):
+        unit = unit_of(field)
+        scales = [
+            rows.get("scale", 1) if unit == "price" else 1 / rows.get("split_scale", 1) if unit else 1
+            for rows in (one, other)
+        ]
+        a, b = one[name] * scales[0], other[name] * scales[1]
+        slack = (absolute if unit == "price" else 100 * absolute) * np.maximum(*scales)
+        close &= _equal(a, b) | (np.abs(a - b) <= relative * np.abs(b) + slack)
+    return close

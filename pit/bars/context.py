@@ -1,0 +1,54 @@
+"""One feed of bars at one pin, with all that its rows' meaning depends on."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array
+from pit.bars.blocks import column_of
+from pit.bars.fields import closing_field
+from pit.reference import labels
+from pit.reference.book import Book
+from pit.reference.calendars import Calendar
+from pit.reference.feeds import Feed
+from pit.reference.knowledge import Knowledge
+from pit.reference.sources import NO_SOURCE
+
+_HAVE_NO_ACTIONS = {"fx", "forex", "currency", "crypto", "future", "futures", "index", "commodity", "rate", "bond"}
+
+
+class Context:
+    """Arrays are by instrument."""
+
+    def __init__(self, knowledge: Knowledge, feed: Feed, fields: tuple[str, ...] | None = None) -> None:
+        self.knowledge, self.feed = knowledge, feed
+        self.length = times.interval_length(feed.name.feed)
+        self.fields = feed.fields if fields is None else fields
+        self.columns = [column_of(field) for field in self.fields]
+        self.closing_field = closing_field(self.fields)
+        self.calendars = knowledge.detail("calendar", [feed])
+        self.currencies = knowledge.detail("currency", [feed])
+
+    @cached_property
+    def book(self) -> Book:
+        return self.knowledge.book(self.feed.name.source)
+
+    @cached_property
+    def uncovered(self) -> Array:
+        """What may have corporate actions, though no source has said which."""
+        classes = self.knowledge.identity.detail_codes["asset_class"]
+        exempt = [code for code in np.unique(classes).tolist() if str(labels.text(code)).lower() in _HAVE_NO_ACTIONS]
+        uncovered: Array = (self.book.chosen == NO_SOURCE) & ~np.isin(classes, exempt)
+        return uncovered
+
+    def closes(self, instruments: Array, bar_times: Array) -> Array:
+        return self.knowledge.on_calendars(self.calendars[instruments], Calendar.closes, bar_times, self.length)
+
+    def days(self, instruments: Array, bar_times: Array) -> Array:
+        if self.length == times.DAY:
+            return bar_times
+        return self.knowledge.on_calendars(self.calendars[instruments], Calendar.days, bar_times, self.length)
+
+    def reached(self, instruments: Array, moments: Array) -> Array:
+        return self.knowledge.on_calendars(self.calendars[instruments], Calendar.reached, moments)

@@ -1,0 +1,96 @@
+"""Many series in the index, as they stand at one cut-off. Every step works on all of them at once."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pit.arrays import NO_INTS, Array, find, lasts, ranges
+from pit.bars import layout
+from pit.times import NO_TIME
+
+_POSITION_BITS = 36
+_FEW = 4
+
+
+class Entries:
+    def __init__(self, cells: Array, records: Array, field_count: int, cutoff: int) -> None:
+        self.cells, self.field_count, self.size = cells, field_count, len(records)
+        self.records = columns = records.T
+        self.offset, self.count, self.capacity = columns[layout.OFFSET], columns[layout.COUNT], columns[layout.CAPACITY]
+        self.flags = columns[layout.FLAGS]
+        # The patches in force, by series and position, and the first cell of each.
+        self.patch_series = self.patch_position = self.patch_cell = self._patch_keys = NO_INTS
+        counts = columns[layout.PATCH_COUNT]
+        if counts.any():
+            series = np.arange(self.size).repeat(counts)
+            cell = columns[layout.PATCH_OFFSET][series] + ranges(counts * 0, counts) * self.widths[series]
+            active = cells[cell + layout.SHOWN] <= cutoff
+            series, cell = series[active], cell[active]
+            keys = series << _POSITION_BITS | cells[cell + layout.POSITION]
+            order = keys.argsort(kind="stable")
+            order = order[lasts(keys[order])]
+            self.patch_series, self.patch_cell, self._patch_keys = series[order], cell[order], keys[order]
+            self.patch_position = cells[self.patch_cell + layout.POSITION]
+
+    @cached_property
+    def widths(self) -> Array:
+        widths: Array = layout.FIRST_FIELD + self.field_count + len(layout.DETAILS) * (self.flags != 0)
+        return widths
+
+    def detail(self, name: str) -> int:
+        return layout.FIRST_FIELD + self.field_count + layout.DETAILS.index(name)
+
+    def column(self, series: int, column: int) -> Array:
+        """One series' spine, without its patches."""
+        start = self.offset[series] + column * self.capacity[series]
+        return self.cells[start : start + self.count[series]]
+
+    @cached_property
+    def _yardstick(self) -> tuple[int, Array]:
+        """The longest series, and where in it each other starts."""
+        longest = int(self.count.argmax())
+        return longest, self.column(longest, layout.TIME).searchsorted(self.records[layout.FIRST_TIME])
+
+    def rows_up_to(self, column: int, value: int) -> Array:
+        """How many of each series' rows have at most this value in a sorted column."""
+        if self.size <= _FEW:
+            return np.array([self.column(at, column).searchsorted(value, "right") for at in range(self.size)], np.int64)
+        # Series mostly share their times, so one search gives a guess for all, and two reads confirm it.
+        longest, lead = self._yardstick
+        guess = np.minimum(np.maximum(self.column(longest, column).searchsorted(value, "right") - lead, 0), self.count)
+        at = self.offset + column * self.capacity + guess
+        wrong = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < self.count))
+        for series in wrong.nonzero()[0].tolist():
+            guess[series] = self.column(series, column).searchsorted(value, "right")
+        return guess
+
+    def patch_of(self, series: Array, positions: Array) -> Array:
+        """The patch in force for each row, or -1."""
+        return find(self._patch_keys, series << _POSITION_BITS | positions)
+
+    def at(self, series: Array, positions: Array, column: int) -> Array:
+        """Single cells, patched."""
+        where = self.offset[series] + column * self.capacity[series] + positions
+        if len(self.patch_cell):
+            patch = self.patch_of(series, positions)
+            where = np.where(patch >= 0, self.patch_cell[patch] + column, where)
+        values: Array = self.cells[where]
+        return values
+
+    def details_at(self, series: Array, positions: Array, name: str, otherwise: float) -> Array:
+        values, detailed = np.full(len(series), otherwise), self.flags[series] != 0
+        values[detailed] = self.at(series[detailed], positions[detailed], self.detail(name)).view(values.dtype)
+        return values
+
+    @cached_property
+    def hidden(self) -> Array:
+        """Which patches hide their row."""
+        hidden: Array = self.cells[self.patch_cell + layout.KNOWN] == NO_TIME
+        return hidden
+
+    def without_hidden_ends(self, ends: Array) -> Array:
+        series = self.patch_series[self.hidden]
+        positions = self.patch_position[self.hidden]
+        while (last := positions == ends[series] - 1).any():
+            ends[series[last]] -= 1
+        return ends

@@ -1,0 +1,160 @@
+"""Bringing series in the index up to date with later deliveries, without reading their history.
+
+This takes the daily case: new bars, repeats and lone corrections. For anything else a series is built anew.
+"""
+
+import numpy as np
+
+from pit.arrays import Array, Columns, distinct, firsts, lasts, mix, ranges, take
+from pit.bars import layout, timeline
+from pit.bars.blocks import REPEAT, find_blocks, read_blocks
+from pit.bars.context import Context
+from pit.bars.editions import cells_of, row_flags
+from pit.bars.entries import Entries
+from pit.bars.shelf import Shelf
+from pit.reference.feeds import covered
+from pit.times import DAWN, DAY, FOREVER, NO_TIME
+
+_MOST_ROUNDS = 64
+
+
+def extend(shelf: Shelf, context: Context, instruments: Array, records: Array, headers: Array) -> None:
+    """Extend those that can be. Their records must all have been built through the same delivery."""
+    through = int(records[0, layout.THROUGH])
+    good = _only_gained_deliveries(context, instruments, records, through)
+    instruments, records, good = instruments[good], records[good], good[good]
+    rows = timeline.assertions(timeline.tied(_rows_after(context, instruments, through), context), context)
+    rows = take(rows, np.isin(rows["instrument"], instruments))
+    rows["series"] = instruments.searchsorted(rows["instrument"])
+    rows = take(rows, np.lexsort((rows["delivery"], rows["series"])))
+    # A round takes the next delivery of every series.
+    number = firsts(rows["series"], rows["delivery"]).cumsum()
+    rounds = number - np.maximum.accumulate(np.where(firsts(rows["series"]), number, 0))
+    good[rows["series"][(rounds >= _MOST_ROUNDS) | _unusual(rows, records, context)]] = False
+    for turn in range(int(rounds[good[rows["series"]]].max(initial=-1)) + 1):
+        _apply(shelf, context, records, good, take(rows, (rounds == turn) & good[rows["series"]]))
+    records[:, : layout.LAST_TIME] = headers[instruments]
+    if good.any():
+        shelf.publish(records[good])
+
+
+def _only_gained_deliveries(context: Context, instruments: Array, records: Array, through: int) -> Array:
+    """Whether all that has changed for each series is that plain deliveries came, none known before its last."""
+    feed, size = context.feed, context.knowledge.identity.size
+    gained, earliest = np.zeros(size, np.int64), np.full(size, FOREVER)
+    for delivery in reversed(feed.live):
+        if delivery.id <= through:
+            break
+        owners = covered(delivery, context.knowledge.identity)[0]
+        gained[owners] += delivery.fingerprint
+        np.minimum.at(earliest, owners, DAWN if delivery.row.complete else delivery.known_range[0])
+    same = records[:, layout.DELIVERIES] + gained[instruments] == feed["fingerprint"][instruments]
+    plain = records[:, layout.FLAGS] & layout.SEAMED == 0
+    result: Array = same & plain & (earliest[instruments] >= records[:, layout.LAST_KNOWN])
+    return result
+
+
+def _rows_after(context: Context, instruments: Array, through: int) -> Columns:
+    snapshot, feed = context.knowledge.snapshot, context.feed.name
+    symbols = context.knowledge.identity.symbols_of(instruments)
+    blocks = find_blocks(snapshot, feed, symbols, after=through)
+    rows = read_blocks(snapshot, blocks, symbols, context.fields)
+    if (repeats := rows["state"] == REPEAT).any():
+        originals = find_blocks(snapshot, feed, rows["symbol"][repeats], rows["time"][repeats])
+        blocks = [block for block in originals if block.delivery <= through] + blocks
+        rows = read_blocks(snapshot, blocks, symbols, context.fields, rows["time"])
+    return take(rows, rows["delivery"] > through)
+
+
+def _unusual(rows: Columns, records: Array, context: Context) -> Array:
+    unusual = ~rows["present"] | ~firsts(rows["series"], rows["delivery"], rows["time"])
+    unusual |= (row_flags(rows) != 0) & (records[rows["series"], layout.FLAGS] == 0)
+    instrument = rows["instrument"]
+    if (with_cash := context.feed["restated_for_cash"][instrument] != 0).any():
+        # Undoing cash takes the close before it, which this row may be.
+        low = context.book.after(instrument, context.days(instrument, rows["time"]))
+        high = context.book.after(instrument, context.feed["restated_until"][instrument] + DAY)
+        unusual |= with_cash & context.book.any_cash(low, np.maximum(low, high))
+    return unusual
+
+
+def _apply(shelf: Shelf, context: Context, records: Array, good: Array, rows: Columns) -> None:
+    """One delivery for each series. `good` is cleared for a series that turns out not to fit."""
+    entries = Entries(shelf.cells, records, len(context.fields), FOREVER)
+    series = rows["series"]
+    new = rows["time"] > records[series, layout.LAST_TIME]
+    rows["since"] = timeline.since(rows, new, context)
+    good[series[rows["known"] < records[series, layout.LAST_KNOWN] + ~new]] = False
+    corrections, added = _corrections(entries, take(rows, ~new), good, context), take(rows, new)
+    _check_room(entries, added, good)
+    _append(shelf.cells, records, take(added, good[added["series"]]), context)
+    _patch(shelf, entries, records, take(corrections, good[corrections["series"]]), context)
+    np.maximum.at(records[:, layout.LAST_KNOWN], series, rows["known"])
+    np.bitwise_or.at(records[:, layout.FLAGS], series, row_flags(rows))
+
+
+def _corrections(entries: Entries, rows: Columns, good: Array, context: Context) -> Columns:
+    """The rows that change a bar, with its `position`."""
+    series, starts = rows["series"], np.flatnonzero(firsts(rows["series"])).tolist()
+    rows["position"] = position = np.empty(len(series), np.int64)
+    for start, end in zip(starts, [*starts[1:], None], strict=False):
+        position[start:end] = entries.column(series[start], layout.TIME).searchsorted(rows["time"][start:end])
+    good[series[(position == entries.count[series]) | (entries.at(series, position, layout.TIME) != rows["time"])]] = (
+        False
+    )
+    standing = {"present": entries.at(series, position, layout.KNOWN) != NO_TIME}
+    for column, name in enumerate(context.columns, layout.FIRST_FIELD):
+        standing[name] = entries.at(series, position, column).view(np.float64)
+    standing |= {name: entries.details_at(series, position, name, plain) for name, plain in timeline.AS_TRADED.items()}
+    rows = take(rows, timeline.differ(rows, standing, context))
+    series = rows["series"]
+    full = entries.records[layout.PATCH_COUNT] >= layout.most_patches(entries.count)
+    good[series[~firsts(series) | full[series]]] = False  # two changes at once may be a seam
+    return rows
+
+
+def _check_room(entries: Entries, rows: Columns, good: Array) -> None:
+    series, count = rows["series"], entries.count[rows["series"]]
+    last_shown = entries.cells[entries.offset[series] + layout.SHOWN * entries.capacity[series] + count - 1]
+    floor = np.maximum(np.where(count, last_shown, FOREVER), entries.records[layout.SINCE][series])
+    good[series[rows["since"] < np.where(firsts(series), floor, np.roll(rows["since"], 1))]] = False
+    good &= entries.count + np.bincount(series, minlength=entries.size) < entries.capacity
+
+
+def _append(cells: Array, records: Array, rows: Columns, context: Context) -> None:
+    series, first = rows["series"], firsts(rows["series"])
+    offset, count, capacity, flags = (
+        records[series, at] for at in (layout.OFFSET, layout.COUNT, layout.CAPACITY, layout.FLAGS)
+    )
+    start = np.maximum.accumulate(np.where(first, np.arange(len(series)), 0))
+    where = offset + count + np.arange(len(series)) - start
+    values = cells_of(rows, layout.column_names(context.columns, bool(flags.any())))
+    hashes = mix(rows["time"])
+    sums = hashes.cumsum()
+    values[layout.TIME_SUM] = cells[offset + layout.TIME_SUM * capacity + count - 1] + sums - (sums - hashes)[start]
+    for column, row in enumerate(values):
+        has = flags != 0 if column >= layout.FIRST_FIELD + len(context.fields) else slice(None)
+        cells[(where + column * capacity)[has]] = row[has]
+    records[:, layout.COUNT] += np.bincount(series, minlength=len(records))
+    last = lasts(series)
+    records[series[last], layout.LAST_TIME] = rows["time"][last]
+
+
+def _patch(shelf: Shelf, entries: Entries, records: Array, rows: Columns, context: Context) -> None:
+    """Each series has at most one of the rows."""
+    for width in distinct(entries.widths[rows["series"]]).tolist():
+        some = take(rows, entries.widths[rows["series"]] == width)
+        series = some["series"]
+        full = series[records[series, layout.PATCH_COUNT] == records[series, layout.PATCH_CAPACITY]]
+        used = records[full, layout.PATCH_COUNT]
+        capacity = 2 * used + 4
+        starts = (capacity.cumsum() - capacity) * width
+        moved = np.zeros(capacity.sum() * width, np.int64)
+        moved[ranges(starts, used * width)] = shelf.cells[ranges(records[full, layout.PATCH_OFFSET], used * width)]
+        records[full, layout.PATCH_OFFSET], records[full, layout.PATCH_CAPACITY] = shelf.store(moved) + starts, capacity
+        shelf.make_room()
+        values = cells_of(some, layout.column_names(context.columns, True))[:width]
+        values[layout.POSITION] = some["position"]
+        where = records[series, layout.PATCH_OFFSET] + records[series, layout.PATCH_COUNT] * width
+        shelf.cells[where + np.arange(width)[:, None]] = values
+        records[series, layout.PATCH_COUNT] += 1

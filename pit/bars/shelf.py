@@ -1,0 +1,146 @@
+"""The index on disk: a file of 8-byte cells, and a directory of the records that point into it.
+
+Cells that a record points to never change, and a record is appended, with a checksum, only after its cells. So
+readers take no lock, and a writer that dies leaves nothing that anyone will follow.
+"""
+
+import mmap
+import os
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from pit.arrays import NO_INTS, Array, mix
+from pit.bars import layout
+from pit.times import DAWN
+
+FORMAT = 1
+FILES = ("directory", "cells")
+_RECORD_BYTES = 8 * layout.RECORD_SIZE
+# The first cells: the pair's shared random number, when the machine last started, and how many records are on disk.
+_PAIR, _BOOTED, _SYNCED, _FIRST_FREE = 0, 1, 2, 8
+_WEIGHTS = mix(np.arange(layout.CHECK)) | 1
+
+
+class Shelf:
+    """One generation of the index. Only the holder of the folder's lock may create, refresh or write to one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._directory, self._file = (_open(folder / name) for name in FILES)
+        self.cells: Array = NO_INTS
+        self.records = np.zeros((1, layout.RECORD_SIZE), np.int64)  # record 0 is the series with no bars
+        self.records[0, layout.SINCE] = DAWN
+        self.count, self.end, self._unsynced = 1, _FIRST_FREE, False
+        self.by_key: dict[int, int] = {}
+        self.by_lineage: dict[int, tuple[int, int]] = {}  # the furthest record of each, and how far that is
+        if not _size(self._directory) and not _size(self._file):
+            header = np.zeros(layout.RECORD_SIZE, np.int64)
+            header[[_PAIR, _BOOTED, _SYNCED]] = int.from_bytes(os.urandom(7), "little"), _booted(), 1
+            _write(self._file, 0, header)
+            _write(self._directory, 0, header)
+        self.refresh()
+
+    def is_sound(self) -> bool:
+        """Whether the files are still in place, belong together, and cannot have been torn by a power cut."""
+        try:
+            files = zip((self._directory, self._file), FILES, strict=True)
+            if not all(os.path.samestat(os.fstat(file.fileno()), os.stat(self._folder / name)) for file, name in files):
+                return False
+        except FileNotFoundError:
+            return False
+        self._directory.seek(0)
+        if _size(self._file) < 8 * self.end or self._directory.read(8) != self.cells[_PAIR].tobytes():
+            return False
+        return bool(self.cells[_SYNCED] == self.count or abs(self.cells[_BOOTED] - _booted()) < 10)
+
+    def refresh(self) -> None:
+        """Take in what other processes have added."""
+        self._directory.seek(self.count * _RECORD_BYTES)
+        content = self._directory.read()
+        records = np.frombuffer(content, np.int64, len(content) // _RECORD_BYTES * layout.RECORD_SIZE)
+        records = records.reshape(-1, layout.RECORD_SIZE)
+        self._take(records[: np.append(records[:, layout.CHECK] != _checks(records), True).argmax()])
+
+    def _take(self, records: Array) -> None:
+        self._map()
+        if self.count + len(records) > len(self.records):
+            self.records = np.concatenate([self.records[: self.count], records, np.empty_like(self.records)])
+        self.records[self.count : self.count + len(records)] = records
+        keyed = np.flatnonzero(records[:, layout.KEY])
+        columns = (records[keyed, column].tolist() for column in (layout.KEY, layout.LINEAGE, layout.THROUGH))
+        for number, key, lineage, through in zip((keyed + self.count).tolist(), *columns, strict=True):
+            self.by_key[key] = number
+            if through >= self.by_lineage.get(lineage, (0, 0))[1]:
+                self.by_lineage[lineage] = number, through
+        self.count += len(records)
+        self.end = int(records[:, layout.END].max(initial=self.end))
+
+    def _map(self) -> None:
+        if (size := _size(self._file) // 8) > len(self.cells):
+            self.cells = np.frombuffer(mmap.mmap(self._file.fileno(), 8 * size), np.int64)
+
+    def store(self, cells: Array) -> int:
+        """Write cells after all others, and return where."""
+        offset = self.end
+        if cells.size:
+            _write(self._file, 8 * offset, cells)
+            self.end += cells.size
+        return offset
+
+    def make_room(self) -> None:
+        """Map all that has been stored. The file grows ahead of need, since a new mapping starts cold."""
+        if self.end > len(self.cells):
+            self._file.truncate(max(_size(self._file), 8 * (self.end + self.end // 4)))
+            self._map()
+
+    def publish(self, records: Array) -> None:
+        self.make_room()
+        self.cells[_BOOTED], self._unsynced = _booted(), True
+        records[:, layout.END] = self.end
+        records[:, layout.CHECK] = _checks(records)
+        self._directory.truncate(self.count * _RECORD_BYTES)  # a dead writer's half record
+        _write(self._directory, self.count * _RECORD_BYTES, records)
+        self._take(records)
+
+    def sync(self) -> None:
+        """Until this is done, a restart of the machine discards the index. Doing it at each write would be slow."""
+        if self._unsynced:
+            count = self.count
+            for file in (self._file, self._directory):
+                os.fsync(file.fileno())
+            self.cells[_SYNCED], self._unsynced = count, False
+
+    @property
+    def size(self) -> int:
+        return 8 * self.end + self.count * _RECORD_BYTES
+
+    def close(self) -> None:
+        """The mapping outlives the files, for as long as any reader has it."""
+        self._directory.close()
+        self._file.close()
+
+
+def _checks(records: Array) -> Array:
+    return mix((records[:, : layout.CHECK] * _WEIGHTS).sum(axis=1))
+
+
+def _booted() -> int:
+    return int(time.time() - time.monotonic())
+
+
+def _open(path: Path) -> BinaryIO:
+    return open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
+
+
+def _size(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _write(file: BinaryIO, offset: int, cells: Array) -> None:
+    file.seek(offset)
+    remaining = np.ascontiguousarray(cells).reshape(-1).data.cast("B")
+    while remaining:
+        remaining = remaining[file.write(remaining) :]

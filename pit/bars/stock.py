@@ -1,0 +1,91 @@
+"""One feed's series at one pin, found in the index or put there."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pit.arrays import Array, distinct, mix
+from pit.bars import layout
+from pit.bars.build import build
+from pit.bars.context import Context
+from pit.bars.ex_dates import ExDates
+from pit.bars.extend import extend
+from pit.bars.index import Index
+from pit.bars.shelf import Shelf
+from pit.ledger.hashing import short_hash
+from pit.reference.feeds import Feed
+from pit.reference.knowledge import Knowledge
+from pit.times import DAWN, DAY, FOREVER
+
+_MISSING = -1
+
+
+class Stock(Context):
+    def __init__(self, knowledge: Knowledge, feed: Feed, index: Index) -> None:
+        super().__init__(knowledge, feed)
+        self._index = index
+        self._found: tuple[Shelf, Array, ExDates] | None = None
+        self._extended: set[tuple[Shelf, int]] = set()
+
+    @staticmethod
+    def of(knowledge: Knowledge, feed: Feed, index: Index) -> "Stock":
+        return knowledge.kept(("stock", feed.name), lambda: Stock(knowledge, feed, index))
+
+    def entries(self, instruments: Array, cutoff: int) -> tuple[Shelf, Array, ExDates]:
+        """The record of the edition that serves the cut-off, for each instrument."""
+        found = self._found
+        if found is None or found[0] is not self._index.shelf or (found[1][instruments] == _MISSING).any():
+            found = self._provide(distinct(instruments))
+        shelf, numbers = found[0], found[1][instruments]
+        while (later := shelf.records[numbers, layout.SINCE] > cutoff).any():
+            numbers[later] = shelf.records[numbers[later], layout.PREVIOUS]
+        return shelf, numbers, found[2]
+
+    def _provide(self, instruments: Array) -> tuple[Shelf, Array, ExDates]:
+        with self._index.locked() as shelf:
+            numbers = self._look_up(shelf)
+        if (numbers[instruments] == _MISSING).any():
+            with self._index.locked(trim=True) as shelf:
+                self._extend(shelf, instruments)
+                missing = instruments[self._look_up(shelf)[instruments] == _MISSING]
+                if len(missing):
+                    build(shelf, self, missing, self._headers)
+                numbers = self._look_up(shelf)
+        earlier = self._found
+        self._found = found = shelf, numbers, earlier[2] if earlier and earlier[0] is shelf else ExDates(self)
+        return found
+
+    def _look_up(self, shelf: Shelf) -> Array:
+        numbers = np.zeros(len(self._headers), np.int64)
+        held = np.flatnonzero(self.feed["first_known"] < FOREVER)
+        numbers[held] = [shelf.by_key.get(key, _MISSING) for key in self._headers[held, layout.KEY].tolist()]
+        return numbers
+
+    def _extend(self, shelf: Shelf, wanted: Array) -> None:
+        """Series that are as far behind as a wanted one come along, since the same blocks hold their new rows."""
+        stale = np.flatnonzero(self._look_up(shelf) == _MISSING)
+        lineages = self._headers[stale, layout.LINEAGE].tolist()
+        numbers, through = (
+            np.array([shelf.by_lineage.get(each, (0, 0)) for each in lineages], np.int64).reshape(-1, 2).T
+        )
+        for last in distinct(through[np.isin(stale, wanted)]).tolist():
+            if 0 < last < self.feed.deliveries[-1].id and (shelf, last) not in self._extended:
+                self._extended.add((shelf, last))
+                extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self._headers)
+
+    @cached_property
+    def _headers(self) -> Array:
+        """For every instrument, the columns of a record that say what it was built from."""
+        feed, knowledge = self.feed, self.knowledge
+        calendars = np.zeros(len(self.calendars), np.int64)
+        for code in distinct(self.calendars).tolist():
+            calendars[self.calendars == code] = knowledge.calendar(code).fingerprint
+        shape = short_hash(*feed.name, *self.fields, knowledge.backfill)
+        lineage = mix(np.arange(len(calendars)), shape, calendars, knowledge.identity.fingerprints)
+        if (restated := feed["restated_until"] > DAWN).any():
+            with_cash = feed["restated_for_cash"]
+            actions = self.book.fingerprints(feed["restated_until"] + 2 * DAY, with_cash)
+            lineage += restated * mix(actions, self.uncovered.astype(np.int64), self.currencies * with_cash)
+        through = np.full(len(lineage), feed.deliveries[-1].id)
+        key = mix(lineage, feed["fingerprint"]) | 1
+        return np.column_stack([key, lineage, feed["fingerprint"], through, feed["last_known"]])

@@ -1,0 +1,92 @@
+"""From stored rows to revisions: whose each row is, when it is the answer, and what it was as traded."""
+
+import numpy as np
+
+from pit.arrays import Array, Columns, firsts, join, take
+from pit.bars import seams
+from pit.bars.blocks import WITHDRAWN, bar_keys, column_of, sorted_by
+from pit.bars.context import Context
+from pit.bars.decode import DOUBT_BITS, decode
+from pit.reference.feeds import covered
+from pit.reference.resolve import NEVER_ASSUMED, in_order, visible_from, withdrawals
+from pit.times import NO_TIME
+
+AS_TRADED = {"scale": 1.0, "split_scale": 1.0, "doubt": 0, "level": 0}
+
+
+def tied(rows: Columns, context: Context) -> Columns:
+    """Stored rows with their `instrument` and `known`, sorted by instrument and time."""
+    deliveries, identity = context.knowledge.deliveries, context.knowledge.identity
+    rows = rows | {"own_known": rows["known"], "known": deliveries.known(rows["delivery"], rows["known"])}
+    rows |= {"instrument": rows["symbol"], "present": rows["state"] != WITHDRAWN}
+    if not identity.has_claims:
+        return rows
+    dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], rows["time"])
+    rows["instrument"] = identity.tie(rows["symbol"], *dates)
+    return sorted_by(bar_keys(rows["instrument"], rows["time"]), rows)[1]
+
+
+def assertions(rows: Columns, context: Context) -> Columns:
+    """The tied rows that count, decoded, and by instrument, time and the order in which they became known."""
+    rows = _where(rows, context.knowledge.deliveries.terms["live"][rows["delivery"]])
+    if context.feed.complete and len(rows["time"]):
+        rows = _with_withdrawals(rows, context)
+    rows = rows | {"closed": context.closes(rows["instrument"], rows["time"])}
+    rows = _where(rows, rows["known"] >= rows["closed"])
+    if not firsts(rows["instrument"], rows["time"]).all():
+        rows = take(rows, in_order(bar_keys(rows["instrument"], rows["time"]), rows["known"], rows["delivery"]))
+    return rows | decode(rows, context)
+
+
+def since(rows: Columns, first: Array, context: Context) -> Array:
+    knowledge = context.knowledge
+    lag = knowledge.deliveries.terms["lag"][rows["delivery"]] if knowledge.backfill else np.array(NEVER_ASSUMED)
+    return visible_from(first, rows["known"], rows["closed"], lag, context.feed["first_known"][rows["instrument"]])
+
+
+def revisions(series: Columns, context: Context) -> Columns:
+    """One series' assertions without the repeats, and with their price `level` if there is more than one."""
+    first = firsts(series["time"])
+    if first.all():
+        return series
+    if context.closing_field is not None:
+        level = seams.levels(series, series[column_of(context.closing_field)] * series.get("scale", 1))
+        if level is not None:
+            series = {name: np.full(len(level), value) for name, value in AS_TRADED.items()} | series | {"level": level}
+    later = np.flatnonzero(~first)
+    first[later] = differ(take(series, later), take(series, later - 1), context)
+    return _where(series, first)
+
+
+def differ(rows: Columns, others: Columns, context: Context) -> Array:
+    """Whether each row says anything that its counterpart does not."""
+    different = np.zeros(len(rows["present"]), bool)
+    for name in context.columns:
+        different |= (rows[name] != others[name]) & ~(np.isnan(rows[name]) & np.isnan(others[name]))
+    for name, plain in AS_TRADED.items():
+        one, other = rows.get(name, plain), others.get(name, plain)
+        different |= (one - other) % (1 << DOUBT_BITS) != 0 if name == "doubt" else one != other
+    result: Array = (rows["present"] != others["present"]) | (different & rows["present"])
+    return result
+
+
+def _where(rows: Columns, wanted: Array) -> Columns:
+    return rows if wanted.all() else take(rows, wanted)
+
+
+def _with_withdrawals(rows: Columns, context: Context) -> Columns:
+    knowledge, count = context.knowledge, len(rows["time"])
+    present = set(np.unique(rows["delivery"]).tolist())
+    complete = [delivery for delivery in context.feed.complete if delivery.id in present]
+    spans = [covered(delivery, knowledge.identity) for delivery in complete]
+    owners = np.concatenate([rows["instrument"], *(np.tile(span[0], 2) for span in spans)])
+    keys = bar_keys(owners, np.concatenate([rows["time"], *(ends for span in spans for ends in span[1:])]))
+    parts = np.split(keys, np.cumsum([count, *(len(ends) for span in spans for ends in span[1:])]))
+    bounds = zip([delivery.id for delivery in complete], parts[1::2], parts[2::2], strict=False)
+    examples, by = withdrawals(parts[0], parts[0], rows["delivery"], bounds)
+    gone = take(rows, examples) | {"delivery": by, "known": knowledge.deliveries.known(by, None)}
+    blank = {"present": False, "state": WITHDRAWN, "line": 0, "own_known": NO_TIME} | dict.fromkeys(
+        context.columns, np.nan
+    )
+    gone |= {name: np.full(len(by), value) for name, value in blank.items()}
+    return sorted_by(np.concatenate([parts[0], parts[0][examples]]), join([rows, gone]))[1]

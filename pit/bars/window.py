@@ -1,0 +1,177 @@
+"""The rows that one read takes from series which share a feed and a calendar."""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+
+from pit.arrays import NO_INTS, Array, distinct, mix, ranges
+from pit.bars import layout
+from pit.bars.entries import Entries
+from pit.bars.stock import Stock
+from pit.reference.calendars import Calendar
+from pit.times import NO_TIME
+
+NAN_CELL = int(np.array(np.nan).view(np.int64))
+
+
+class Window:
+    """Each series' rows from `low` up to `high`. `visible` counts all of its rows that the cut-off shows."""
+
+    def __init__(self, stock: Stock, calendar: Calendar, instruments: Array, cutoff: int) -> None:
+        self.stock, self.calendar, self.instruments, self.cutoff = stock, calendar, instruments, cutoff
+        shelf, self.numbers, self.ex_dates = stock.entries(instruments, cutoff)
+        self.entries = entries = Entries(shelf.cells, shelf.records[self.numbers], len(stock.fields), cutoff)
+        self.visible = entries.rows_up_to(layout.SHOWN, cutoff)
+        if len(entries.patch_cell):
+            entries.without_hidden_ends(self.visible)
+        self.low, self.high = np.zeros(len(instruments), np.int64), self.visible
+
+    def narrowed(self, low: Array, high: Array) -> "Window":
+        window = copy(self)
+        window.low, window.high = np.minimum(low, high), high
+        return window
+
+    def between(self, first: int | None, last: int | None) -> "Window":
+        """By the bars' labels, inclusive."""
+        low = self.low if first is None else np.maximum(self.low, self.entries.rows_up_to(layout.TIME, first - 1))
+        high = self.high if last is None else np.minimum(self.high, self.entries.rows_up_to(layout.TIME, last))
+        return self.narrowed(low, high)
+
+    def only(self, wanted: Array) -> "Window":
+        return self.narrowed(np.where(wanted, self.low, self.high), self.high)
+
+    def tail(self, count: int) -> "Window":
+        """At least the last `count` bars of each series."""
+        hidden = np.bincount(self.entries.patch_series[self.entries.hidden], minlength=self.entries.size)
+        return self.narrowed(np.maximum(self.low, self.high - count - hidden), self.high)
+
+    def patches(self) -> Array:
+        series, position = self.entries.patch_series, self.entries.patch_position
+        return ((position >= self.low[series]) & (position < self.high[series])).nonzero()[0]
+
+    def hidden(self) -> Array:
+        """The patches that hide one of these rows."""
+        if not len(self.entries.patch_cell):
+            return NO_INTS
+        patches = self.patches()
+        hiding: Array = patches[self.entries.hidden[patches]]
+        return hiding
+
+    def rows(self) -> "Cut":
+        return Cut(self, self.low, self.high - self.low)
+
+    def times(self) -> tuple[Array, "Placement"]:
+        """Every time at which a series has a bar, and how the series lie along them."""
+        whole = self.high - self.low
+        whole[self.entries.patch_series[self.hidden()]] = 0
+        longest = int(whole.argmax())
+        rows = slice(self.low[longest], self.low[longest] + whole[longest])
+        axis, sums = (self.entries.column(longest, column)[rows] for column in (layout.TIME, layout.TIME_SUM))
+        placement = Placement(self, axis, sums)
+        if placement.scattered.any():
+            cut = self.only(placement.scattered).rows()
+            times, known = cut.read([layout.TIME, layout.KNOWN])
+            times = times[known != NO_TIME]
+            beyond = times[axis.take(axis.searchsorted(times), mode="clip") != times] if len(axis) else times
+            if len(beyond):
+                axis = distinct(np.concatenate([axis, beyond]))
+                placement = Placement(self, axis)
+        return axis, placement
+
+
+class Placement:
+    """Where each series starts on an axis, and which are `scattered`: not one unbroken run of it."""
+
+    def __init__(self, window: Window, axis: Array, sums: Array | None = None) -> None:
+        self.window, self.axis = window, axis
+        entries, counts = window.entries, window.high - window.low
+        if not len(axis):
+            self.lead, self.scattered = counts * 0, counts > 0
+            return
+        sums = mix(axis).cumsum() if sums is None else sums
+        first = entries.offset + window.low
+        first_time = entries.cells[first]
+        self.lead = lead = axis.searchsorted(first_time)
+        first += layout.TIME_SUM * entries.capacity
+        own = entries.cells[first + counts - 1] - entries.cells[first]
+        last = lead + counts - 1
+        run = (own == sums.take(last, mode="clip") - sums.take(lead, mode="clip")) & (last < len(axis))
+        # A run is read as a whole row of the panel, with whatever lies around it, so that must be in the file.
+        inside = (entries.offset >= lead) & (
+            entries.offset + entries.widths * entries.capacity + len(axis) < len(entries.cells)
+        )
+        self.scattered = (counts > 0) & ~(run & (axis.take(lead, mode="clip") == first_time) & inside)
+
+    def grid(self) -> "Cut":
+        """A row as long as the axis for each series. Those of scattered series are blank."""
+        window = self.window.only(~self.scattered) if self.scattered.any() else self.window
+        return Cut(window, window.low - self.lead, np.full(len(self.lead), len(self.axis)))
+
+
+class Cut:
+    """`count` cells of each series from row `start`, end to end. Cells outside the window are blank."""
+
+    def __init__(self, window: Window, start: Array, count: Array) -> None:
+        self.window, self.start, self.count = window, start, count
+        self.uniform = len(count) == 1 or bool((count == count[0]).all())
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.count.sum())
+
+    def owners(self) -> Array:
+        return np.arange(len(self.count)).repeat(self.count)
+
+    def read(self, columns: Sequence[int], some: Array | None = None) -> Array:
+        """A fresh array, column by cell, of all series or some."""
+        window, entries = self.window, self.window.entries
+        pick = slice(None) if some is None else some
+        start, count, low, high = self.start[pick], self.count[pick], window.low[pick], window.high[pick]
+        numbers = np.array(columns, np.int64)[:, None]
+        where = entries.offset[pick] + start + numbers * entries.capacity[pick]
+        if self.uniform:
+            cells = _runs(entries.cells, where, int(count[0]), low - start, high - start)
+        else:
+            pieces = zip(where.ravel().tolist(), (where + count).ravel().tolist(), strict=True)
+            cells = np.concatenate([NO_INTS, *(entries.cells[a:b] for a, b in pieces if b > a)]).reshape(
+                len(columns), -1
+            )
+        if len(entries.patch_cell) and len(patches := window.patches()):
+            series = entries.patch_series[patches]
+            if some is not None:
+                patches = patches[np.isin(series, some)]
+                series = some.searchsorted(entries.patch_series[patches])
+            at = (count.cumsum() - count - start)[series] + entries.patch_position[patches]
+            cells[:, at] = entries.cells[entries.patch_cell[patches] + numbers]
+        return cells
+
+    def divide(self, values: Array, some: Array, divisors: Array) -> None:
+        """In place, in the cells of some series."""
+        if len(some) == len(self.count):
+            values /= divisors
+        elif self.uniform:
+            values.reshape(len(self.count), -1)[some] /= divisors.reshape(len(some), -1)
+        else:
+            values[ranges((self.count.cumsum() - self.count)[some], self.count[some])] /= divisors
+
+
+def _runs(cells: Array, where: Array, width: int, begin: Array, end: Array) -> Array:
+    """Runs of one length, blank outside `begin` .. `end`."""
+    if width > len(cells) or not width:
+        return np.full((len(where), where.shape[1] * width), NAN_CELL)
+    every_run = np.ndarray((len(cells) - width + 1, width), np.int64, cells, strides=(8, 8))
+    short = (end - begin < width).nonzero()[0]
+    if not len(short):
+        return every_run[where].reshape(len(where), -1)
+    empty = end <= begin
+    runs: Array = every_run[np.where(empty, 0, where)]
+    runs[:, empty] = NAN_CELL
+    short = short[~empty[short]]
+    for series, first, last in zip(short.tolist(), begin[short].tolist(), end[short].tolist(), strict=True):
+        if first:
+            runs[:, series, :first] = NAN_CELL
+        if last < width:
+            runs[:, series, last:] = NAN_CELL
+    return runs.reshape(len(where), -1)

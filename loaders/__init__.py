@@ -2,10 +2,11 @@
 
 from pit.loaders.actions import read_actions
 from pit.loaders.bars import read_bars
+from pit.loaders.formats import read_whole
 from pit.loaders.inputs import documents, symbol_list
 from pit.loaders.instruments import read_instruments
 from pit.loaders.members import read_members
-from pit.loaders.names import date_in_name
+from pit.loaders.names import date_in_name, is_data_file
 from pit.loaders.rows import Document, ReadOptions, Rows
 
 __all__ = [
@@ -14,9 +15,11 @@ __all__ = [
     "Rows",
     "date_in_name",
     "documents",
+    "is_data_file",
     "read_actions",
     "read_bars",
     "read_instruments",
     "read_members",
+    "read_whole",
     "symbol_list",
 ]

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-
 from pit.loaders import headers
 from pit.loaders.cells import Cells, Floats, Mask
 from pit.loaders.rows import Document, ReadOptions, Rows

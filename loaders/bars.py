@@ -5,14 +5,14 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from pit.errors import InputError
 from pit.loaders import headers
 from pit.loaders.cells import Cells
 from pit.loaders.moments import bar_times
 from pit.loaders.numbers import is_numeric
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
+
+from pit.errors import InputError
 
 _FIELDS = {
     "open": (),

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-
-from pit.errors import InputError
 from pit.loaders.cells import MISSING, Ints, to_numpy
 from pit.loaders.frames import stacked
 from pit.loaders.grid import Grid
 from pit.loaders.headers import DATE_INDEX, Vocabulary, squashed
 from pit.loaders.rows import ReadOptions
+
+from pit.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 30

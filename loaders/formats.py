@@ -6,13 +6,14 @@ import zlib
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-from pit.errors import InputError
+from pit.loaders.cells import Ints
 from pit.loaders.delimited import read_delimited
 from pit.loaders.frames import YFINANCE_DOWNLOAD
 from pit.loaders.grid import Grid
-from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX, Vocabulary
+from pit.loaders.headers import DATE, DATE_INDEX, SYMBOL, SYMBOL_INDEX, Vocabulary
 from pit.loaders.rows import Document, ReadOptions
+
+from pit.errors import InputError
 
 _NOT_TABLES = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive. Save the sheet as CSV UTF-8, or unpack it",
@@ -53,3 +54,12 @@ def _header(field: pa.Field) -> str:
     if pa.types.is_integer(field.type):
         return ""
     return DATE_INDEX if pa.types.is_temporal(field.type) else SYMBOL_INDEX
+
+
+def read_whole(document: Document) -> tuple[pa.Table, Ints]:
+    """Every row and column, whatever they mean, and each row's line."""
+    grid = read_grid(
+        document, document.name or "The input", Vocabulary({"symbol": SYMBOL, "date": DATE}), ReadOptions()
+    )
+    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in grid.columns]
+    return pa.table(columns, names=grid.headers).replace_schema_metadata(), grid.lines

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX, squashed
 
 from pit.errors import InputError
-from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX, squashed
 
 # Schema metadata, so that a stacked download is still recognised when it is read back from Parquet.
 YFINANCE_DOWNLOAD = b"pit.yfinance_download"

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import pyarrow as pa
-
 from pit.loaders.cells import Ints
 
 

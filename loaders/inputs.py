@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, overload
 
 import pyarrow as pa
-
-from pit.errors import InputError
 from pit.loaders.frames import to_table
 from pit.loaders.names import is_data_file
 from pit.loaders.rows import Document
+
+from pit.errors import InputError
 
 
 def documents(data: Any) -> Sequence[Document]:

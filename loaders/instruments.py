@@ -1,7 +1,6 @@
 """Instruments: symbols, when they were held, and what is known of their holders."""
 
 import pyarrow.compute as pc
-
 from pit.loaders import headers
 from pit.loaders.cells import to_numpy
 from pit.loaders.rows import Document, ReadOptions, Rows

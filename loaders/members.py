@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from pit.errors import InputError, some, warn
 from pit.loaders import headers
 from pit.loaders.cells import Cells, Codes, Ints, to_numpy
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
+
+from pit.errors import InputError, some, warn
 
 _VOCABULARY = headers.Vocabulary(
     {

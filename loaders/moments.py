@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-
-from pit import times
 from pit.loaders.cells import Cells, Codes, Ints, Mask
 from pit.loaders.rows import ReadOptions
 from pit.loaders.stamps import Stamps, read_stamps
+
+from pit import times
 from pit.times import DAY, NO_TIME
 
 _NO_DATE = "is empty, and this row needs a date. Fill it in or remove the row."

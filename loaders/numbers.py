@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pit.loaders.cells import Cells, Floats, Mask, is_missing, to_numpy
 
 from pit.errors import InputError
-from pit.loaders.cells import Cells, Floats, Mask, is_missing, to_numpy
 
 _ORNAMENTS = r"[$€£¥]\s*|[\s\x{a0}\x{202f}]+[$€£¥]"
 _SPACERS = r" '’\x{a0}\x{202f}"  # noqa: RUF001

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-
-from pit.errors import InputError, some
 from pit.loaders import moments
 from pit.loaders.cells import Cells, Codes, Floats, Ints, Mask, to_numpy
 from pit.loaders.formats import read_grid
@@ -15,6 +13,8 @@ from pit.loaders.headers import Vocabulary
 from pit.loaders.names import symbol_in_name
 from pit.loaders.numbers import read_numbers
 from pit.loaders.rows import Document, ReadOptions, Rows
+
+from pit.errors import InputError, some
 from pit.times import NO_TIME
 
 _NEVER = 253_370_764_800_000_000  # 9999-01-01: databases write that year for an open end

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pit.loaders.cells import Cells, Ints, Mask, is_missing, to_numpy
 
 from pit import times
 from pit.errors import InputError
-from pit.loaders.cells import Cells, Ints, Mask, is_missing, to_numpy
 from pit.times import NO_TIME
 
 _OFFSET = r"^(?P<clock>.*\d:\d\d(?:[:.,]\d+)*(?: ?[AP]M)?) ?(?:Z|UTC|GMT|(?P<hours>[+-]\d\d):?(?P<minutes>[0-5]\d)?)$"

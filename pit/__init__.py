@@ -1,0 +1,51 @@
+"""pit: reference data and market data as they were known at any time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pit.errors import (
+    AmbiguousError,
+    InputError,
+    LevelError,
+    NotFoundError,
+    PitError,
+    PitWarning,
+    RefusedError,
+    StoreError,
+)
+
+if TYPE_CHECKING:
+    from pit.load import Receipt
+    from pit.replay import Replay
+    from pit.store import Store, connect
+    from pit.view import View
+
+__all__ = [
+    "AmbiguousError",
+    "InputError",
+    "LevelError",
+    "NotFoundError",
+    "PitError",
+    "PitWarning",
+    "Receipt",
+    "RefusedError",
+    "Replay",
+    "Store",
+    "StoreError",
+    "View",
+    "connect",
+]
+_MODULES = {"Receipt": "load", "Replay": "replay", "Store": "store", "View": "view", "connect": "store"}
+
+
+def __getattr__(name: str) -> Any:
+    """These are imported on first use, so that `pit --help` need not wait for pandas."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("pit-store")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pit' has no attribute {name!r}")
+    return getattr(import_module(f"pit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

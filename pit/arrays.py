@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Columns: TypeAlias = dict[str, Array]
+Each: TypeAlias = Array | int  # a number for each row, or one for all
 
 NO_INTS: Array = np.empty(0, np.int64)
 
@@ -52,6 +53,10 @@ def find(ordered: Array, wanted: Array) -> Array:
 
 def take(columns: Mapping[str, Array], rows: Array | slice) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def pick(each: Each, rows: Array | int) -> Any:
+    return each[rows] if isinstance(each, np.ndarray) else each
 
 
 def join(parts: Sequence[Mapping[str, Array]]) -> Columns:

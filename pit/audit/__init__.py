@@ -1,0 +1,42 @@
+"""`store.audit`: where a bar came from, and whether the ledger is as it was written."""
+
+from pit.audit.kept import KeptDelivery, kept_delivery
+from pit.audit.trace import Trace, trace
+from pit.audit.verify import Verification, digest, verify
+from pit.ledger.commits import Ledger
+from pit.reference import pins
+from pit.reference.pins import Pin
+from pit.times import When
+
+
+class Audit:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def trace(
+        self,
+        symbol: str | int,
+        time: When,
+        *,
+        source: str | None = None,
+        interval: str | None = None,
+        as_of: When | None = None,
+        commit: Pin | None = None,
+    ) -> Trace:
+        """Every revision of one bar, with the file and line of each, and the actions after it.
+
+        `as_of` takes a time or a ref, and leaves out what that view could not see.
+        """
+        return trace(pins.viewpoint(self._ledger, as_of, commit, None), symbol, time, source, interval)
+
+    def delivery(self, number: int) -> KeptDelivery:
+        """A delivery whole, as it came; a refused or voided one too."""
+        return kept_delivery(pins.viewpoint(self._ledger, None, None, None).knowledge, number)
+
+    def digest(self, commit: Pin | None = None) -> str:
+        """One line that vouches for the whole ledger up to a commit. Keep it where the store's writers cannot."""
+        return digest(pins.find_commit(self._ledger, commit))
+
+    def verify(self, digest: str | None = None) -> Verification:
+        """Recompute every hash. Only a saved digest can show that the end was cut off, or the chain rewritten."""
+        return verify(self._ledger.database, digest)

@@ -5,14 +5,19 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from pit.arrays import Array, ranges
+from pit.arrays import Array, pick, ranges
 from pit.bars import faults, layout
 from pit.bars.fields import unit_of
 from pit.bars.window import Cut, Window
+from pit.reference.declarations import one_of
 from pit.times import DAY
 
 Mode: TypeAlias = Literal["all", "splits", "none", "delivered"]
-MODES = get_args(Mode)
+
+
+def checked_mode(mode: Mode) -> Mode:
+    one_of(*get_args(Mode))(mode, "adjusted")
+    return mode
 
 
 class Events(NamedTuple):
@@ -62,7 +67,7 @@ def _factors(cut: Cut, events: Events, each: Array) -> Array | None:
     width = int(counts.max()) + 1
     at = ranges(np.arange(0, size * width, width), counts)
     steps, ends = np.ones(size * width), cut.count.repeat(width)
-    steps[at], ends[at] = each, np.minimum(position - cut.start[series], ends[at])
+    steps[at], ends[at] = each, np.minimum(np.maximum(position - cut.start[series], 0), ends[at])
     products = steps.reshape(size, width)[:, ::-1].cumprod(axis=1)[:, ::-1]
     lengths = ends.copy()
     lengths[1:] -= ends[:-1]
@@ -92,7 +97,7 @@ def find_events(window: Window, mode: Mode) -> Events | None:
     traded = position < window.visible.repeat(counts)  # a bar on or after the ex-date is visible
     applies = position > window.low.repeat(counts)
     if not traded.all():
-        applies &= traded | (book.ex_date[event] <= window.calendar.reached(np.array([cutoff]))[0])
+        applies &= traded | (book.ex_date[event] <= window.calendar.reached(np.atleast_1d(pick(cutoff, series))))
     if not applies.all():
         series, event, kept, position, traded = (array[applies] for array in (series, event, kept, position, traded))
     ratio = book.ratio[event]
@@ -100,7 +105,7 @@ def find_events(window: Window, mode: Mode) -> Events | None:
         raise faults.doubled_split(window, series[doubled][0], book.ex_date[event[doubled][0]])
     if mode == "splits":
         return Events(series, position, ratio, ratio)
-    cash = book.cash(event, cutoff, stock.currencies[window.instruments][series])
+    cash = book.cash(event, pick(cutoff, series), stock.currencies[window.instruments][series])
     cash[~traded] = 0
     close = _closes_before(window, series, position, closes[kept], cash != 0)
     if (impossible := ~(cash < close) | (close <= 0)).any():

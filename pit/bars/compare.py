@@ -18,31 +18,29 @@ _HALF_CENT = 0.005
 _ROWS_AT_ONCE = 1 << 20
 
 
-def compare(rows: Columns, context: Context, held_until: Array) -> Counter[str]:
+def compare(rows: Columns, context: Context) -> Counter[str]:
     """Count the rows by what they change, and set the `state` of repeats.
 
-    The rows are as in a block, with `delivery` and `known`. No symbol has any stored bar after `held_until`.
+    The rows are as in a block, with `delivery` and `known`.
     """
     counts: Counter[str] = Counter()
     size, starts = len(rows["time"]), np.flatnonzero(firsts(rows["symbol"]))
     starts = starts[firsts(starts // _ROWS_AT_ONCE)].tolist()
     for start, end in zip(starts, [*starts[1:], size], strict=False):
-        counts.update(_compare_symbols(take(rows, slice(start, end)), context, held_until))
+        counts.update(_compare_symbols(take(rows, slice(start, end)), context))
     return counts
 
 
-def _compare_symbols(rows: Columns, context: Context, held_until: Array) -> dict[str, int]:
+def _compare_symbols(rows: Columns, context: Context) -> dict[str, int]:
     mine = timeline.tied(rows | {"row": np.arange(len(rows["time"]))}, context)
     finished = mine["known"] >= context.closes(mine["instrument"], mine["time"])
     counts = {"unfinished": len(finished) - int(np.count_nonzero(finished))}
     repeated_key = ~firsts(rows["symbol"], rows["time"])
-    overlap = rows["time"] <= held_until[rows["symbol"]]
-    if not overlap.any() and not repeated_key.any():
+    snapshot, symbols, times = context.knowledge.snapshot, rows["symbol"], rows["time"]
+    blocks = find_blocks(snapshot, context.feed.name, symbols, times)
+    if not blocks and not repeated_key.any():
         return counts | {"new": int(np.count_nonzero(finished & mine["present"]))}
-    snapshot, symbols, times = context.knowledge.snapshot, rows["symbol"][overlap], rows["time"][overlap]
-    stored = read_blocks(
-        snapshot, find_blocks(snapshot, context.feed.name, symbols, times), symbols, context.fields, times
-    )
+    stored = read_blocks(snapshot, blocks, symbols, context.fields, times)
     live = take(stored, context.knowledge.deliveries.terms["live"][stored["delivery"]])
     both = timeline.tied(_together(live, rows), context)
     both = take(both, both["known"] >= context.closes(both["instrument"], both["time"]))

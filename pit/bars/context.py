@@ -21,14 +21,20 @@ _HAVE_NO_ACTIONS = {"fx", "forex", "currency", "crypto", "future", "futures", "i
 class Context:
     """Arrays are by instrument."""
 
-    def __init__(self, knowledge: Knowledge, feed: Feed, fields: tuple[str, ...] | None = None) -> None:
+    def __init__(self, knowledge: Knowledge, feed: Feed) -> None:
         self.knowledge, self.feed = knowledge, feed
         self.length = times.interval_length(feed.name.feed)
-        self.fields = feed.fields if fields is None else fields
+        self.fields = feed.fields
         self.columns = [column_of(field) for field in self.fields]
         self.closing_field = closing_field(self.fields)
         self.calendars = knowledge.detail("calendar", [feed])
         self.currencies = knowledge.detail("currency", [feed])
+
+    @cached_property
+    def only_calendar(self) -> int | None:
+        """The calendar's code, if all of the feed's instruments have the same."""
+        codes = np.unique(self.calendars[self.feed["first_known"] < times.FOREVER])
+        return int(codes[0]) if len(codes) == 1 else None
 
     @cached_property
     def book(self) -> Book:

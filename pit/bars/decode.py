@@ -9,7 +9,7 @@ from pit.arrays import Array, Columns, distinct
 from pit.bars.blocks import column_of
 from pit.bars.context import Context
 from pit.reference import labels
-from pit.reference.actions import Doubt
+from pit.reference.doubts import Doubt
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
 DOUBT_BITS = 3  # `doubt` holds a Doubt, and above it the delivery at fault
@@ -86,7 +86,7 @@ def _undo_cash_of_delivery(series: Columns, own: Array, waiting: Array, context:
     book, instrument, day = context.book, int(series["instrument"][0]), series["day"]
     closes = series[column_of(context.closing_field)] if context.closing_field else np.full(len(day), np.nan)
     events = np.arange(*book.after(instrument, np.array([day[own[0]], series["through"][own[0]]])))
-    amounts = book.cash(events, FOREVER, np.full(len(events), context.currencies[instrument]))
+    amounts = book.cash(events, FOREVER - 1, np.full(len(events), context.currencies[instrument]))
     priced = own[~np.isnan(closes[own])]
     others = np.flatnonzero(~np.isnan(closes) & ~waiting & (series["doubt"] == 0))
     scales, doubts = np.ones(len(events) + 1), np.zeros(len(events) + 1, np.int64)

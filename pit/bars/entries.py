@@ -1,10 +1,10 @@
-"""Many series in the index, as they stand at one cut-off. Every step works on all of them at once."""
+"""Many series in the index, as they stand at a cut-off. Every step works on all of them at once."""
 
 from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, find, lasts, ranges
+from pit.arrays import NO_INTS, Array, Each, find, lasts, pick, ranges
 from pit.bars import layout
 from pit.times import NO_TIME
 
@@ -13,7 +13,7 @@ _FEW = 4
 
 
 class Entries:
-    def __init__(self, cells: Array, records: Array, field_count: int, cutoff: int) -> None:
+    def __init__(self, cells: Array, records: Array, field_count: int, cutoff: Each) -> None:
         self.cells, self.field_count, self.size = cells, field_count, len(records)
         self.records = columns = records.T
         self.offset, self.count, self.capacity = columns[layout.OFFSET], columns[layout.COUNT], columns[layout.CAPACITY]
@@ -24,7 +24,7 @@ class Entries:
         if counts.any():
             series = np.arange(self.size).repeat(counts)
             cell = columns[layout.PATCH_OFFSET][series] + ranges(counts * 0, counts) * self.widths[series]
-            active = cells[cell + layout.SHOWN] <= cutoff
+            active = cells[cell + layout.SHOWN] <= pick(cutoff, series)
             series, cell = series[active], cell[active]
             keys = series << _POSITION_BITS | cells[cell + layout.POSITION]
             order = keys.argsort(kind="stable")
@@ -51,18 +51,26 @@ class Entries:
         longest = int(self.count.argmax())
         return longest, self.column(longest, layout.TIME).searchsorted(self.records[layout.FIRST_TIME])
 
-    def rows_up_to(self, column: int, value: int) -> Array:
+    def rows_up_to(self, column: int, value: Each) -> Array:
         """How many of each series' rows have at most this value in a sorted column."""
         if self.size <= _FEW:
-            return np.array([self.column(at, column).searchsorted(value, "right") for at in range(self.size)], np.int64)
+            return np.array([self.column(at, column).searchsorted(pick(value, at), "right") for at in range(self.size)])
         # Series mostly share their times, so one search gives a guess for all, and two reads confirm it.
         longest, lead = self._yardstick
         guess = np.minimum(np.maximum(self.column(longest, column).searchsorted(value, "right") - lead, 0), self.count)
         at = self.offset + column * self.capacity + guess
         wrong = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < self.count))
-        for series in wrong.nonzero()[0].tolist():
-            guess[series] = self.column(series, column).searchsorted(value, "right")
+        if len(missed := wrong.nonzero()[0]):
+            guess[missed] = self._bisect(missed, column, pick(value, missed))
         return guess
+
+    def _bisect(self, series: Array, column: int, value: Each) -> Array:
+        start, count = self.offset[series] + column * self.capacity[series], self.count[series]
+        found = np.zeros(len(series), np.int64)
+        for bit in reversed(range(int(count.max()).bit_length())):
+            probe = np.minimum(found + (1 << bit), count)
+            np.copyto(found, probe, where=self.cells[start + probe - 1] <= value)
+        return found
 
     def patch_of(self, series: Array, positions: Array) -> Array:
         """The patch in force for each row, or -1."""

@@ -25,7 +25,8 @@ class ExDates:
         with self._lock:
             if numbers.max() >= len(self._start):
                 self._start = grown(self._start, 2 * int(numbers.max()), -1)
-            for series in (wanted & (self._start[numbers] < 0)).nonzero()[0].tolist():
+            missing = (wanted & (self._start[numbers] < 0)).nonzero()[0]
+            for series in dict(zip(numbers[missing].tolist(), missing.tolist(), strict=True)).values():
                 instrument = instruments[series]
                 self._start[numbers[series]] = self._add(
                     entries, series, instrument, slice(*first_event[instrument : instrument + 2])

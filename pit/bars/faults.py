@@ -1,19 +1,16 @@
 """Reads that would have to guess a price level. Each error names the instrument, the delivery and the way out."""
 
-import shlex
-
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, distinct
+from pit.arrays import Array, distinct, pick
 from pit.bars import layout
 from pit.bars.decode import DOUBT_BITS
 from pit.bars.window import Window
 from pit.errors import LevelError
 from pit.reference import labels, sources
-from pit.reference.actions import Doubt
-from pit.reference.deliveries import Delivery
-from pit.times import DAWN, FOREVER, NO_TIME
+from pit.reference.doubts import Doubt, doubted, load_actions
+from pit.times import DAWN, NO_TIME
 
 
 def check_rows(window: Window, mode: str) -> None:
@@ -51,26 +48,6 @@ def check_doubts(window: Window, series: Array, doubts: Array, mode: str) -> Non
         raise doubted(Doubt(kinds[at]), _ticker(window, series[at]), delivery)
 
 
-def doubted(doubt: Doubt, ticker: str, delivery: Delivery) -> LevelError:
-    declare, load = f"pit declare --delivery {delivery.id}", _load_actions(ticker, delivery.row.source)
-    problem = {
-        Doubt.NO_BASIS: f"has no declared basis, so its values may or may not reflect a later action. "
-        f"Say which: `{declare} --basis raw` (as traded), or split, or total",
-        Doubt.NO_BASIS_DATE: f"is restated, and an action lies between its last row and its load, so it may or may not "
-        f"reflect that action. Say when it was downloaded: `{declare} --known-at DATE` (or --basis-date)",
-        Doubt.DOUBLED_SPLIT: "is restated for two equal splits within a week, which is one split reported twice. "
-        "Void the delivery that has the wrong one: `pit void N --reason ...`",
-        Doubt.NO_CLOSE: f"is restated for cash paid after its last bar, and the close before that ex-date is unknown. "
-        f"Load the bars up to it, or correct the basis date: `{declare} --basis-date DATE`",
-        Doubt.BAD_CASH: f"is restated for cash that cannot be right. See `pit actions {shlex.quote(ticker)}`; "
-        f"correct the action with `{load}`",
-        Doubt.NO_ACTIONS: f"{'is restated' if delivery.basis else 'has no declared basis'}, and its actions were never "
-        f"loaded, so as-traded prices are unknown. Load them, even if there are none: `{load}`. If it is as traded, "
-        f"say so: `{declare} --basis raw`",
-    }
-    return LevelError(f"{ticker}: {delivery} {problem[doubt]}.")
-
-
 def doubled_split(window: Window, series: int, ex_date: int | None) -> LevelError:
     splits = window.stock.book.splits
     rows = np.flatnonzero(splits.doubled & (splits.instrument == window.instruments[series]))
@@ -87,7 +64,7 @@ def doubled_split(window: Window, series: int, ex_date: int | None) -> LevelErro
 
 def impossible_cash(window: Window, series: int, event: int, cash: float, close: float) -> LevelError:
     stock, ticker = window.stock, _ticker(window, series)
-    _, rows = stock.book.cash_versions(np.array([event]), min(window.cutoff, FOREVER))
+    _, rows = stock.book.cash_versions(np.array([event]), pick(window.cutoff, series))
     worst = int(np.lexsort((rows["value"], rows["currency"] != 0, rows["doubt"]))[-1])
     delivery = stock.knowledge.deliveries[rows["delivery"][worst]]
     if rows["doubt"][worst]:
@@ -103,7 +80,7 @@ def impossible_cash(window: Window, series: int, event: int, cash: float, close:
         )
     return LevelError(
         f"{ticker}: the cash of {times.show_day(stock.book.ex_date[event])} in {delivery} {problem}. Load the right "
-        f"value with `{_load_actions(ticker, delivery.row.source)}`, or `pit void {delivery.id} --reason ...`."
+        f"value with `{load_actions(ticker, delivery.row.source)}`, or `pit void {delivery.id} --reason ...`."
     )
 
 
@@ -112,15 +89,11 @@ def _seam(window: Window, series: int, *numbers: int) -> LevelError:
     ticker = _ticker(window, series)
     return LevelError(
         f"{ticker}: {one} and {other} differ by a constant ratio that no action explains, so joining them would show "
-        f"a false jump. Load the missing action (`{_load_actions(ticker, other.row.source)}`), correct a basis "
+        f"a false jump. Load the missing action (`{load_actions(ticker, other.row.source)}`), correct a basis "
         f"(`pit declare --delivery {other.id} --basis ...`), or `pit void` the wrong one."
     )
 
 
-def _load_actions(ticker: str, source: str) -> str:
-    return f"pit load actions FILE --symbol {shlex.quote(ticker)} --source {shlex.quote(source)}"
-
-
 def _ticker(window: Window, series: int) -> str:
     identity = window.stock.knowledge.identity
-    return str(identity.tickers(window.instruments[[series]], times.day_of(window.cutoff))[0])
+    return str(identity.tickers(window.instruments[[series]], times.day_of(pick(window.cutoff, series)))[0])

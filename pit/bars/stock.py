@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import Array, distinct, mix
+from pit.arrays import Array, Each, distinct, mix
 from pit.bars import layout
 from pit.bars.build import build
 from pit.bars.context import Context
@@ -31,7 +31,7 @@ class Stock(Context):
     def of(knowledge: Knowledge, feed: Feed, index: Index) -> "Stock":
         return knowledge.kept(("stock", feed.name), lambda: Stock(knowledge, feed, index))
 
-    def entries(self, instruments: Array, cutoff: int) -> tuple[Shelf, Array, ExDates]:
+    def entries(self, instruments: Array, cutoff: Each) -> tuple[Shelf, Array, ExDates]:
         """The record of the edition that serves the cut-off, for each instrument."""
         found = self._found
         if found is None or found[0] is not self._index.shelf or (found[1][instruments] == _MISSING).any():

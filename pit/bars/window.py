@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, distinct, mix, ranges
+from pit.arrays import NO_INTS, Array, Each, distinct, mix, ranges
 from pit.bars import layout
 from pit.bars.entries import Entries
 from pit.bars.stock import Stock
@@ -17,9 +17,12 @@ NAN_CELL = int(np.array(np.nan).view(np.int64))
 
 
 class Window:
-    """Each series' rows from `low` up to `high`. `visible` counts all of its rows that the cut-off shows."""
+    """Each series' rows from `low` up to `high`. `visible` counts all of its rows that the cut-off shows.
 
-    def __init__(self, stock: Stock, calendar: Calendar, instruments: Array, cutoff: int) -> None:
+    A replay names an instrument once for each decision time, each time with its own cut-off.
+    """
+
+    def __init__(self, stock: Stock, calendar: Calendar, instruments: Array, cutoff: Each) -> None:
         self.stock, self.calendar, self.instruments, self.cutoff = stock, calendar, instruments, cutoff
         shelf, self.numbers, self.ex_dates = stock.entries(instruments, cutoff)
         self.entries = entries = Entries(shelf.cells, shelf.records[self.numbers], len(stock.fields), cutoff)
@@ -33,7 +36,7 @@ class Window:
         window.low, window.high = np.minimum(low, high), high
         return window
 
-    def between(self, first: int | None, last: int | None) -> "Window":
+    def between(self, first: Each | None, last: Each | None) -> "Window":
         """By the bars' labels, inclusive."""
         low = self.low if first is None else np.maximum(self.low, self.entries.rows_up_to(layout.TIME, first - 1))
         high = self.high if last is None else np.minimum(self.high, self.entries.rows_up_to(layout.TIME, last))

@@ -60,8 +60,8 @@ def put_parts(writer: Writer, content: bytes | memoryview) -> bytes:
     return b"".join(hashes)
 
 
-def get(database: Database, hashes: Iterable[bytes]) -> Iterator[Blob]:
-    for wanted in batched(hashes, _PER_QUERY):
+def get(database: Database, hashes: Iterable[bytes], at_once: int = _PER_QUERY) -> Iterator[Blob]:
+    for wanted in batched(hashes, at_once):
         query = select(_TABLE.c.hash, _TABLE.c.size, _TABLE.c.content).where(_TABLE.c.hash.in_(wanted))
         found = {row.hash: Blob(*row) for row in database.fetch(query)}
         for name in wanted:

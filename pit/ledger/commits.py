@@ -35,7 +35,7 @@ class Writer:
     parent: Commit
     notes: list[str] = field(default_factory=list)
     done_before: int | None = None  # the commit that already has this one's key
-    afterwards: list[Callable[[], object]] = field(default_factory=list)  # run whether or not it is committed
+    afterwards: list[Callable[[], object]] = field(default_factory=list)
     added: list[tuple[Table, list[Any]]] = field(default_factory=list)
     last_time: int = 0
 
@@ -131,6 +131,14 @@ class Ledger:
             self._newest = head
         return head
 
+    def numbered(self, number: int) -> Commit:
+        def fetch(_: object) -> Commit:
+            if (found := self.find(schema.commit.c.id == number)) is None:
+                raise StoreError(f"Commit {number} is missing from {self.database.name}. Run `pit verify`.")
+            return found
+
+        return self.mirror.derived("commit", number, fetch)
+
     def find(self, condition: ColumnElement[bool]) -> Commit | None:
         """The last commit that meets the condition."""
         columns = schema.commit.c
@@ -141,6 +149,13 @@ class Ledger:
     def begin_chain(self, connection: Connection) -> None:
         """Commit 0 is the empty store. Its random parent makes its hash the store's identity."""
         Writer(self, connection, Commit(-1, 0, os.urandom(32))).seal("Create the store", None, None)
+
+    def when_written(self, task: Callable[[], object]) -> None:
+        """Run a task now; or, in a thread that is writing, once that commit is made or given up."""
+        if (writer := getattr(self._thread, "writer", None)) is None:
+            task()
+        else:
+            writer.afterwards.append(task)
 
     @contextmanager
     def write(

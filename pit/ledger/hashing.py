@@ -1,7 +1,7 @@
 """BLAKE3 over a canonical encoding of values, which no database or library version can change."""
 
 import struct
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from blake3 import blake3
@@ -37,7 +37,7 @@ def short_hash(*values: Any) -> int:
     return int.from_bytes(hash_values(*values)[:8], "little", signed=True)
 
 
-def hash_rows(rows: Sequence[Any]) -> bytes:
+def hash_rows(rows: Iterable[Any]) -> bytes:
     """Every column of every row, but for a blob's content, which the blob's own hash covers."""
     hasher = blake3(_VERSION)
     for row in rows:

@@ -67,7 +67,7 @@ delivery = _table(
     # The vendor's bytes.
     *_required(format=Text, size=BigInteger, content_hash=LargeBinary, parts=LargeBinary),
     # What it covers and asserts.
-    *_required(fields=Text, rows=BigInteger, new=BigInteger, revised=BigInteger, unchanged=BigInteger),
+    *_required(fields=Text, rows=BigInteger),
     *_required(spans=LargeBinary, assertions=LargeBinary, all_rows_known=Boolean),
     *_optional(first_row_known=BigInteger, last_row_known=BigInteger),
 )

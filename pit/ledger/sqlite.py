@@ -1,12 +1,12 @@
 """What is particular to SQLite."""
 
-import os
 import sqlite3
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine
 
 from pit import times
+from pit.errors import StoreError
 
 _PATIENCE_SECONDS = 600  # a reader waits while a very large load is written
 _PAGES_BEFORE_SPILL = 16_384  # 256 MB: until then, a writer does not lock readers out
@@ -27,11 +27,17 @@ def engine(url: URL, read_only: bool) -> Engine:
     return create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
 
 
-def create_file(path: Path) -> None:
-    """Market data is licensed, so a new store is its owner's alone."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():  # closing any descriptor of an open database would drop this process's locks on it
-        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+def require_file(path: Path, create: bool) -> None:
+    try:
+        # An open database is never opened here too: closing that would drop this process's locks on it.
+        if create and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)  # market data is licensed, so a new store is its owner's alone
+        path.stat()
+    except FileNotFoundError:
+        raise StoreError(f"There is no store at {path}. Create one with `pit init` or create=True.") from None
+    except OSError as error:
+        raise StoreError(f"The store {path} cannot be opened: {error.strerror}. Check the path.") from None
 
 
 def lock(connection: Connection) -> None:

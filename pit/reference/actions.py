@@ -1,7 +1,6 @@
 """Corporate actions: every version of each that one source has delivered, in as-traded terms."""
 
 from collections.abc import Callable
-from enum import IntEnum
 from typing import Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from pit.reference import labels
 from pit.reference.assertions import live_assertions, revision_column
 from pit.reference.calendars import Calendar
 from pit.reference.deliveries import Deliveries
+from pit.reference.doubts import Doubt
 from pit.reference.feeds import Feed, covered
 from pit.reference.identity import Identity
 from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, withdrawals
@@ -37,17 +37,6 @@ class Action(revisions.Fact):
 
 
 KIND = revisions.Kind(schema.action, Action, key=("source", "symbol", "ex_date", "type", "child", "label"))
-
-
-class Doubt(IntEnum):
-    """Why a delivered value cannot be turned into an as-traded one."""
-
-    NO_BASIS = 1
-    NO_BASIS_DATE = 2
-    DOUBLED_SPLIT = 3
-    NO_CLOSE = 4
-    BAD_CASH = 5
-    NO_ACTIONS = 6  # matters only to as-traded reads
 
 
 class Splits:

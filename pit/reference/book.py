@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, join, mix, ranges, take
+from pit.arrays import Array, Columns, Each, firsts, join, mix, pick, ranges, take
 from pit.reference import labels
 from pit.reference.actions import Splits, is_cash, is_latest
 from pit.reference.resolve import day_key
@@ -54,23 +54,24 @@ class Book:
         """The first event of each instrument that is later than its day."""
         return self.keys.searchsorted(day_key(instruments, days), "right")
 
-    def cash(self, events: Array, cutoff: int, currency: Array) -> Array:
+    def cash(self, events: Array, cutoff: Each, currency: Array) -> Array:
         """All cash of each event as known at the cut-off, in the prices' currency; NaN where that is in doubt."""
         amounts: Array = self._latest_cash[events]
-        unsettled = np.flatnonzero(self._settled[events] > min(cutoff, FOREVER - 1))
+        unsettled = np.flatnonzero(self._settled[events] > cutoff)
         if len(unsettled):
-            owner, rows = self.cash_versions(events[unsettled], cutoff)
+            owner, rows = self.cash_versions(events[unsettled], pick(cutoff, unsettled))
             values = rows["value"] * conversions(rows["currency"], currency[unsettled[owner]])
             amounts[unsettled] = np.bincount(owner, np.where(rows["doubt"] != 0, np.nan, values), len(unsettled))
         return amounts
 
-    def cash_versions(self, events: Array, cutoff: int) -> tuple[Array, Columns]:
+    def cash_versions(self, events: Array, cutoff: Each) -> tuple[Array, Columns]:
         """The cash actions that stand at the cut-off, and the position in `events` of each."""
         start = self._first_version[events]
         counts = self._first_version[events + 1] - start
-        rows, cutoff = ranges(start, counts), min(cutoff, FOREVER - 1)
+        rows, owner = ranges(start, counts), np.arange(len(events)).repeat(counts)
+        cutoff = pick(cutoff, owner)
         standing = (self._cash["since"][rows] <= cutoff) & (cutoff < self._cash["until"][rows])
-        return np.arange(len(events)).repeat(counts)[standing], take(self._cash, rows[standing])
+        return owner[standing], take(self._cash, rows[standing])
 
     def any_cash(self, low: Array, high: Array) -> Array:
         """Whether the latest version of any event in each range has cash."""

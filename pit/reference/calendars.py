@@ -85,6 +85,18 @@ class Calendar:
         after = np.arange(max(first_day, self.end_day), last_day + 1, DAY)
         return np.concatenate([self._weekdays(before), known, self._weekdays(after)])
 
+    def period_ends(self, days: Array, period: str) -> Array:
+        """The last trading day of each day's week, which ends on a Sunday, or of its month."""
+        if not len(days):
+            return days
+        if period == "week_end":
+            ends = days + (3 - days // DAY) % 7 * DAY  # 1970 began on a Thursday
+        else:
+            ends = (days.view("M8[us]").astype("M8[M]") + 1).astype("M8[us]").view(np.int64) - DAY
+        sessions = self.sessions(int(days.min()) - 40 * DAY, int(ends.max()))
+        last: Array = sessions[sessions.searchsorted(ends, "right") - 1]
+        return last
+
     def _weekdays(self, days: Array) -> Array:
         kept: Array = days[np.isin(days // DAY % 7, self._usual_weekdays)]
         return kept
@@ -124,10 +136,20 @@ def recorded_calendar(snapshot: Snapshot, name: str) -> Calendar | None:
     return None if row is None else snapshot.mirror.derived(("calendar", name), row.sessions, build)
 
 
+def calendar_for(snapshot: Snapshot, name: str, earliest: int) -> Calendar:
+    """The ledger's record if it has one; else the library's."""
+    first_year = min(_FIRST_YEAR, times.to_datetime(earliest).year)
+    return recorded_calendar(snapshot, name) or library_calendar(name, first_year, _this_year() + _YEARS_AHEAD)
+
+
+def _this_year() -> int:
+    return times.to_datetime(times.now()).year
+
+
 def record_calendar(writer: Writer, name: str, earliest: int | None = None) -> Calendar:
     """Make sure that the ledger has this calendar, from a day on and for a year ahead if the library has it."""
     row = _last_record(writer.snapshot(), name)
-    this_year = times.to_datetime(times.now()).year
+    this_year = _this_year()
     years = [times.to_datetime(day).year for day in (earliest, row.first_day if row else None) if day is not None]
     first_year = min([_FIRST_YEAR, *years])
     wanted = f"{_library_version()} {first_year} {this_year + _YEARS_AHEAD}"

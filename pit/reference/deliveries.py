@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, firsts, join
+from pit.arrays import NO_INTS, Array, Columns, join
 from pit.errors import NotFoundError
 from pit.ledger import blobs, schema
 from pit.ledger.hashing import short_hash
@@ -35,12 +35,6 @@ class Spans(NamedTuple):
     symbol: Array
     first: Array
     last: Array
-
-    @classmethod
-    def of(cls, symbol: Array, time: Array) -> "Spans":
-        """From rows sorted by symbol."""
-        starts = np.flatnonzero(firsts(symbol))
-        return cls(symbol[starts], np.minimum.reduceat(time, starts), np.maximum.reduceat(time, starts))
 
     def packed(self) -> bytes:
         content = pack(self._asdict())

@@ -114,6 +114,10 @@ class Knowledge:
             codes = np.where(feed[name], feed[name], codes)
         return codes
 
+    def stated(self, name: str, instrument: int) -> str | None:
+        """The calendar or currency that an instrument's bars were loaded with."""
+        return labels.text(next((code for feed in self.feeds("bars") if (code := int(feed[name][instrument]))), 0))
+
     def on_calendars(self, codes: Array, method: Callable[..., Array], values: Array, *more: int) -> Array:
         """Apply a method of each row's own calendar to its value."""
         if not len(codes) or (codes == codes[0]).all():
@@ -189,6 +193,16 @@ class Knowledge:
         used[list(self.identity.listings)] = True
         return used
 
+    def existing(self, cutoff: int) -> Array:
+        """The instruments that had been delivered by the cut-off, or that backfill shows to have existed."""
+        exists = np.zeros(self.identity.size, bool)
+        for feed in self.feeds("bars") + self.feeds("actions") + self.feeds("members"):
+            began = (feed["first_time"] > DAWN) & (feed["first_time"] <= cutoff)
+            exists |= (feed["first_known"] <= cutoff) | (began & self.backfill)
+        for instrument, listings in self.identity.listings.items():
+            exists[instrument] |= any(min(e.known[0], e.row.valid_from or FOREVER) <= cutoff for e in listings)
+        return np.flatnonzero(exists)
+
     def instruments(self, names: Sequence[str | int], cutoff: int) -> Array:
         """What tickers, or ids, mean on a view's date."""
         identity, day = self.identity, times.day_of(cutoff)
@@ -200,6 +214,14 @@ class Knowledge:
         except (KeyError, TypeError):
             pass
         return np.array([self._instrument(name, day) for name in names], np.int64)
+
+    def by_ids(self, ids: Array) -> Array:
+        """Ids from another view may have been merged since."""
+        if len(ids) and ids.max() >= self.identity.size:
+            raise NotFoundError(
+                f"The instrument {ids.max()} is newer than this view's commit. Use one view for both queries."
+            )
+        return distinct(self.identity.canonical[ids]) if self.identity.has_claims else ids
 
     def _instrument(self, name: str | int, day: int) -> int:
         identity = self.identity

@@ -55,6 +55,7 @@ class Membership:
 
     instruments: Array  # in order, each once
     statement: Statement | None  # the list behind it
+    listed_day: int  # the day that was carried forward
     changes: Array  # the rows of the additions and removals applied to that list
 
 
@@ -94,7 +95,7 @@ class Universe:
         instruments = instruments[firsts(instruments)]
         changes = self.changes
         if not len(changes["start"]):
-            return Membership(instruments, statement, NO_INTS)
+            return Membership(instruments, statement, listed_day, NO_INTS)
         applies = changes["start"] > listed_day
         if statement is not None:  # news that came after the list, of something that it does not reflect
             last_change = statement.dates[statement.dates.searchsorted(listed_day, "right") - 1]
@@ -104,7 +105,9 @@ class Universe:
             self._refuse_leavers_who_never_joined(rows)
         rows = rows[lasts(changes["instrument"][rows])]
         changed, joins = changes["instrument"][rows], changes["change"][rows] > 0
-        return Membership(np.union1d(np.setdiff1d(instruments, changed, True), changed[joins]), statement, rows)
+        return Membership(
+            np.union1d(np.setdiff1d(instruments, changed, True), changed[joins]), statement, listed_day, rows
+        )
 
     def _refuse_leavers_who_never_joined(self, rows: Array) -> None:
         rows = rows[lasts(self.changes["instrument"][rows], self.changes["start"][rows])]

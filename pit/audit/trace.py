@@ -1,0 +1,158 @@
+"""One bar, back to the lines that delivered it. This reads the ledger's blocks, not the index."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sqlalchemy import select
+
+from pit import results, times
+from pit.arrays import Array, Columns, firsts, take
+from pit.audit.kept import kept_delivery
+from pit.bars import timeline
+from pit.bars.blocks import column_of, find_blocks, read_blocks
+from pit.bars.context import Context
+from pit.bars.selection import named_feeds
+from pit.errors import NotFoundError
+from pit.ledger import schema
+from pit.reference.action_query import ActionsQuery
+from pit.reference.feeds import Feed
+from pit.reference.viewpoint import Viewpoint
+from pit.times import DAY, When
+
+_REVISIONS = ("served", "superseded", "withdrawn")
+
+
+@dataclass(frozen=True)
+class Trace(results.Query):
+    """`to_pandas()` is `revisions`."""
+
+    symbol: str
+    time: str
+    ref: str
+    _rows: pa.Table
+    actions: pd.DataFrame  # those after the bar, which decode and adjust it
+
+    def to_arrow(self) -> pa.Table:
+        return self._rows.filter(pa.array(np.isin(self._rows["status"].to_pylist(), _REVISIONS)))
+
+    @property
+    def revisions(self) -> pd.DataFrame:
+        """Each value that the bar has had, in the order in which they became known."""
+        return self.to_pandas()
+
+    @property
+    def deliveries(self) -> pd.DataFrame:
+        """Every row delivered for the bar: also each `repeat`, and those `replaced`, `unfinished` or `void`."""
+        return results.to_frame(self._rows)
+
+    def __repr__(self) -> str:
+        shown = self.deliveries.drop(columns=["text", "file_hash", "recorded_at"]).to_string(index=False)
+        return f"{self.symbol} {self.time}, as of {self.ref}\n{shown}"
+
+
+def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | None, interval: str | None) -> Trace:
+    knowledge, chosen = viewpoint.knowledge, viewpoint.choose([symbol])
+    written = times.written(time, "time")
+    daily = times.interval_length(interval) == DAY if interval else written.time() == written.min.time()
+    label = times.day(time, "time") if daily else times.instant(time, "time")[0]
+    feeds = [
+        feed for feed in named_feeds(knowledge.feeds("bars"), source, interval) if (feed.name.feed == "1d") == daily
+    ]
+    tables = [table for feed in feeds if len(table := _rows(viewpoint, feed, chosen.instruments, label))]
+    shown = times.show_day(label) if daily else times.show(label)
+    if not tables:
+        raise NotFoundError(
+            f"No delivery has a bar of {chosen.labels[0]} at {shown}. Daily bars go by their trading date, and others "
+            "by their start, such as 2020-08-28T13:30Z."
+        )
+    rows = pa.concat_tables(tables, promote_options="default").replace_schema_metadata({"ref": viewpoint.ref})
+    book = knowledge.book(rows["source"][0].as_py())
+    supplier = book.chosen[chosen.instruments[0]]
+    actions = ActionsQuery(
+        viewpoint, chosen, book.sources[supplier] if supplier >= 0 else None, times.day_of(label) + DAY
+    )
+    return Trace(chosen.labels[0], shown, viewpoint.ref, rows, results.to_frame(actions.table(refuse_doubts=False)))
+
+
+def _rows(viewpoint: Viewpoint, feed: Feed, instrument: Array, label: int) -> pa.Table:
+    knowledge = viewpoint.knowledge
+    context, symbols = Context(knowledge, feed), knowledge.identity.symbols_of(instrument)
+    # The whole series is read, since what a bar was as traded can depend on its neighbours.
+    blocks = find_blocks(knowledge.snapshot, feed.name, symbols)
+    fields = sorted({name for delivery in feed.deliveries for name in delivery.row.fields.split(",") if name})
+    stored = timeline.tied(read_blocks(knowledge.snapshot, blocks, symbols, fields), context)
+    stored = take(stored, stored["instrument"] == instrument[0])
+    counted = timeline.assertions(stored, context)
+    counted["since"] = timeline.since(counted, firsts(counted["time"]), context)
+    counted, stored = take(counted, counted["time"] == label), take(stored, stored["time"] == label)
+    found = _records(counted, _statuses(counted, viewpoint.cutoff, context))
+    seen = {(row["delivery"], row["line"]) for row in found}
+    finished = stored["known"] >= context.closes(stored["instrument"], stored["time"])
+    live = knowledge.deliveries.terms["live"][stored["delivery"]]
+    others = _records(stored, np.where(~live, "void", np.where(finished, "replaced", "unfinished")))
+    found += [row | {"since": row["known"]} for row in others if (row["delivery"], row["line"]) not in seen]
+    found = sorted(
+        (row for row in found if row["since"] <= viewpoint.cutoff),
+        key=lambda row: (row["known"], row["delivery"], row["line"]),
+    )
+    return _table(
+        found,
+        context,
+        [
+            field
+            for field in dict.fromkeys([*feed.fields, *fields])
+            if any(row[column_of(field)] == row[column_of(field)] for row in found)
+        ],
+    )
+
+
+def _statuses(rows: Columns, cutoff: int, context: Context) -> Array:
+    status = np.full(len(rows["time"]), "repeat", object)
+    changed = np.ones(len(status), bool)
+    changed[1:] = timeline.differ(take(rows, slice(1, None)), take(rows, slice(-1)), context)
+    status[changed] = "superseded"
+    status[np.flatnonzero(changed & (rows["since"] <= cutoff))[-1:]] = "served"
+    status[changed & ~rows["present"]] = "withdrawn"
+    return status
+
+
+def _records(rows: Columns, statuses: Array) -> list[dict[str, Any]]:
+    columns = {name: values.tolist() for name, values in (rows | {"status": statuses}).items()}
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+
+def _table(rows: list[dict[str, Any]], context: Context, fields: list[str]) -> pa.Table:
+    knowledge = context.knowledge
+    deliveries = [knowledge.deliveries[row["delivery"]] for row in rows]
+    commit = schema.commit.c
+    query = select(commit.id, commit.recorded_at).where(commit.id.in_({each.row.commit for each in deliveries}))
+    recorded = {row.id: row.recorded_at for row in knowledge.snapshot.mirror.database.fetch(query)}
+    closing = column_of(context.closing_field or "")
+    traded = [
+        row.get(closing, np.nan) * row.get("scale", 1) if "closed" in row and not row.get("doubt") else np.nan
+        for row in rows
+    ]
+    columns = {
+        "status": results.texts([row["status"] for row in rows]),
+        "known_at": results.moments(row["known"] for row in rows),
+        **{
+            field: pa.array([row[column_of(field)] for row in rows], pa.float64(), from_pandas=True) for field in fields
+        },
+        "basis": results.texts([each.basis for each in deliveries]),
+        "as_traded": pa.array(traded, pa.float64(), from_pandas=True),
+        "source": results.texts([each.row.source for each in deliveries]),
+        "interval": results.texts([each.row.feed for each in deliveries]),
+        "delivery": results.counts([each.id for each in deliveries]),
+        "file": results.texts([each.row.name for each in deliveries]),
+        "line": results.numbers(row["line"] for row in rows),
+        "commit": results.counts([each.row.commit for each in deliveries]),
+        "recorded_at": results.moments(recorded[each.row.commit] for each in deliveries),
+        "file_hash": results.texts([each.row.content_hash.hex() for each in deliveries]),
+        "text": results.texts(
+            [kept_delivery(knowledge, row["delivery"]).lines([row["line"]])[0] if row["line"] else None for row in rows]
+        ),
+    }
+    return results.to_table(columns)

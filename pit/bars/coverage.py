@@ -1,0 +1,77 @@
+"""What a read of bars rests on, series by series."""
+
+import numpy as np
+import pyarrow as pa
+
+from pit import results, times
+from pit.arrays import Array
+from pit.bars.reading import Reading, read_rows
+from pit.bars.recent import completed_slots
+from pit.bars.window import Window
+from pit.reference.action_query import coverage_columns, standing
+from pit.reference.actions import DELISTING
+from pit.reference.viewpoint import Viewpoint
+from pit.times import DAWN, FOREVER
+
+
+def coverage(reading: Reading, viewpoint: Viewpoint, counted_back: bool) -> pa.Table:
+    chosen, selection = reading.chosen, reading.selection
+    size = len(chosen.labels)
+    source, bars, assumed = np.full(size, None), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    first, last, delisted, gaps = np.full(size, FOREVER), np.full(size, DAWN), np.full(size, FOREVER), np.full(size, -1)
+    actions = {"actions": np.full(size, None), "actions_source": np.full(size, None)}
+    books = [(group.stock.book, group.members) for group in selection.groups]
+    for book, members in books or [(viewpoint.knowledge.book(None), np.arange(size))]:
+        for name, values in coverage_columns(viewpoint, book, chosen.instruments[members]).items():
+            actions[name][members] = values.to_pylist()
+        rows = standing(viewpoint, book, chosen.instruments[members])
+        ended = rows["type"] == DELISTING
+        delisted[members[rows["asked"][ended]]] = rows["ex_date"][ended]
+    start, end = reading.bounds
+    if counted_back and len(reading.axis):
+        start = int(reading.axis[0])
+    for window, (stock, _, members) in zip(reading.windows, selection.groups, strict=True):
+        source[members[selection.held[members]]] = stock.feed.name.source
+        found = read_rows(window, (), "delivered", None)
+        owner = members[found.owner]
+        bars += np.bincount(owner, minlength=size)
+        assumed += np.bincount(owner[found.known > viewpoint.cutoff], minlength=size)
+        np.minimum.at(first, owner, found.time)
+        np.maximum.at(last, owner, found.time)
+        if window.calendar.name is not None:
+            # A series that began before the window is expected from the window's start.
+            since = np.where(window.low > 0, DAWN if start is None else start, first[members])
+            missing = _gaps(window, found.owner, found.time, since, end, delisted[members], viewpoint.cutoff)
+            gaps[members] = np.where(selection.held[members], missing, -1)
+    label = results.dates if selection.length == times.DAY else results.moments
+    columns = {
+        "symbol": results.texts(chosen.labels),
+        "id": results.counts(chosen.instruments),
+        "source": results.texts(source),
+        "first": label(first),
+        "last": label(last),
+        "bars": results.counts(bars),
+        "gaps": pa.array(gaps, pa.int32(), mask=gaps < 0),
+        "assumed": results.counts(assumed),
+        **{name: results.texts(values) for name, values in actions.items()},
+        "delisted": results.dates(delisted),
+    }
+    return results.to_table(columns, viewpoint.ref)
+
+
+def _gaps(
+    window: Window, owner: Array, time: Array, since: Array, end: int | None, delisted: Array, cutoff: int
+) -> Array:
+    """How many bars the calendar expects, up to a delisting, that are not there. Beyond its bounds it expects none."""
+    calendar, length = window.calendar, window.stock.length
+    begin = max(int(since.min()), calendar.first_day)
+    until = min(cutoff, calendar.end_day - 1, FOREVER if end is None else end + 2 * times.DAY)
+    if begin > until:
+        return np.zeros(len(since), np.int64)
+    slots = completed_slots(calendar, length, begin, until, 1 << 40)
+    stop = np.minimum(calendar.labels(delisted, length), FOREVER if end is None else end + 1)
+    low, high = slots.searchsorted(since), slots.searchsorted(stop)
+    slot = slots.searchsorted(time)
+    fills = (slot >= low[owner]) & (slot < high[owner]) & (np.append(slots, FOREVER)[slot] < time + length)
+    missing: Array = np.maximum(high - low - np.bincount(owner[fills], minlength=len(since)), 0)
+    return missing

@@ -1,0 +1,154 @@
+"""One read of bars, as arrays: long, or as a panel."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pit import times
+from pit.arrays import NO_INTS, Array, firsts
+from pit.bars import adjust, layout
+from pit.bars.adjust import Events, Mode
+from pit.bars.recent import recent, shared_times
+from pit.bars.selection import Selection
+from pit.bars.window import Placement, Window
+from pit.errors import some, warn
+from pit.reference.calendars import Calendar
+from pit.reference.viewpoint import Chosen
+from pit.times import DAY, NO_TIME, When
+
+
+class Long(NamedTuple):
+    """Bars by the instrument's position in the query, then by time."""
+
+    owner: Array
+    time: Array
+    known: Array
+    values: Array  # field by row
+
+    def take(self, rows: Array | slice) -> "Long":
+        return Long(self.owner[rows], self.time[rows], self.known[rows], self.values[:, rows])
+
+
+def joined(parts: Sequence[Long], field_count: int) -> Long:
+    if len(parts) == 1:
+        return parts[0]
+    parts = [Long(NO_INTS, NO_INTS, NO_INTS, np.empty((field_count, 0))), *parts]
+    rows = Long(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
+    return rows.take(np.argsort(rows.owner, kind="stable"))
+
+
+def read_rows(window: Window, fields: Sequence[str], mode: Mode, events: Events | None) -> Long:
+    cut = window.rows()
+    time, known = cut.read([layout.TIME, layout.KNOWN])
+    rows = Long(cut.owners(), time, known, adjust.values(cut, fields, mode, events))
+    return rows.take(known != NO_TIME) if len(window.hidden()) else rows
+
+
+def label_bounds(
+    start: When | None, end: When | None, calendar: Calendar, length: int
+) -> tuple[int | None, int | None]:
+    """The first and last label that `between` means. For intraday bars, a bare date is that whole trading day."""
+    bounds: list[int | None] = []
+    for value, name, days_on in ((start, "start", 0), (end, "end", 1)):
+        if value is None or length == DAY:
+            bounds.append(None if value is None else times.day(value, name))
+            continue
+        moment, bare = times.instant(value, name)
+        bounds.append(int(calendar.starts(np.array([moment + days_on * DAY]))[0]) - days_on if bare else moment)
+    return bounds[0], bounds[1]
+
+
+class Reading:
+    def __init__(
+        self, selection: Selection, chosen: Chosen, cutoff: int, start: When | None, end: When | None, count: int | None
+    ) -> None:
+        self.selection, self.chosen = selection, chosen
+        self.windows: list[Window] = []
+        self.bounds: tuple[int | None, int | None] = (None, None)
+        self._placed: tuple[Array, list[Placement]] | None = None
+        for stock, calendar, members in selection.groups:
+            self.bounds = first, last = label_bounds(start, end, calendar, selection.length)
+            window = Window(stock, calendar, chosen.instruments[members], cutoff)
+            self.windows.append(window.between(first if count is None else None, last))
+        if count is not None:
+            self._placed = recent(self.windows, count, *self.bounds, cutoff)
+            self.windows = [placement.window for placement in self._placed[1]]
+
+    @property
+    def axis(self) -> Array:
+        return self._placements()[0]
+
+    def _placements(self) -> tuple[Array, list[Placement]]:
+        self._placed = self._placed or shared_times(self.windows)
+        return self._placed
+
+    def long(self, fields: Sequence[str], mode: Mode) -> Long:
+        parts = []
+        for window, group in zip(self.windows, self.selection.groups, strict=True):
+            rows = read_rows(window, fields, mode, adjust.find_events(window, mode))
+            parts.append(rows if len(self.windows) == 1 else rows._replace(owner=group.members[rows.owner]))
+        return joined(parts, len(fields))
+
+    def parts(self, fields: Sequence[str], mode: Mode, size: int) -> Iterator[Long]:
+        """`long`, at most `size` rows at a time. A refusal comes before the first."""
+        events = [adjust.find_events(window, mode) for window in self.windows]
+        group, count = np.zeros((2, len(self.chosen.labels)), np.int64)
+        for at, (window, (_, _, members)) in enumerate(zip(self.windows, self.selection.groups, strict=True)):
+            group[members], count[members] = at, window.high - window.low
+        ends = count.cumsum()
+        runs = (ends - count)[firsts(group)].tolist()
+        for begin, end in zip(runs, [*runs[1:], int(count.sum())], strict=False):
+            for start in range(begin, end, size):
+                at = int(group[ends.searchsorted(start, "right")])
+                window, members = self.windows[at], self.selection.groups[at].members
+                low, high = (
+                    window.low + np.clip(row - (ends - count)[members], 0, count[members])
+                    for row in (start, min(start + size, end))
+                )
+                rows = read_rows(window.narrowed(low, high), fields, mode, events[at])
+                yield rows._replace(owner=members[rows.owner])
+
+    def panel(self, fields: Sequence[str], mode: Mode) -> Array:
+        """Field by instrument by time."""
+        axis, placements = self._placements()
+        panels = []
+        for placement in placements:
+            window = placement.window
+            events = adjust.find_events(window, mode)
+            panel = adjust.values(placement.grid(), fields, mode, events).reshape(
+                len(fields), len(window.low), len(axis)
+            )
+            if placement.scattered.any():
+                rows = read_rows(window.only(placement.scattered), fields, mode, events)
+                panel[:, rows.owner, axis.searchsorted(rows.time)] = rows.values
+            panels.append(panel)
+        if len(panels) == 1:
+            return panels[0]
+        whole = np.full((len(fields), len(self.chosen.labels), len(axis)), np.nan)
+        for panel, group in zip(panels, self.selection.groups, strict=True):
+            whole[:, group.members] = panel
+        return whole
+
+    def gaps(self, mode: Mode) -> tuple[Array, Array]:
+        """Which instruments have no bars, and which were adjusted without knowing their actions."""
+        empty, uncovered = ~self.selection.held, np.zeros(len(self.chosen.labels), bool)
+        for window, group in zip(self.windows, self.selection.groups, strict=True):
+            has_rows = window.high > window.low
+            if self.chosen.whole_universe:
+                empty[group.members] = ~has_rows
+            if mode in ("all", "splits"):
+                uncovered[group.members] = window.stock.uncovered[window.instruments] & has_rows
+        return empty, uncovered
+
+
+def warn_of_gaps(labels: Sequence[str], empty: Array, uncovered: Array) -> None:
+    if empty.any():
+        names = [labels[at] for at in empty.nonzero()[0].tolist()]
+        warn(f"No bars for {len(names):,} of {len(labels):,} instruments: {some(names)}. coverage() has them all.")
+    if uncovered.any():
+        names = [labels[at] for at in uncovered.nonzero()[0].tolist()]
+        warn(
+            f"Corporate actions are not covered for {some(names)}: they were never loaded, or were refused, so the "
+            "prices are not adjusted for any. See coverage(); load them with load.actions, even if there are none."
+        )

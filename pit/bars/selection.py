@@ -1,0 +1,107 @@
+"""Which feed answers for each instrument of a query."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array, distinct
+from pit.bars.index import Index
+from pit.bars.stock import Stock
+from pit.errors import AmbiguousError, not_found, some
+from pit.reference import sources
+from pit.reference.calendars import Calendar
+from pit.reference.feeds import Feed, field_order
+from pit.reference.knowledge import Knowledge
+from pit.reference.viewpoint import Chosen
+from pit.times import FOREVER
+
+USUAL_FIELDS = ("open", "high", "low", "close", "volume")
+
+
+class Group(NamedTuple):
+    """Instruments that share a feed and a calendar. The first group also has those that no feed has."""
+
+    stock: Stock
+    calendar: Calendar
+    members: Array  # positions in the query
+
+
+class Selection(NamedTuple):
+    groups: list[Group]
+    held: Array  # which instruments have a feed
+    length: int
+    fields: tuple[str, ...]
+
+
+def select(
+    knowledge: Knowledge, index: Index, cutoff: int, chosen: Chosen, source: str | None, interval: str | None
+) -> Selection:
+    instruments, horizon = chosen.instruments, FOREVER - 1 if knowledge.backfill else cutoff
+    feeds = named_feeds(knowledge.feeds("bars"), source, interval)
+    present = [(feed, has) for feed in feeds if (has := feed["first_known"][instruments] <= horizon).any()]
+    if not present:
+        return Selection([], np.zeros(len(instruments), bool), times.interval_length(interval or "1d"), USUAL_FIELDS)
+    if len(present) > 1:
+        present = _one_source_each(knowledge, _one_interval(present), chosen.labels)
+    held = present[0][1] if len(present) == 1 else np.logical_or.reduce([has for _, has in present])
+    groups: list[Group] = []
+    for feed, has in present:
+        stock = Stock.of(knowledge, feed, index)
+        calendars = stock.calendars[instruments]
+        for code in [stock.only_calendar] if stock.only_calendar is not None else distinct(calendars[has]).tolist():
+            members = has & (calendars == code)
+            groups.append(Group(stock, knowledge.calendar(code), (members if groups else members | ~held).nonzero()[0]))
+    return Selection(groups, held, groups[0].stock.length, _fields(present, instruments, horizon))
+
+
+def named_feeds(feeds: list[Feed], source: str | None, interval: str | None) -> list[Feed]:
+    if source is not None:
+        names = [feed.name.source for feed in feeds if feed.live]
+        if source not in names:
+            raise not_found("source of bars called", str(source), names)
+        feeds = [feed for feed in feeds if feed.name.source == source]
+    if interval is not None:
+        names = sorted({feed.name.feed for feed in feeds if feed.live})
+        if times.interval_name(interval) not in names:
+            raise not_found(
+                "feed of bars with the interval", interval, [], f"There are: {some(names) or 'none'}. See resample()."
+            )
+        feeds = [feed for feed in feeds if feed.name.feed == times.interval_name(interval)]
+    return feeds
+
+
+def _one_interval(present: list[tuple[Feed, Array]]) -> list[tuple[Feed, Array]]:
+    intervals = sorted({feed.name.feed for feed, _ in present}, key=times.interval_length)
+    if len(intervals) > 1 and "1d" not in intervals:
+        raise AmbiguousError(
+            f"There are bars of several lengths ({some(intervals)}). Choose one with interval={intervals[0]!r}."
+        )
+    return [(feed, has) for feed, has in present if feed.name.feed == intervals[-1]]
+
+
+def _one_source_each(
+    knowledge: Knowledge, present: list[tuple[Feed, Array]], labels: Sequence[str]
+) -> list[tuple[Feed, Array]]:
+    has = {feed.name.source: mask for feed, mask in present}
+    chosen = sources.choose(has, knowledge.declarations, len(labels))
+    for at in np.flatnonzero(chosen == sources.SEVERAL)[:1]:
+        raise sources.several_sources(f"The bars of {labels[at]}", [name for name, mask in has.items() if mask[at]])
+    used = [(feed, chosen == at) for at, (feed, _) in enumerate(present) if (chosen == at).any()]
+    unranked = [feed.name.source for feed, _ in used if knowledge.declarations.priority(feed.name.source) == np.inf]
+    if len(unranked) > 1:
+        raise sources.several_sources("These instruments' bars", unranked)
+    return used
+
+
+def _fields(present: list[tuple[Feed, Array]], instruments: Array, horizon: int) -> tuple[str, ...]:
+    if len(present) == 1 and len(present[0][0].field_sets) == 1:
+        return present[0][0].fields
+    sets = [
+        names
+        for feed, has in present
+        for names, first_known in feed.field_sets.items()
+        if (first_known[instruments[has]] <= horizon).any()
+    ]
+    return field_order(set(",".join(sets).split(",")) - {""})

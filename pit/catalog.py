@@ -1,0 +1,61 @@
+"""What a store holds: its feeds, deliveries and commits."""
+
+import pandas as pd
+from sqlalchemy import select
+
+from pit import results
+from pit.ledger import schema
+from pit.reference.viewpoint import Viewpoint
+from pit.times import DAWN, FOREVER
+
+
+def catalog(viewpoint: Viewpoint) -> pd.DataFrame:
+    knowledge = viewpoint.knowledge
+    feeds = [feed for name in sorted(knowledge.deliveries.feeds) if (feed := knowledge.feed(name)).live]
+    columns = {
+        "kind": results.texts([feed.name.kind for feed in feeds]),
+        "source": results.texts([feed.name.source for feed in feeds]),
+        "name": results.texts([feed.name.feed or None for feed in feeds]),
+        "instruments": results.counts([int((feed["first_known"] < FOREVER).sum()) for feed in feeds]),
+        "first": results.dates(feed["first_time"][feed["first_time"] > DAWN].min(initial=FOREVER) for feed in feeds),
+        "last": results.dates(feed["last_time"][feed["last_time"] < FOREVER].max(initial=DAWN) for feed in feeds),
+        "deliveries": results.counts([len(feed.live) for feed in feeds]),
+        "rows": results.counts([sum(delivery.row.rows for delivery in feed.live) for feed in feeds]),
+        "last_known_at": results.moments(max(each.known_range[1] for each in feed.live) for feed in feeds),
+    }
+    return results.to_frame(results.to_table(columns, viewpoint.ref))
+
+
+def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:
+    every = viewpoint.knowledge.deliveries.all
+    columns = {
+        "delivery": results.counts([each.id for each in every]),
+        "commit": results.counts([each.row.commit for each in every]),
+        "kind": results.texts([each.row.kind for each in every]),
+        "source": results.texts([each.row.source for each in every]),
+        "name": results.texts([each.row.feed or None for each in every]),
+        "file": results.texts([each.row.name for each in every]),
+        "known_at": results.moments(each.known_at for each in every),
+        "basis": results.texts([each.basis for each in every]),
+        "rows": results.counts([each.row.rows for each in every]),
+        "outcome": results.texts(["void" if each.void else each.row.outcome for each in every]),
+        "reason": results.texts([each.void or each.row.reason for each in every]),
+    }
+    return results.to_frame(results.to_table(columns, viewpoint.ref))
+
+
+def log(viewpoint: Viewpoint) -> pd.DataFrame:
+    knowledge, table = viewpoint.knowledge, schema.commit
+    query = select(table).where(table.c.id <= viewpoint.commit.number).order_by(table.c.id)
+    rows = knowledge.snapshot.mirror.database.fetch(query)
+    tags: dict[int, list[str]] = {}
+    for name, number in knowledge.declarations.tags().items():
+        tags.setdefault(number, []).append(name)
+    columns = {
+        "commit": results.counts([row.id for row in rows]),
+        "recorded_at": results.moments(row.recorded_at for row in rows),
+        **{name: results.texts([getattr(row, name) for row in rows]) for name in ("author", "note", "key")},
+        "tags": results.texts([", ".join(tags.get(row.id, [])) or None for row in rows]),
+        "hash": results.texts([row.hash.hex() for row in rows]),
+    }
+    return results.to_frame(results.to_table(columns, viewpoint.ref))

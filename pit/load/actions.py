@@ -1,0 +1,43 @@
+"""Recording a delivery of corporate actions, and whom it was asked about."""
+
+from dataclasses import replace
+
+from pit import times
+from pit.errors import InputError, warn
+from pit.load.facts import Facts, records
+from pit.load.intake import Arrival, Intake
+from pit.reference import names
+
+_COLUMNS = ("ex_date", "type", "value", "child", "currency", "label", "withdrawn")
+
+
+def load_actions(intake: Intake, facts: Facts, arrival: Arrival, asked: list[str], refused: str | None) -> None:
+    rows = replace(arrival.rows, symbols=list(dict.fromkeys([*arrival.rows.symbols, *asked])))
+    arrival = replace(arrival, rows=rows)
+    if not rows.symbols:
+        raise InputError(
+            f"{arrival.title} has no actions and names no symbol. Say whom the source was asked about, with symbol=."
+        )
+    symbols = intake.register(arrival, rows.columns["ex_date"])
+    if refused is not None:
+        intake.record(arrival, symbols[1], outcome="refused", reason=refused)
+        return
+    values = records(arrival, {name: name for name in _COLUMNS})
+    seen: dict[tuple[object, ...], float | None] = {}
+    for at, (row, known) in enumerate(zip(values, arrival.known().tolist(), strict=True)):
+        if row["type"] not in ("split", "delisting"):
+            if row.get("value", 0) < 0:
+                raise InputError(
+                    f"{arrival.place(at)}: the {row['type']} {row['value']} is negative. Give the cash paid per share."
+                )
+            if currency := arrival.terms.get("currency", intake.declared.get("currency")):
+                row.setdefault("currency", currency)
+        key = (known, *(row.get(name) for name in ("symbol", "ex_date", "type", "child", "label")))
+        if seen.setdefault(key, row.get("value")) != row.get("value"):
+            warn(
+                f"{arrival.place(at)}: a second {row['type']} of {row['symbol']} on {times.show_day(row['ex_date'])} "
+                "replaces the first. If both are real, add a label column that tells them apart."
+            )
+    children = {row["child"]: (times.day_of(arrival.known_at), row["ex_date"]) for row in values if "child" in row}
+    names.register(intake.writer, names.SYMBOL, children)
+    facts.record(arrival, values, symbols)

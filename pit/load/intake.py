@@ -1,0 +1,216 @@
+"""What all loads share: reading the files, knowing one that was loaded before, and recording each delivery."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pit import loaders, times
+from pit.arrays import Array
+from pit.errors import InputError, not_found
+from pit.ledger import blobs, schema
+from pit.ledger.commits import Writer
+from pit.ledger.hashing import hash_bytes, hash_values
+from pit.load.options import FROM_FILE_NAME, Options, Terms
+from pit.load.receipt import Receipt
+from pit.loaders import Document, ReadOptions, Rows
+from pit.parallel import threaded
+from pit.reference import declarations, names
+from pit.reference.calendars import record_calendar
+from pit.reference.deliveries import NO_SPANS, Delivery, FeedName, Spans, read_deliveries
+from pit.times import DAWN, FOREVER, NO_TIME
+
+Reader = Callable[[Document, ReadOptions], Rows]
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One file or frame, read and ready to be recorded."""
+
+    name: str | None
+    format: str
+    content: bytes | memoryview
+    content_hash: bytes
+    rows: Rows
+    terms: dict[str, Any]
+    request_hash: bytes
+    loaded_at: int = 0
+    known_at: int = 0
+
+    @property
+    def title(self) -> str:
+        return self.name or "The input"
+
+    def known(self) -> Array:
+        own = self.rows.columns.get("known")
+        return np.full(len(self.rows), self.known_at) if own is None else np.where(own == NO_TIME, self.known_at, own)
+
+    def place(self, row: int) -> str:
+        return f"{self.title}, {'row' if self.format == 'frame' else 'line'} {self.rows.columns['line'][row]}"
+
+
+class Intake:
+    """One call of a loader."""
+
+    def __init__(self, writer: Writer, feed: FeedName, options: Options, **arguments: Any) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise InputError(str(not_found("argument", name, Options.__annotations__, "See docs/loading.md.")))
+        self.writer, self.feed, self.options, self.arguments = writer, feed, options, arguments
+        self.declared = declarations.read_declarations(writer.snapshot()).of("source", feed.source)
+        given: dict[str, Any] = {name: value for name, value in options.items() if name in Terms.__annotations__}
+        self._dated_by_name = isinstance(given.get("known_at"), str) and given["known_at"] == FROM_FILE_NAME
+        self.terms = declarations.checked(
+            given | ({"known_at": None} if self._dated_by_name else {}), self.declared.get("zone")
+        )
+        self.calendar: str | None = self.terms.get("calendar", self.declared.get("calendar"))
+        self.counts: Counter[str] = Counter()
+        self.recorded: list[int] = []
+        self._repeated: list[Delivery] = []
+        self._ignored: dict[str, None] = {}
+
+    def arrivals(self, documents: Sequence[Document], reader: Reader, symbol: str | None = None) -> Iterator[Arrival]:
+        """The documents that have not been loaded already."""
+        options = ReadOptions(
+            symbol=None if symbol is None else declarations.text(symbol, "symbol"),
+            daily=self.feed.kind != "bars" or self.feed.feed == "1d",
+            zone=self.terms.get("zone", self.declared.get("zone")),
+            exchange_zone=record_calendar(self.writer, self.calendar).zone if self.calendar else None,
+            columns=dict(self.options.get("columns") or {}),
+            decimal=self.options.get("decimal"),
+            date_format=self.options.get("date_format"),
+        )
+        earlier = [d for d in read_deliveries(self.writer.snapshot()).feeds.get(self.feed, []) if d.live]
+        by_request = {delivery.row.request_hash: at for at, delivery in enumerate(earlier)}
+        progress = self.options.get("progress") or (lambda done, total: None)
+        progress(0, len(documents))
+        for done, arrival in enumerate(threaded(lambda document: self._read(document, reader, options), documents), 1):
+            self._ignored |= dict.fromkeys(arrival.rows.ignored)
+            self.counts["rows"] += len(arrival.rows)
+            at = by_request.get(arrival.request_hash)
+            if at is not None and not _may_be_news(earlier[at], earlier[at + 1 :]):
+                self._repeated.append(earlier[at])
+                self.counts.update(skipped=1, unchanged=len(arrival.rows))
+            else:
+                now = self.writer.now()
+                yield replace(arrival, loaded_at=now, known_at=arrival.terms.get("known_at", now))
+            progress(done, len(documents))
+
+    def _read(self, document: Document, reader: Reader, options: ReadOptions) -> Arrival:
+        rows, terms = reader(document, options), dict(self.terms)
+        if self._dated_by_name:
+            terms["known_at"] = times.past(
+                times.show_day(date_in_name(document.name, "known_at")), f"The date of {document.name}"
+            )
+        content = document.content if document.content is not None else _as_parquet(document.frame)
+        content_hash = hash_bytes(content)
+        # "Today" is another instant at each call, but the same argument.
+        said = terms | {
+            name: str(self.options.get(name))
+            for name in ("known_at", "basis_date")
+            if name in terms and terms[name] >= times.day_of(times.now())
+        }
+        request = hash_values(
+            *self.feed,
+            document.name,
+            content_hash,
+            repr((sorted(said.items()), options, sorted(self.arguments.items()))),
+        )
+        return Arrival(
+            document.name, "frame" if document.content is None else "file", content, content_hash, rows, terms, request
+        )
+
+    def register(self, arrival: Arrival, row_times: Array, last_times: Array | None = None) -> tuple[Array, Spans]:
+        """The id of each of the rows' symbols, and what the delivery covers. One with no rows is covered for all time."""
+        codes, symbols = arrival.rows.columns["symbol"], arrival.rows.symbols
+        first, last = np.full(len(symbols), FOREVER), np.full(len(symbols), DAWN)
+        np.minimum.at(first, codes, row_times)
+        np.maximum.at(last, codes, row_times if last_times is None else last_times)
+        first, last = np.where(first > last, DAWN, first), np.where(first > last, FOREVER, last)
+        days = [(times.day_of(arrival.known_at), min(day, arrival.known_at)) for day in last.tolist()]
+        by_row = (
+            self.terms.get(
+                "symbols_on",
+                self.declared.get("symbols_on", "row" if self.feed.kind in ("members", "instruments") else ""),
+            )
+            == "row"
+        )
+        ids = names.register(
+            self.writer,
+            names.SYMBOL,
+            dict(zip(symbols, [pair[::-1] for pair in days] if by_row else days, strict=True)),
+        )
+        order = np.argsort(ids)
+        return ids, Spans(ids[order], first[order], last[order])
+
+    def record(self, arrival: Arrival, spans: Spans = NO_SPANS, **columns: Any) -> int:
+        rows = arrival.rows
+        own = rows.columns.get("known", np.array([NO_TIME]))
+        if (given := own[own != NO_TIME]).size:
+            columns |= {"first_row_known": int(given.min()), "last_row_known": int(given.max())}
+        row = {
+            **self.feed._asdict(),
+            **arrival.terms,
+            **{
+                name: getattr(arrival, name) for name in ("name", "format", "content_hash", "request_hash", "loaded_at")
+            },
+            "layout": rows.layout,
+            "layout_basis": rows.basis,
+            "outcome": "accepted" if len(rows) else "empty",
+            "complete": bool(self.arguments.get("complete")),
+            "size": len(arrival.content),
+            "parts": blobs.put_parts(self.writer, arrival.content),
+            "fields": "",
+            "rows": len(rows),
+            "spans": spans.packed(),
+            "assertions": b"",
+            "all_rows_known": len(given) == len(own),
+        }
+        (added,) = self.writer.add(schema.delivery, [row | columns])
+        self.recorded.append(added.id)
+        self.writer.notes.append(self.options.get("note") or f"Load {self.feed.kind} from {self.feed.source}")
+        return int(added.id)
+
+    def receipt(self) -> Receipt:
+        numbers = sorted([*(delivery.id for delivery in self._repeated), *self.recorded])
+        commit = self.writer.number if self.recorded else max(delivery.row.commit for delivery in self._repeated)
+        if self.options.get("dry_run"):
+            return Receipt(None, (), ignored=tuple(self._ignored), **self.counts)
+        return Receipt(commit, tuple(numbers), ignored=tuple(self._ignored), **self.counts)
+
+
+def date_in_name(name: str | None, argument: str) -> int:
+    if (day := loaders.date_in_name(name)) is None:
+        raise InputError(
+            f"{name or 'The input'} has no date such as 2020-05-11 in its name. Rename it, or give {argument}=."
+        )
+    return day
+
+
+def _may_be_news(same: Delivery, later: list[Delivery]) -> bool:
+    """An undated file that comes back after it was replaced is the vendor changing its mind again."""
+    if same.row.known_at is not None or same.row.all_rows_known:
+        return False
+    return any(other.row.name == same.row.name and _overlap(same, other) for other in later)
+
+
+def _overlap(one: Delivery, other: Delivery) -> bool:
+    if one.row.kind == "members":
+        return one.row.effective is None or bool(one.row.effective == other.row.effective)
+    a, b = one.spans, other.spans
+    _, in_a, in_b = np.intersect1d(a.symbol, b.symbol, True, return_indices=True)
+    return bool(((a.first[in_a] <= b.last[in_b]) & (b.first[in_b] <= a.last[in_a])).any())
+
+
+def _as_parquet(frame: pa.Table) -> memoryview:
+    texts = [field.name for field in frame.schema if not pa.types.is_primitive(field.type)]
+    sink = pa.BufferOutputStream()
+    try:
+        # Blobs are compressed anyway.
+        pq.write_table(frame, sink, compression="none", use_dictionary=texts, write_statistics=False)
+    except pa.ArrowException as error:
+        raise InputError(f"The frame cannot be kept as Parquet: {error}. Drop or convert that column.") from None
+    return memoryview(sink.getvalue()).cast("B")

@@ -1,0 +1,102 @@
+"""Recording deliveries of a universe's members, and the guard against a list that was cut short or mixed up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pit import times
+from pit.arrays import NO_INTS, Array, distinct
+from pit.errors import InputError, PitError
+from pit.load.facts import Facts, records
+from pit.load.intake import Arrival, Intake, date_in_name
+from pit.loaders import date_in_name as any_date_in_name
+from pit.reference.knowledge import Knowledge
+from pit.reference.members import Universe
+from pit.times import DAWN, FOREVER, NO_TIME
+
+_GUARDED_FROM = 100
+_ROLES = {"list": "list", "dated": "list", "ranges": "range", "changes": "change"}
+_COLUMNS = {
+    "list": {},
+    "range": {"start": "valid_from", "end": "valid_to"},
+    "change": {"effective": "valid_from", "change": "change"},
+}
+
+
+@dataclass
+class Refusal(Exception):
+    arrival: Arrival
+    reason: str
+
+
+def effective_day(arrival: Arrival, effective: int | None, one_of_many: bool) -> int | None:
+    """A list's date: as given, else from its file's name. With none, it is of the day on which it was known."""
+    if arrival.rows.layout != "list":
+        if effective is not None and len(arrival.rows):
+            raise InputError(f"{arrival.title} has its own dates, which effective= would contradict. Leave it out.")
+        return effective
+    if effective is not None and one_of_many:
+        raise InputError(
+            "effective= would give several lists one date. Leave it out, and put each list's date in its file's name."
+        )
+    if one_of_many:
+        return date_in_name(arrival.name, "each file its own effective")
+    return effective if effective is not None or "known_at" in arrival.terms else any_date_in_name(arrival.name)
+
+
+def load_members(intake: Intake, facts: Facts, arrival: Arrival, effective: int | None, accept: bool) -> None:
+    columns, role = arrival.rows.columns, _ROLES[arrival.rows.layout]
+    if not len(arrival.rows) and role != "change":
+        if not accept:
+            raise Refusal(arrival, "it is empty")
+        intake.record(arrival, layout="list", effective=effective)
+        return
+    if role == "range" and "known" in columns:
+        raise InputError(
+            f"{arrival.title} has a known_at for each range, but a file of ranges is one statement of the whole "
+            "membership. Give known_at= for the file, or load additions and removals."
+        )
+    known_day = arrival.known() // times.DAY * times.DAY
+    if role == "range":
+        days, dates = None, np.where(columns["start"] == NO_TIME, known_day, columns["start"])
+    else:
+        days = columns.get("effective", np.full(len(known_day), NO_TIME if effective is None else effective))
+        dates = np.where(days == NO_TIME, known_day, days)
+    values = [row | {"universe": intake.feed.feed, "role": role} for row in records(arrival, _COLUMNS[role])]
+    facts.record(
+        arrival, values, intake.register(arrival, dates), days if role == "list" else None, effective=effective
+    )
+
+
+def universe_now(intake: Intake) -> Universe:
+    knowledge = Knowledge(intake.writer.snapshot())
+    return knowledge.members(knowledge.feed(intake.feed))
+
+
+def guard(intake: Intake, before: Universe, arrivals: dict[int, Arrival], accept: bool) -> None:
+    """Hold each new list against the one in force on its day, which may be another of the new ones."""
+    statements = [each for each in universe_now(intake).statements if each.delivery in arrivals]
+    previous, previous_day = NO_INTS, DAWN
+    for statement in sorted(statements, key=lambda each: (each.last_day, each.known)):
+        try:
+            in_force = before.on(statement.last_day, FOREVER - 1)
+            if in_force.listed_day > previous_day or previous_day == DAWN:
+                previous = in_force.instruments
+        except PitError:  # changes that were waiting for this very list
+            pass
+        members = distinct(statement.rows["instrument"][statement.on(statement.last_day)])
+        left = len(np.setdiff1d(previous, members, True))
+        intake.counts.update(left=left, joined=len(members) - len(previous) + left)
+        if not accept and (problem := _problem(previous, members, left)):
+            raise Refusal(arrivals[statement.delivery], f"on {times.show_day(statement.last_day)} {problem}")
+        previous, previous_day = members, statement.last_day
+
+
+def _problem(previous: Array, members: Array, left: int) -> str | None:
+    if len(previous) < _GUARDED_FROM:
+        return None
+    if 10 * len(members) < 9 * len(previous):
+        return f"it has {len(members):,} members, over a tenth fewer than the {len(previous):,} before it"
+    if 3 * left > len(previous):
+        return f"it replaces {left:,} of the {len(previous):,} members before it, which is over a third"
+    return None

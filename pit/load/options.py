@@ -1,0 +1,32 @@
+"""The arguments that every kind of load takes."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Literal, TypedDict
+
+from pit.times import When
+
+FROM_FILE_NAME = "filename"
+
+
+class Terms(TypedDict, total=False):
+    """What a delivery's values mean. `Store.declare` can say any of it later."""
+
+    known_at: When | None  # or "filename", for the date in each file's name
+    basis: Literal["raw", "split", "total"] | None
+    basis_date: When | None
+    calendar: str | None
+    currency: str | None
+    zone: str | None
+    backfill: bool | None
+    lag: str | timedelta | None
+    symbols_on: Literal["known_at", "row"] | None
+
+
+class Options(Terms, total=False):
+    columns: Mapping[str, str] | None  # our name for a column -> the input's header
+    decimal: str | None
+    date_format: str | None
+    note: str | None
+    dry_run: bool
+    progress: Callable[[int, int], object] | None  # told how many files are done, of how many

@@ -1,0 +1,128 @@
+"""Asking for corporate actions, and whether any source was ever asked for them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sqlalchemy import Select
+
+from pit import results, times
+from pit.arrays import Array, Columns, ranges, take
+from pit.errors import not_found
+from pit.reference import sources
+from pit.reference.actions import KIND, TYPES
+from pit.reference.assertions import select_revisions
+from pit.reference.book import Book
+from pit.reference.calendars import Calendar
+from pit.reference.doubts import Doubt, doubted
+from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.times import DAWN, FOREVER, When
+
+
+def standing(viewpoint: Viewpoint, book: Book, instruments: Array) -> Columns:
+    """The instruments' actions as known at the cut-off. `asked` is the position of each row's instrument."""
+    start = book.versions["instrument"].searchsorted(instruments)
+    counts = book.versions["instrument"].searchsorted(instruments, "right") - start
+    rows = take(book.versions, ranges(start, counts)) | {"asked": np.arange(len(counts)).repeat(counts)}
+    knowledge, cutoff = viewpoint.knowledge, viewpoint.cutoff
+    calendars = knowledge.ex_date_calendars[rows["instrument"]]
+    reached = rows["ex_date"] <= knowledge.on_calendars(calendars, Calendar.reached, np.full(len(calendars), cutoff))
+    visible = (rows["since"] <= cutoff) & (cutoff < rows["until"]) & (reached | (rows["known"] <= cutoff))
+    return take(rows, rows["present"] & visible)
+
+
+def coverage_columns(viewpoint: Viewpoint, book: Book, instruments: Array, source: str | None = None) -> dict[str, Any]:
+    """`actions` is "loaded", "none" (asked, and there are none so far), "refused" or "never asked"."""
+    chosen = book.chosen[instruments]
+    if source is not None:
+        chosen = np.where(chosen == book.sources.index(source), chosen, sources.NO_SOURCE)
+    status = np.full(len(instruments), "never asked", object)
+    for name, refused in viewpoint.knowledge.asked_for_actions("first_refused").items():
+        status[refused[instruments] & (source in (None, name))] = "refused"
+    status[chosen >= 0] = "none"
+    status[(chosen >= 0) & np.isin(np.arange(len(chosen)), standing(viewpoint, book, instruments)["asked"])] = "loaded"
+    status[chosen == sources.SEVERAL] = "several sources"
+    return {
+        "actions": results.texts(status),
+        "actions_source": results.texts([book.sources[at] if at >= 0 else None for at in chosen]),
+    }
+
+
+@dataclass(frozen=True)
+class ActionsQuery(results.Query):
+    """Actions as known at the view's time, with cash as it was really paid per share."""
+
+    _viewpoint: Viewpoint
+    _chosen: Chosen
+    _source: str | None
+    _first: int = DAWN
+    _last: int = FOREVER
+
+    def between(self, start: When | None, end: When | None = None) -> "ActionsQuery":
+        """By ex-date, inclusive."""
+        first = DAWN if start is None else times.day(start, "start")
+        return replace(self, _first=first, _last=FOREVER if end is None else times.day(end, "end"))
+
+    def to_arrow(self) -> pa.Table:
+        return self.table(refuse_doubts=True)
+
+    def table(self, refuse_doubts: bool) -> pa.Table:
+        """A trace must work when a read cannot, so it takes a null for a value in doubt."""
+        rows, knowledge = self._rows(refuse_doubts), self._viewpoint.knowledge
+        labels = np.array(self._chosen.labels, object)[rows["asked"]]
+        for at in np.flatnonzero(rows["doubt"] * refuse_doubts)[:1]:
+            raise doubted(Doubt(rows["doubt"][at]), labels[at], knowledge.deliveries[rows["delivery"][at]])
+        table = knowledge.snapshot.shared_rows(KIND.table)
+        revisions = [table[number - 1] for number in rows["revision"].tolist()]
+        columns = {
+            "symbol": results.texts(labels),
+            "ex_date": results.dates(rows["ex_date"]),
+            "type": results.texts(np.array(TYPES, object)[rows["type"]]),
+            "value": pa.array(np.where(rows["doubt"], np.nan, rows["value"]), from_pandas=True),
+            **{
+                name: results.texts([getattr(row, name) for row in revisions])
+                for name in ("child", "currency", "label", "source")
+            },
+            "known_at": results.moments(rows["known"]),
+            "assumed": results.flags(rows["known"] > self._viewpoint.cutoff),
+            "delivery": results.counts(rows["delivery"]),
+            "line": results.counts(rows["line"]),
+        }
+        return results.to_table(columns, self._viewpoint.ref)
+
+    def coverage(self) -> pd.DataFrame:
+        """Whether each instrument's actions are loaded, are none, were refused or were never asked for."""
+        columns = coverage_columns(self._viewpoint, self._book(), self._chosen.instruments, self._source)
+        return results.to_frame(
+            results.to_table({"symbol": results.texts(self._chosen.labels), **columns}, self._viewpoint.ref)
+        )
+
+    def select(self) -> Select[Any]:
+        """The ledger's rows for these actions, with their values as delivered, as a SQLAlchemy query."""
+        return select_revisions(KIND.table, self._rows()["revision"])
+
+    def _book(self) -> Book:
+        book = self._viewpoint.knowledge.book(self._source)
+        if self._source is not None and self._source not in book.sources:
+            raise not_found("source of actions called", self._source, book.sources)
+        return book
+
+    def _rows(self, refuse_doubts: bool = True) -> Columns:
+        book, instruments = self._book(), self._chosen.instruments
+        rows = standing(self._viewpoint, book, instruments)
+        wanted = (rows["ex_date"] >= self._first) & (rows["ex_date"] <= self._last)
+        if self._source is not None:
+            wanted &= book.chosen[rows["instrument"]] == book.sources.index(self._source)
+        elif refuse_doubts:
+            for at in np.flatnonzero(book.chosen[instruments] == sources.SEVERAL)[:1]:
+                asked = [
+                    name for name, has in self._viewpoint.knowledge.asked_for_actions().items() if has[instruments[at]]
+                ]
+                raise sources.several_sources(f"The actions of {self._chosen.labels[at]}", asked)
+        rows = take(rows, wanted)
+        return take(rows, np.lexsort((rows["type"], rows["ex_date"], rows["asked"])))
+
+    def __repr__(self) -> str:
+        return f"<pit actions of {len(self._chosen.labels):,} instruments as of {self._viewpoint.ref}>"

@@ -1,0 +1,73 @@
+"""From what a caller says of a time and a commit to a viewpoint."""
+
+import re
+
+import numpy as np
+
+from pit import times
+from pit.errors import InputError, NotFoundError, not_found
+from pit.ledger import schema
+from pit.ledger.commits import Commit, Ledger
+from pit.ledger.mirror import Snapshot
+from pit.reference.declarations import one_of, read_declarations
+from pit.reference.knowledge import Knowledge
+from pit.reference.viewpoint import Ref, Viewpoint
+from pit.times import When
+
+Pin = int | When  # a commit's number, a tag, or a time at which it was the head
+NUMBER_OR_TIME = re.compile(r"-?\d+$|\d{4}-\d\d-\d\d([T ]\d.*)?$")
+_FLAG = one_of(True, False)
+
+
+def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
+    head = ledger.head()
+    if pin is None:
+        return head
+    if isinstance(pin, str) and not NUMBER_OR_TIME.match(pin):
+        tags = read_declarations(Snapshot(ledger.mirror, head.number)).tags()
+        if pin not in tags:
+            raise not_found("tag", pin, tags, "Give a commit's number, a tag or a time; `pit log` lists them.")
+        pin = tags[pin]
+    if isinstance(pin, int | np.integer) or (isinstance(pin, str) and pin.lstrip("-").isdigit()):
+        number = int(pin)
+        if isinstance(pin, bool) or not 0 <= number <= head.number:
+            raise NotFoundError(f"There is no commit {pin}. They run from 0 to {head.number}.")
+        return head if number == head.number else ledger.numbered(number)
+    moment = _up_to_date(pin, "commit", head)
+    if (found := ledger.find(schema.commit.c.recorded_at <= moment)) is None:
+        created = times.show(ledger.numbered(0).recorded_at)
+        raise NotFoundError(
+            f"commit={str(pin)!r} is before the store was created, at {created}. commit= is about when the store "
+            "recorded things; for what was known on a date, give the date as the view's time."
+        )
+    return found
+
+
+def viewpoint(ledger: Ledger, time: When | None, pin: Pin | None, backfill: bool | None) -> Viewpoint:
+    if isinstance(time, str) and "@" in time:
+        ref = Ref.parse(time)
+        if pin is not None or backfill not in (None, ref.backfill):
+            raise InputError(f"The ref {time!r} already says its commit and whether it backfills. Give it alone.")
+        commit = find_commit(ledger, ref.commit)
+        if not commit.hash.hex().startswith(ref.hash):
+            raise NotFoundError(f"The ref {time!r} is from another store: commit {ref.commit} here has another hash.")
+        return pinned(ledger, commit, ref.cutoff, ref.backfill)
+    commit = find_commit(ledger, pin)
+    if time is not None:
+        cutoff = _up_to_date(time, "as_of", commit)
+    else:
+        cutoff = commit.recorded_at if pin is not None else max(times.now(), commit.recorded_at)
+    return pinned(ledger, commit, cutoff, backfill is None or _FLAG(backfill, "backfill"))
+
+
+def pinned(ledger: Ledger, commit: Commit, cutoff: int, backfill: bool) -> Viewpoint:
+    return Viewpoint(Knowledge.at(Snapshot(ledger.mirror, commit.number), cutoff, backfill), cutoff, commit)
+
+
+def _up_to_date(time: When, name: str, head: Commit) -> int:
+    """Today means now, which is not before the last commit even if the server's clock is ahead of ours."""
+    moment, bare = times.instant(time, name)
+    if not bare:
+        return moment
+    now = max(times.now(), head.recorded_at)
+    return now if moment == times.day_of(now) else moment + times.DAY - 1

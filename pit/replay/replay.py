@@ -1,0 +1,84 @@
+"""`store.replay(...)`."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Any
+
+import pandas as pd
+
+from pit import times
+from pit.bars.index import Index
+from pit.errors import InputError
+from pit.ledger.commits import Ledger
+from pit.reference import pins
+from pit.reference.calendars import NO_CALENDAR, calendar_for
+from pit.reference.viewpoint import Symbols, Viewpoint
+from pit.replay.bars import ReplayedBars
+from pit.replay.decisions import Decisions
+from pit.replay.schedule import given_times, on_calendar
+from pit.replay.universe import ReplayedUniverse
+from pit.times import When
+from pit.view import View
+
+
+class Replay:
+    """Iterate over it for a view at each decision time. Its own queries give a row for each."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        index: Index,
+        store: Any,
+        pin: Viewpoint,
+        start: When | None,
+        end: When | None,
+        calendar: str | None,
+        every: str | Iterable[When],
+        at: str | timedelta,
+    ) -> None:
+        now = max(times.now(), pin.commit.recorded_at)
+        first = times.DAWN if start is None else times.day(start, "start")
+        last = times.day_of(now) if end is None else times.day(end, "end")
+        if last < first:
+            raise InputError(f"start={str(start)!r} is after the end, {times.show_day(last)}. Swap them.")
+        if not isinstance(every, str):
+            schedule = given_times(every)
+            schedule = schedule._replace(
+                cutoffs=schedule.cutoffs[(schedule.cutoffs >= first) & (schedule.cutoffs < last + times.DAY)]
+            )
+        elif start is None:
+            raise InputError("A replay needs a start, or a list of times as every=.")
+        else:
+            sessions = NO_CALENDAR if calendar is None else calendar_for(pin.knowledge.snapshot, calendar, first)
+            schedule = on_calendar(sessions, first, last, every, at, now)
+        self._index, self._store = index, store
+        self._decisions = Decisions(
+            schedule, lambda cutoff: pins.pinned(ledger, pin.commit, cutoff, pin.knowledge.backfill), pin
+        )
+
+    @property
+    def commit(self) -> int:
+        return self._decisions.last.commit.number
+
+    @property
+    def times(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self._decisions.schedule.cutoffs.astype("M8[us]"), name="time").tz_localize("UTC")
+
+    def __len__(self) -> int:
+        return len(self._decisions.schedule.cutoffs)
+
+    def __iter__(self) -> Iterator[View]:
+        for cutoff in self._decisions.schedule.cutoffs.tolist():
+            yield View(self._decisions.at(cutoff), self._index, self._store)
+
+    def universe(self, name: str, source: str | None = None) -> ReplayedUniverse:
+        return ReplayedUniverse(self._decisions, name, source)
+
+    def bars(
+        self, symbols: Symbols | ReplayedUniverse, source: str | None = None, interval: str | None = None
+    ) -> ReplayedBars:
+        """With a replayed universe, each row has only that time's members."""
+        return ReplayedBars(self._decisions, self._index, symbols, source, interval)
+
+    def __repr__(self) -> str:
+        return f"<pit replay of {len(self):,} decisions at commit {self.commit}>"

@@ -1,0 +1,180 @@
+"""A store, and how to connect to one."""
+
+import os
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self, Unpack
+
+import pandas as pd
+from sqlalchemy import URL
+
+from pit import catalog, curation, migrations
+from pit.audit import Audit
+from pit.bars.index import Index
+from pit.bars.upkeep import IndexUpkeep
+from pit.errors import InputError, StoreError
+from pit.ledger import sqlite
+from pit.ledger.commits import Ledger
+from pit.ledger.database import Database, parse_address, without_password
+from pit.load import Loader
+from pit.load.options import Terms
+from pit.reference import pins
+from pit.reference.declarations import text
+from pit.reference.pins import Pin
+from pit.replay import Replay
+from pit.times import When
+from pit.view import View
+
+_OPEN: "weakref.WeakValueDictionary[tuple[str, str], Store]" = weakref.WeakValueDictionary()
+_UNPICKLED: dict[tuple[str, str], "Store"] = {}  # kept, since a worker is sent one view after another
+
+
+def connect(
+    url: str | os.PathLike[str] | None = None,
+    *,
+    create: bool = False,
+    read_only: bool = False,
+    index_limit: int | str | None = None,
+) -> "Store":
+    """Open a SQLite file or a postgresql:// database; PIT_URL if neither is given."""
+    if url is None and not (url := os.environ.get("PIT_URL")):
+        raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
+    if create and read_only:
+        raise InputError("create=True writes, and read_only=True forbids it. Give one of them.")
+    return Store(parse_address(url), create, read_only, index_limit)
+
+
+@dataclass
+class Batch:
+    done_before: bool  # its key had been used, so nothing in it has any effect
+    commit: int | None = None  # set when it ends, unless it added nothing
+
+
+class Store:
+    """Safe to share between threads. Make one with `pit.connect`."""
+
+    def __init__(self, url: URL, create: bool, read_only: bool, index_limit: int | str | None) -> None:
+        self._database = database = Database(url, read_only)
+        try:
+            if database.path is not None:
+                sqlite.require_file(database.path, create)
+            self._ledger = ledger = Ledger(database)
+            migrations.prepare(ledger, create)
+            self._id = ledger.numbered(0).hash[:8].hex()
+            self._index = Index(self._id, database.path, index_limit)
+        except BaseException:
+            database.close()
+            raise
+        self.load, self.audit, self.index = Loader(ledger), Audit(ledger), IndexUpkeep(ledger, self._index)
+        _OPEN[database.name, self._id] = self
+
+    @property
+    def head(self) -> int:
+        """The number of the latest commit. A new store's is 0."""
+        return self._ledger.head().number
+
+    def as_of(self, time: When | None = None, *, commit: Pin | None = None, backfill: bool | None = None) -> View:
+        """What was known at a time, or the view that a ref names. A bare date is the last instant of that day, UTC.
+
+        `commit` is a number, a tag or a time of recording; by default, the head. With `backfill=False`, history that
+        was loaded later is not assumed to have been known.
+        """
+        return View(pins.viewpoint(self._ledger, time, commit, backfill), self._index, self)
+
+    def replay(
+        self,
+        start: When | None = None,
+        end: When | None = None,
+        *,
+        calendar: str | None = None,
+        every: str | Iterable[When] = "day",
+        at: str | timedelta = "day_end",
+        commit: Pin | None = None,
+        backfill: bool = True,
+    ) -> Replay:
+        """A view for each decision time, all on one commit.
+
+        `every` is "day", "week_end", "month_end" or a list of times. `at` is "day_end", "open" or "close", the last
+        two with an optional offset, as in "close-15min".
+        """
+        last = pins.viewpoint(self._ledger, None, pins.find_commit(self._ledger, commit).number, backfill)
+        return Replay(self._ledger, self._index, self, last, start, end, calendar, every, at)
+
+    @contextmanager
+    def batch(self, key: str | None = None, *, note: str | None = None, author: str | None = None) -> Iterator[Batch]:
+        """Many loads as one commit, or none if the block raises. With a key that was used before, they do nothing."""
+        key, note, author = (
+            None if v is None else text(v, name) for v, name in ((key, "key"), (note, "note"), (author, "author"))
+        )
+        with self._ledger.write(note, key, author) as writer:
+            batch = Batch(writer.done_before is not None, writer.done_before)
+            yield batch
+            number = writer.number if writer.added else writer.done_before
+        batch.commit = number
+
+    def declare(
+        self,
+        *,
+        delivery: int | None = None,
+        source: str | None = None,
+        priority: int | None = None,
+        **terms: Unpack[Terms],
+    ) -> int:
+        """Say what a delivery's values mean, or a source's. Returns the commit."""
+        return curation.declare(self._ledger, delivery, source, {**terms, "priority": priority})
+
+    def void(self, delivery: int, *, reason: str) -> int:
+        """Make new views as if a delivery had never come. Returns the commit."""
+        return curation.void(self._ledger, delivery, text(reason, "reason"))
+
+    def restore(self, delivery: int) -> int:
+        """Undo a void. Returns the commit."""
+        return curation.void(self._ledger, delivery, None)
+
+    def tag(self, name: str, *, commit: Pin | None = None) -> int:
+        """Name a commit for good; by default, the head. Returns its number."""
+        return curation.tag(self._ledger, name, commit)
+
+    def catalog(self, *, commit: Pin | None = None) -> pd.DataFrame:
+        """A row for each kind, source, and interval or universe."""
+        return catalog.catalog(pins.viewpoint(self._ledger, None, commit, True))
+
+    def deliveries(self, *, commit: Pin | None = None) -> pd.DataFrame:
+        """A row for each delivery, refused and voided ones too."""
+        return catalog.deliveries(pins.viewpoint(self._ledger, None, commit, True))
+
+    def log(self, *, commit: Pin | None = None) -> pd.DataFrame:
+        """A row for each commit."""
+        return catalog.log(pins.viewpoint(self._ledger, None, commit, True))
+
+    def close(self) -> None:
+        """Release connections and files. Whatever is used afterwards opens them again."""
+        self._index.close()
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Callable[..., "Store"], tuple[str, str, bool]]:
+        return _reconnected, (self._database.name, self._id, self._database.read_only)
+
+    def __repr__(self) -> str:
+        return f"<pit store {self._database.name}>"
+
+
+def _reconnected(name: str, store_id: str, read_only: bool) -> Store:
+    """A pickle holds no password. It comes from a store that is open here, from PIT_URL, or from libpq's settings."""
+    store = _OPEN.get((name, store_id))
+    if store is None or store._database.read_only != read_only:
+        default = os.environ.get("PIT_URL")
+        address = default if default and without_password(parse_address(default)) == name else name
+        store = _UNPICKLED[name, store_id] = connect(address, read_only=read_only)
+    if store._id != store_id:
+        raise StoreError(f"{name} is no longer the store that was pickled.")
+    return store

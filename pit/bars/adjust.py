@@ -31,6 +31,8 @@ class Events(NamedTuple):
 
 def values(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None) -> Array:
     """Field by cell. A field that the feed lacks is blank."""
+    if not fields:
+        return np.empty((0, cut.total))
     stock = cut.window.stock
     held = [field in stock.fields for field in fields]
     columns = [layout.FIRST_FIELD + stock.fields.index(f) if has else 0 for f, has in zip(fields, held, strict=True)]

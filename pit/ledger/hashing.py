@@ -5,11 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from blake3 import blake3
+from sqlalchemy import quoted_name
 
 HASH_SIZE = 32
 _VERSION = b"pit/1"
 _whole = struct.Struct("<cq").pack
 _real = struct.Struct("<cd").pack
+
+
+def _text(value: str) -> bytes:
+    return _whole(b"s", len(value)) + value.encode()
+
 
 _ENCODERS: dict[type, Callable[[Any], bytes]] = {
     type(None): lambda _: b"n",
@@ -17,7 +23,8 @@ _ENCODERS: dict[type, Callable[[Any], bytes]] = {
     int: lambda value: _whole(b"i", value),
     float: lambda value: b"n" if value != value else _real(b"r", value + 0.0),  # SQLite keeps neither NaN nor -0
     bytes: lambda value: _whole(b"b", len(value)) + value,
-    str: lambda value: _whole(b"s", len(value)) + value.encode(),
+    str: _text,
+    quoted_name: _text,  # a table's name
 }
 
 
@@ -48,4 +55,4 @@ def hash_rows(rows: Iterable[Any]) -> bytes:
 def hash_commit(commit: Mapping[str, Any], tables: Mapping[str, bytes]) -> bytes:
     """`tables` has the hash of the rows added to each table that gained any."""
     header = [commit[name] for name in ("id", "recorded_at", "author", "note", "key", "previous_hash")]
-    return hash_values(*header, *(part for pair in sorted(tables.items()) for part in pair))
+    return hash_values(*header, *(part for name in sorted(tables) for part in (name, tables[name])))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pit import loaders, times
 from pit.errors import InputError, RefusedError
 from pit.ledger.commits import Ledger
-from pit.load import members
+from pit.load.members import Refusal, effective_day, guard, load_members, universe_now
 from pit.load.actions import load_actions
 from pit.load.bars import load_bars
 from pit.load.facts import Facts
@@ -108,18 +108,16 @@ class Loader:
         day, accept = None if effective is None else times.day(effective, "effective"), _FLAG(accept, "accept")
 
         def load(intake: Intake) -> None:
-            facts, before, arrivals = Facts(intake, MEMBERS), members.universe_now(intake), {}
+            facts, before, arrivals = Facts(intake, MEMBERS), universe_now(intake), {}
             for arrival in intake.arrivals(documents, loaders.read_members):
-                members.load_members(
-                    intake, facts, arrival, members.effective_day(arrival, day, len(documents) > 1), accept
-                )
+                load_members(intake, facts, arrival, effective_day(arrival, day, len(documents) > 1), accept)
                 arrivals[intake.recorded[-1]] = arrival
-            members.guard(intake, before, arrivals, accept)
+            guard(intake, before, arrivals, accept)
 
         feed = FeedName("members", text(source, "source"), text(universe, "universe"))
         try:
             return self._run(load, feed, options, effective=day)
-        except members.Refusal as refusal:
+        except Refusal as refusal:
             if not options.get("dry_run"):
                 self._record_refusal(refusal, feed, day)
             raise RefusedError(
@@ -147,7 +145,7 @@ class Loader:
             load(intake)
             return intake.receipt()
 
-    def _record_refusal(self, refusal: members.Refusal, feed: FeedName, effective: int | None) -> None:
+    def _record_refusal(self, refusal: Refusal, feed: FeedName, effective: int | None) -> None:
         def record() -> None:
             with self._ledger.write() as writer:
                 earlier = read_deliveries(writer.snapshot()).feeds.get(feed, [])

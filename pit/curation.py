@@ -21,7 +21,7 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
         raise InputError("priority= ranks sources, not deliveries. Give source= instead of delivery=.")
     if delivery is not None and terms.get("zone") is not None:
         raise InputError(
-            f"zone= says how to read a file, and delivery {delivery} has been read. Void it, and load it again with zone=."
+            f"zone= says how to read a file, and delivery {delivery} has been read. Void it and load it again."
         )
 
     def write(writer: Writer) -> None:
@@ -39,7 +39,8 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
         own = [row.id for row in rows if any(getattr(row, term, None) not in (None, said[term]) for term in said)]
         if own:
             warn(
-                f"{len(own):,} deliveries of {name} keep what their loads said. Declare them by number, from delivery={own[0]}."
+                f"{len(own):,} deliveries of {name} keep what their loads said. "
+                f"Declare them by number, from delivery={own[0]}."
             )
 
     return _commit(ledger, write)

@@ -1,4 +1,4 @@
-"""Results as they leave the store: Arrow tables and pandas frames that belong to the caller and carry their view's ref."""
+"""Results as they leave the store: tables and frames that belong to the caller and carry their view's ref."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping

@@ -18,7 +18,8 @@ _TABLES = {
     "name": "commit:int kind:text text:text known_day:int? row_day:int?",
     "delivery": (
         "commit:int kind:text source:text feed:text layout:text outcome:text loaded_at:int name:text? "
-        "reason:text? effective:int? known_at:int? basis:text? basis_date:int? layout_basis:text? zone:text? calendar:text? "
+        "reason:text? "
+        "effective:int? known_at:int? basis:text? basis_date:int? layout_basis:text? zone:text? calendar:text? "
         "currency:text? backfill:bool? lag:int? symbols_on:text? complete:bool request_hash:bytes format:text size:int "
         "content_hash:bytes parts:bytes fields:text rows:int spans:bytes "
         "assertions:bytes all_rows_known:bool first_row_known:int? last_row_known:int?"

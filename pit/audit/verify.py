@@ -118,7 +118,7 @@ def _chain_problems(commits: list[Any], added: dict[int, dict[str, bytes]]) -> I
         yield "Commit 0 is missing."
     for before, commit in zip([None, *commits], commits, strict=False):
         if hash_commit(commit._asdict(), added.pop(commit.id, {})) != commit.hash:
-            yield f"Commit {commit.id} does not match its hash: it, or a row that it added, was changed, added or removed."
+            yield f"Commit {commit.id} does not match its hash: it or its rows were changed, added or removed."
         elif before is not None and (commit.id, commit.previous_hash) != (before.id + 1, before.hash):
             yield f"Commit {commit.id} does not follow commit {before.id}."
     for number in added:

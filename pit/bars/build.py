@@ -82,7 +82,7 @@ def _stored(shelf: Shelf, edition: Edition, previous: int) -> list[int]:
     record = [0] * layout.RECORD_SIZE
     record[layout.SINCE], record[layout.PREVIOUS], record[layout.FLAGS] = edition.since, previous, edition.flags
     record[layout.FIRST_TIME] = int(edition.spine[layout.TIME, 0])
-    record[layout.OFFSET], record[layout.COUNT] = shelf.store(edition.spine), edition.count
+    record[layout.OFFSET], record[layout.COUNT] = shelf.store(edition.spine), edition.rows
     record[layout.CAPACITY] = edition.spine.shape[1]
     record[layout.PATCH_OFFSET] = shelf.store(edition.patches)
     record[layout.PATCH_COUNT] = record[layout.PATCH_CAPACITY] = len(edition.patches)

@@ -1,6 +1,7 @@
 """A delivery of bars against what the ledger already holds: its repeats, and the counts for its receipt."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -108,7 +109,7 @@ def _close(one: Columns, other: Columns, context: Context, relative: float, abso
     close = np.ones(len(one["time"]), bool)
     for field, name in zip(context.fields, context.columns, strict=True):
         unit = unit_of(field)
-        scales = [
+        scales: list[Any] = [
             rows.get("scale", 1) if unit == "price" else 1 / rows.get("split_scale", 1) if unit else 1
             for rows in (one, other)
         ]

@@ -14,7 +14,7 @@ from pit.times import DAWN, FOREVER, NO_TIME
 class Edition(NamedTuple):
     since: int
     flags: int
-    count: int
+    rows: int
     spine: Array  # column by row, with room to grow
     patches: Array  # row by column, in the order in which they apply
 

@@ -57,7 +57,9 @@ class Entries:
             return np.array([self.column(at, column).searchsorted(pick(value, at), "right") for at in range(self.size)])
         # Series mostly share their times, so one search gives a guess for all, and two reads confirm it.
         longest, lead = self._yardstick
-        guess = np.minimum(np.maximum(self.column(longest, column).searchsorted(value, "right") - lead, 0), self.count)
+        guess: Array = np.minimum(
+            np.maximum(self.column(longest, column).searchsorted(value, "right") - lead, 0), self.count
+        )
         at = self.offset + column * self.capacity + guess
         wrong = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < self.count))
         if len(missed := wrong.nonzero()[0]):

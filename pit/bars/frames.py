@@ -12,8 +12,7 @@ from pit.arrays import Array
 from pit.bars.reading import Long
 from pit.times import DAY
 
-_UTC = pd.DatetimeTZDtype("us", "UTC")  # type: ignore[arg-type]
-_TEXT = pd.Index(["text"]).dtype  # object in pandas 2
+_TEXT: Any = pd.Index(["text"]).dtype  # object in pandas 2
 
 
 def time_index(labels: Array, length: int) -> pd.DatetimeIndex:
@@ -28,7 +27,7 @@ def panel_frame(
     """`values` is field by instrument by time."""
     columns = pd.Index(labels, _TEXT, name="symbol")
     if not isinstance(fields, str):
-        codes = np.arange(len(fields)).repeat(len(labels)), np.tile(np.arange(len(labels)), len(fields))
+        codes: Any = np.arange(len(fields)).repeat(len(labels)), np.tile(np.arange(len(labels)), len(fields))
         columns = pd.MultiIndex(
             [list(fields), columns], codes, names=["field", "symbol"], verify_integrity=not columns.is_unique
         )

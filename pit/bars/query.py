@@ -70,7 +70,7 @@ class BarsQuery(results.Query):
         return self
 
     def resample(self, interval: str) -> "BarsQuery":
-        """Completed bars of a longer interval: up to "1d", or "1w" or "1mo". `between` and `last` then apply to those."""
+        """Completed longer bars: up to "1d", or "1w" or "1mo". `between` and `last` then apply to those."""
         coarser_length(interval)
         return replace(self, _coarser=interval)
 

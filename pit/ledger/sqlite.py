@@ -60,7 +60,10 @@ def guards(table: str, unique: tuple[str, ...]) -> list[str]:
 
 
 def guarded_tables(connection: Connection) -> set[str]:
-    query = "SELECT tbl_name FROM sqlite_master WHERE type = 'trigger' AND name GLOB '*_no_*' GROUP BY 1 HAVING count(*) = 3"
+    query = (
+        "SELECT tbl_name FROM sqlite_master WHERE type = 'trigger' "
+        "AND name GLOB '*_no_*' GROUP BY 1 HAVING count(*) = 3"
+    )
     return set(connection.exec_driver_sql(query).scalars())
 
 

@@ -45,7 +45,7 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     rows = sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)[1]
     knowledge = Knowledge(writer.snapshot())
     context = Context(knowledge, knowledge.feed(intake.feed))
-    absent = {"delivery": delivery, "known": NO_TIME, **dict.fromkeys(context.columns, np.nan)}
+    absent = {"delivery": delivery, "known": NO_TIME} | dict.fromkeys(context.columns, np.nan)
     intake.counts.update(
         compare({name: np.broadcast_to(value, len(arrival.rows)) for name, value in absent.items()} | rows, context)
     )

@@ -124,7 +124,7 @@ class Intake:
         )
 
     def register(self, arrival: Arrival, row_times: Array, last_times: Array | None = None) -> tuple[Array, Spans]:
-        """The id of each of the rows' symbols, and what the delivery covers. One with no rows is covered for all time."""
+        """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
         codes, symbols = arrival.rows.columns["symbol"], arrival.rows.symbols
         first, last = np.full(len(symbols), FOREVER), np.full(len(symbols), DAWN)
         np.minimum.at(first, codes, row_times)

@@ -10,12 +10,12 @@ import pyarrow as pa
 from pit import loaders, times
 from pit.errors import InputError, RefusedError
 from pit.ledger.commits import Ledger
-from pit.load.members import Refusal, effective_day, guard, load_members, universe_now
 from pit.load.actions import load_actions
 from pit.load.bars import load_bars
 from pit.load.facts import Facts
 from pit.load.instruments import load_instruments
 from pit.load.intake import Intake
+from pit.load.members import Refusal, effective_day, guard, load_members, universe_now
 from pit.load.options import Options
 from pit.load.receipt import Receipt
 from pit.loaders import Document
@@ -44,7 +44,7 @@ class Loader:
         complete: bool = False,
         **options: Unpack[Options],
     ) -> Receipt:
-        """Rows of [symbol,] time and numeric fields. With `complete`, a missing bar within a symbol's rows is withdrawn."""
+        """Rows of [symbol,] time and numeric fields. If `complete`, bars missing between them are withdrawn."""
         documents = loaders.documents(data)
 
         def load(intake: Intake) -> None:
@@ -66,7 +66,7 @@ class Loader:
     ) -> Receipt:
         """Rows of [symbol,] ex_date, type and value.
 
-        `symbol` names whom the source was asked about. With no data, it had none for them; or it `refused`, for a reason.
+        `symbol` names whom the source was asked about. With no data, it had none, or it `refused`.
         """
         asked = sorted(
             {

@@ -78,5 +78,5 @@ class _Moment(TypeDecorator[Any]):
 def select_revisions(table: Table, revisions: Array) -> Select[Any]:
     """Resolution happens once, in NumPy; the query names the rows that it chose."""
     columns = [type_coerce(c, _Moment).label(c.name) if c.name in _TIME_COLUMNS else c for c in table.columns]
-    ids = bindparam("ids", sorted(set(revisions.tolist())), expanding=True, literal_execute=True, unique=True)
+    ids: Any = bindparam("ids", sorted(set(revisions.tolist())), expanding=True, literal_execute=True, unique=True)
     return select(*columns).where(table.c.id.in_(ids)).order_by(table.c.id)

@@ -1,4 +1,4 @@
-"""Trading calendars. The ledger records the sessions that it uses, so a library upgrade cannot change a pinned answer."""
+"""Trading calendars. The ledger records their sessions, so a library upgrade cannot change a pinned answer."""
 
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -73,7 +73,7 @@ class Calendar:
     def reached(self, moments: Array) -> Array:
         """The last ex-date that each moment has reached. A bare date compares as a date."""
         days = moments // DAY * DAY
-        reached = days + DAY * (self.opens(days + DAY) <= moments) - DAY * (self.opens(days) > moments)
+        reached: Array = days + DAY * (self.opens(days + DAY) <= moments) - DAY * (self.opens(days) > moments)
         return np.where(moments - days == DAY - 1, days, reached)
 
     def sessions(self, first_day: int, last_day: int) -> Array:

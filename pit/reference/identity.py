@@ -40,8 +40,8 @@ class Identity:
         for name, instrument in groups.joined().items():
             self.canonical[name] = instrument
         rows = [(symbol, day, holder) for symbol, changes in history.items() for day, holder in changes]
-        symbol, self._since, holder = np.array(rows, np.int64).reshape(-1, 3).T
-        self._keys, self._holder = day_key(symbol, self._since), self.canonical[holder]
+        symbols, self._since, holders = np.array(rows, np.int64).reshape(-1, 3).T
+        self._keys, self._holder = day_key(symbols, self._since), self.canonical[holders]
         self.has_claims = bool(rows)
         self.listings: dict[int, list[Listed]] = {}
         described = self.holders(
@@ -128,8 +128,8 @@ class Identity:
         for instrument, listings in self.listings.items():
             claims = sorted((e for e in listings if holder_of(e.row)), key=_took_effect)
             rows += [(instrument, _took_effect(e) if at else DAWN, e.symbol) for at, e in enumerate(claims)]
-        instrument, day, symbol = np.array(sorted(rows, key=lambda row: row[:2]), np.int64).reshape(-1, 3).T
-        return day_key(instrument, day), symbol
+        instruments, days, symbols = np.array(sorted(rows, key=lambda row: row[:2]), np.int64).reshape(-1, 3).T
+        return day_key(instruments, days), symbols
 
     @cached_property
     def fingerprints(self) -> Array:

@@ -203,7 +203,7 @@ class Knowledge:
             exists[instrument] |= any(min(e.known[0], e.row.valid_from or FOREVER) <= cutoff for e in listings)
         return np.flatnonzero(exists)
 
-    def instruments(self, names: Sequence[str | int], cutoff: int) -> Array:
+    def instruments(self, names: Sequence[Any], cutoff: int) -> Array:
         """What tickers, or ids, mean on a view's date."""
         identity, day = self.identity, times.day_of(cutoff)
         try:

@@ -63,7 +63,7 @@ class Viewpoint:
         return f"{times.show(self.cutoff)}@{self.commit.number}-{self.commit.hash[:6].hex()}{strict}"
 
     def labels(self, instruments: Array) -> list[str]:
-        """Tickers on the view's date. Where two instruments share one, its holder keeps it and the other adds its id."""
+        """Tickers on the view's date. Of two that share one, its holder keeps it and the other adds its id."""
         identity = self.knowledge.identity
         tickers: list[str] = identity.tickers(instruments, self.day).tolist()
         if identity.has_claims and len(set(tickers)) < len(set(instruments.tolist())):
@@ -83,7 +83,7 @@ class Viewpoint:
         if isinstance(symbols, str | int | np.integer) or not isinstance(symbols, Iterable):
             if hasattr(symbols, "ids"):
                 return self.by_label(self.knowledge.by_ids(np.array(symbols.ids(), np.int64)))
-            symbols = [symbols]  # type: ignore[list-item]
+            symbols = [symbols]
         names: list[Any] = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
         instruments = self.knowledge.instruments(names, self.cutoff)
         if len(set(names)) < len(names):

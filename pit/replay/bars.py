@@ -47,7 +47,7 @@ class ReplayedBars(results.Query):
                 )
             self._chosen, self._ids = symbols.cells
             return
-        names = symbols if isinstance(symbols, str | int) or hasattr(symbols, "ids") else list(symbols)  # type: ignore[arg-type]
+        names = symbols if isinstance(symbols, str | int) or hasattr(symbols, "ids") else list(symbols)
         self._chosen = decisions.last.choose(names)
         self._ids = np.tile(self._chosen.instruments, (len(cutoffs), 1))
         if (
@@ -57,7 +57,7 @@ class ReplayedBars(results.Query):
                 row[:] = decisions.at(cutoff).choose(names).instruments
 
     def panel(self, fields: str | Sequence[str] = "close") -> pd.DataFrame:
-        """Decision by symbol: the last completed bar, as traded and as known then. It is blank where that had not come."""
+        """Decision by symbol: the last completed bar, as traded and as known then; blank if it had not come."""
         names = checked_fields(fields, self._select(self._chosen, self._decisions.last.cutoff))
         values = self._read(names, "none", with_previous=False)[0]
         return self._decisions.frame(values, self._chosen.labels, fields if isinstance(fields, str) else names)

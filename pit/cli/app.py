@@ -1,0 +1,39 @@
+"""The tree of commands."""
+
+from typing import Annotated
+
+import typer
+
+import pit
+from pit.cli import audit, batch, curation, index, inventory, load, prices, reference, tour
+from pit.cli.text import say
+from pit.cli.wiring import StoreAddress, add_commands, add_group, choose_store
+
+# Rich's help would take longer to import than all the rest, and would read brackets as markup.
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"pit {pit.__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Start with `pit demo`. `pit COMMAND --help` has a worked example.")
+def _root(
+    context: typer.Context,
+    store: StoreAddress = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Reference data and market data as they were known at any time."""
+    choose_store(context, store)
+
+
+add_commands(app, tour.demo, curation.init, batch.batch)
+add_commands(app, prices.bars, prices.coverage, prices.replay)
+add_commands(app, reference.universe, reference.actions, reference.instrument, reference.instruments)
+add_commands(app, audit.trace, audit.verify, audit.digest, audit.ref)
+add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
+add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log)
+add_group(app, "load", "Load bars, actions, members or instruments.", *load.COMMANDS)
+add_group(app, "index", "Inspect, build or clear the local index of bars.", index.info, index.build, index.clear)

@@ -1,0 +1,45 @@
+"""What the commands of one run share: the store's address and, in a batch, the open store."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import typer
+
+import pit
+from pit.cli.text import say
+
+# Typer exports only this subclass, and its base lives in Click or in Typer's copy of Click, depending on the version.
+UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
+
+
+@dataclass
+class Session:
+    root: Any  # the command `pit` itself
+    address: str | None = None  # None leaves it to PIT_URL
+    report: Callable[[str], None] = say
+    batched: "pit.Store | None" = None
+
+    def run(self, arguments: list[str]) -> None:
+        # In a batch, --help would end the run as a success with nothing committed.
+        help_options = ["--help", "-h"] if self.batched is None else []
+        with self.root.make_context("pit", arguments, obj=replace(self), help_option_names=help_options) as context:
+            self.root.invoke(context)
+
+    def choose(self, address: str | None) -> None:
+        if address is not None:
+            if self.batched is not None:
+                raise pit.InputError("A batch writes to one store. Give --store to `pit batch`, not to its lines.")
+            self.address = address
+
+    def reading(self) -> "pit.Store":
+        return pit.connect(self.address, read_only=True)
+
+    @contextmanager
+    def writing(self) -> Iterator["pit.Store"]:
+        if self.batched is not None:
+            yield self.batched
+        else:
+            with pit.connect(self.address) as store:
+                yield store

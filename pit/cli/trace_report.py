@@ -1,0 +1,41 @@
+"""A bar's trace, laid out for a person."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pit.cli import columns, tables
+from pit.cli.text import printable
+
+if TYPE_CHECKING:
+    from pit.audit import Trace
+
+_ORIGIN = ["source", "interval", "file", "line", "commit", "recorded_at", "file_hash", "text"]
+_ACTION = ["ex_date", "type", "value", "source", "known_at", "delivery", "line"]
+
+
+def lines(trace: "Trace", file: Path | None) -> Iterator[str]:
+    rows = columns.stream(trace.deliveries).read_all()
+    values = [name for name in rows.column_names if name not in ("delivery", *_ORIGIN)]
+    yield printable(f"{trace.symbol} {trace.time}")
+    yield from tables.lines(rows.select(["delivery", *values]).replace_schema_metadata({"ref": trace.ref}), file)
+    for cells in zip(*map(tables.cells, rows.columns), strict=True):
+        yield ""
+        yield from _origin(dict(zip(rows.column_names, cells, strict=True)))
+    yield ""
+    if trace.actions.empty:
+        yield "No action is known after this bar."
+    else:
+        yield "Actions after this bar:"
+        yield from tables.lines(
+            columns.stream(trace.actions).read_all().select(_ACTION).replace_schema_metadata(), file
+        )
+
+
+def _origin(row: dict[str, str]) -> Iterator[str]:
+    place = f"line {row['line']}" if row["line"] else "which lacks the bar"
+    yield f"Delivery {row['delivery']} ({row['status']}): {row['file'] or 'unnamed input'}, {place}"
+    if row["text"]:
+        yield f"  > {row['text']}"
+    yield f"  From {row['source']}, recorded at {row['recorded_at']} in commit {row['commit']}"
+    yield f"  BLAKE3 {row['file_hash']}"

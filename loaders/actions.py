@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pit.loaders import headers
+from pit.loaders import headers, moments
 from pit.loaders.cells import Cells, Floats, Mask
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
+
+from pit.errors import InputError
 
 _TYPES = {
     "split": ("splits", "stock_split", "stock_splits", "reverse_split"),
@@ -38,9 +40,14 @@ _RATIO = r"(?i)^(?P<new>[\d.,]+)\s*(?::|/|-?for-?)\s*(?P<old>[\d.,]+)$"
 
 def read_actions(document: Document, options: ReadOptions) -> Rows:
     sheet = Sheet(document, _VOCABULARY, options)
+    if document.name is not None and not sheet.grid.headers:
+        raise InputError(
+            f"{sheet.title} is empty, as a failed download is. If there are no actions, give symbol= and no data."
+        )
     sheet.drop(sheet.blank())
     by_column = "type" not in sheet and any(role in sheet for role in _TYPE_COLUMNS)
     sheet.refuse_ragged(allow_short=not by_column)
+    sheet.refuse_cut_off()
     symbols, codes = sheet.subjects()
     # A symbol alone says that it was asked about and has no actions.
     stated = ~sheet.blank(but="symbol")
@@ -54,9 +61,11 @@ def read_actions(document: Document, options: ReadOptions) -> Rows:
         columns = _from_rows(sheet)
     else:
         columns = {"type": np.empty(0, object), "value": np.empty(0)}
-    ex_dates = sheet.days("ex_date") if len(sheet) else np.empty(0, np.int64)
+    ex_dates = moments.trading_dates(sheet["ex_date"], options) if len(sheet) else np.empty(0, np.int64)
     columns = {"symbol": codes, "ex_date": ex_dates, **columns, **sheet.texts(_TEXTS)}
-    return sheet.rows(symbols, columns, *(("yahoo", "split") if by_column else ("plain", None)))
+    # Anyone may write symbol, date, dividends; Yahoo's own file of dividends has no symbol.
+    is_yahoo = by_column and ("stock_splits" in sheet or "symbol" not in sheet)
+    return sheet.rows(symbols, columns, *(("yahoo", "split") if is_yahoo else ("plain", None)))
 
 
 def _from_rows(sheet: Sheet) -> dict[str, NDArray[Any]]:

@@ -1,12 +1,13 @@
 """Bars: a time, a symbol and any numeric fields."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import headers
-from pit.loaders.cells import Cells
+from pit.loaders.cells import Cells, Ints, to_numpy
 from pit.loaders.moments import bar_times
 from pit.loaders.numbers import is_numeric
 from pit.loaders.rows import Document, ReadOptions, Rows
@@ -23,6 +24,7 @@ _FIELDS = {
     "bid": (),
     "ask": (),
 }
+_OHLC = {"open", "high", "low", "close"}
 _ACTIONS = ("dividends", "stock_splits", "capital_gains")
 _NOT_FIELDS = {
     "symbol": headers.SYMBOL,
@@ -46,21 +48,46 @@ def read_bars(document: Document, options: ReadOptions) -> Rows:
         if empty.any():
             empty &= np.isnan(values)
     if empty.any():
+        # A short row with no numbers is a footnote, unless it has the beginnings of a date.
+        if sheet.grid.widths is not None:
+            dated = to_numpy(pc.match_substring_regex(sheet[time_role].trimmed(), r"^\d"))
+            sheet.refuse_ragged(allow_short=empty & ~dated)
+        sheet.refuse_cut_off()
         sheet.drop(empty)
         fields = {name: values[~empty] for name, values in fields.items()}
     sheet.refuse_ragged()
     symbols, codes = sheet.subjects()
     time = bar_times(_time_cells(sheet, time_role), codes, options)
-    return sheet.rows(symbols, {"symbol": codes, "time": time, **fields}, *_layout_and_basis(sheet))
+    if "symbol" not in sheet and "known_at" not in sheet:
+        _refuse_several_symbols(sheet, time)
+    return sheet.rows(symbols, {"symbol": codes, "time": time, **fields}, *_layout_and_basis(sheet, fields))
 
 
-def _layout_and_basis(sheet: Sheet) -> tuple[str, str | None]:
-    if "adj_open" in sheet:  # Quandl and Tiingo have an adjusted close too, but beside prices as traded
+def _refuse_several_symbols(sheet: Sheet, time: Ints) -> None:
+    """Under a header that is not recognised, they would pass for corrections of one symbol's bars."""
+    order = np.argsort(time, kind="stable")
+    repeats = np.flatnonzero(np.diff(time[order]) == 0)
+    for position in sheet.unloaded() if len(repeats) else ():
+        cells = sheet.at(position)
+        if position in sheet.roles.values() or is_numeric(cells) or not cells.holds_text():
+            continue
+        texts, differs = cells.texts()[order], np.zeros(len(time), bool)
+        differs[order[repeats + 1]] = texts[repeats] != texts[repeats + 1]
+        cells.refuse(
+            differs,
+            f"has the time of an earlier row with another {cells.header}. If that column holds the symbols, "
+            f"give columns={{'symbol': {cells.header!r}}}; if not, remove it or one of the rows.",
+        )
+
+
+def _layout_and_basis(sheet: Sheet, fields: Collection[str]) -> tuple[str, str | None]:
+    """Only Yahoo's own columns imply a basis: Quandl, Tiingo and others put an adjusted close beside raw prices."""
+    renamed = {headers.squashed(name) for name in sheet.options.columns} & _OHLC
+    if set(fields) - {"volume"} != _OHLC or "adj_open" in sheet or renamed:
         return "plain", None
     if "adj_close" in sheet:
         return "yahoo", "split"
-    whole_download = sheet.grid.yfinance_download and all(name in sheet for name in ("open", "high", "low", "close"))
-    if whole_download or "stock_splits" in sheet or "dividends" in sheet:
+    if sheet.grid.yfinance_download or ("stock_splits" in sheet and "dividends" in sheet):
         return "yfinance", "total"
     return "plain", None
 

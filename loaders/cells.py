@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pit.errors import InputError, some
+from pit.errors import InputError, some, warn
 
 Ints: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
@@ -73,6 +73,10 @@ class Cells:
             codes, texts = codes.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
         return texts.fill_null("") if texts.null_count else texts, to_numpy(codes)
 
+    def holds_text(self) -> bool:
+        kind = self.values.type
+        return not (pa.types.is_temporal(kind) or pa.types.is_nested(kind) or pa.types.is_binary(kind))
+
     def trimmed(self) -> pa.Array:
         texts, codes = self.distinct()
         return texts.take(codes)
@@ -80,6 +84,11 @@ class Cells:
     def empty(self) -> Mask:
         texts, codes = self.distinct()
         return np.asarray(to_numpy(pc.binary_length(texts))[codes] == 0)
+
+    def wordless(self) -> Mask:
+        """Empty, or only punctuation, such as a rule drawn under a table."""
+        texts, codes = self.distinct()
+        return np.asarray(~to_numpy(pc.match_substring_regex(texts, r"[\pL\pN]"))[codes])
 
     def texts(self) -> NDArray[np.object_]:
         texts, codes = self.distinct()
@@ -103,6 +112,18 @@ class Cells:
             )
         return list(positions), codes
 
+    def listed_symbols(self) -> tuple[list[str], Codes]:
+        """`symbols`, for a list in which nothing else would give away a name or a footnote."""
+        symbols, codes = self.symbols()
+        names = [code for code, symbol in enumerate(symbols) if _reads_as_words(symbol)]
+        if names:
+            more = f" ({len(names) - 1:,} more like it.)" if len(names) > 1 else ""
+            warn(
+                f"{self.describe(int(np.isin(codes, names).argmax()))} looks like a name, not a symbol. "
+                f"It was loaded as written; correct it if it is wrong.{more}"
+            )
+        return symbols, codes
+
     def choices(self, meanings: Mapping[str, int], allowed: tuple[str, ...]) -> Ints:
         """Each row's meaning, whatever its case and its spaces or hyphens."""
         texts, codes = self.distinct()
@@ -115,6 +136,11 @@ class Cells:
 
     def flags(self) -> Mask:
         return self.choices(_FLAGS, ("true", "false")).astype(bool)
+
+
+def _reads_as_words(symbol: str) -> bool:
+    # "BRK B" and "AAPL US Equity" are symbols to some vendors, so a space alone proves nothing.
+    return " " in symbol and not symbol.removesuffix(" Equity").isupper()
 
 
 def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:

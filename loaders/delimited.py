@@ -37,6 +37,7 @@ class _Header:
 
 
 def read_delimited(content: bytes, title: str, vocabulary: Vocabulary, options: ReadOptions) -> Grid:
+    _require_utf8(content, title)
     header = _find_header(content, title, vocabulary, options)
     if header is None:
         return Grid([], [], np.empty(0, np.int64), "line")
@@ -48,12 +49,14 @@ def read_delimited(content: bytes, title: str, vocabulary: Vocabulary, options: 
         with suppress(pa.ArrowInvalid):
             table = _parse(body, header, _column_types(header, title, vocabulary, options), quoted)
     if table is None or (quoted and _count_lines(content, header.end) != len(table)):
-        _require_utf8(content, title)
         table, widths, lines = _read_as_text(body, header, title)
         _refuse_open_quote(content, header, lines, title)
     else:
         lines = np.arange(header.line + 1, header.line + 1 + len(table))
-    grid = Grid(header.names, table.columns, lines, "line", widths, semicolons=header.delimiter == ";")
+    unterminated = not content.endswith((b"\n", b"\r"))
+    if quoted and unterminated and _ends_inside_quotes(content, header):
+        raise InputError(f"{title}, line {lines[-1]}: a quote is not closed; the file may have been cut short.")
+    grid = Grid(header.names, table.columns, lines, "line", widths, unterminated, semicolons=header.delimiter == ";")
     return grid if header.tickers is None else _stack_download(grid, header.tickers)
 
 
@@ -69,8 +72,6 @@ def _find_header(content: bytes, title: str, vocabulary: Vocabulary, options: Re
                 best, best_score = _Header(names, delimiter, number, line.end()), score
         if best_score >= _SURELY_THE_HEADER:
             break
-    if best_score <= 0 or content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        _require_utf8(content, title)
     if best is None:
         if content.strip(b"\xef\xbb\xbf \r\n" + _DELIMITERS.encode()):
             raise InputError(f"{title} has no header in its first {_MOST_TITLE_LINES} lines. Move it to the top.")
@@ -79,7 +80,7 @@ def _find_header(content: bytes, title: str, vocabulary: Vocabulary, options: Re
 
 
 def _text(line: re.Match[bytes]) -> str:
-    return line[0].decode("utf-8-sig", "replace").rstrip("\r\n")
+    return line[0].decode("utf-8-sig").rstrip("\r\n")
 
 
 def _split(row: str, delimiter: str) -> list[str]:
@@ -190,6 +191,11 @@ def _refuse_open_quote(content: bytes, header: _Header, lines: Ints, title: str)
         spanning = lines[np.diff(lines, append=header.line + 1 + _count_lines(content, header.end)) > 1]
         if len(spanning):
             raise InputError(f"{title}, line {spanning[0]}: a quote opens and is not closed. Close or remove it.")
+
+
+def _ends_inside_quotes(content: bytes, header: _Header) -> bool:
+    opens_a_cell = chr(content[content.rfind(b'"') - 1]) in f"{header.delimiter}\r\n"
+    return opens_a_cell and content.count(b'"', header.end) % 2 == 1
 
 
 def _require_utf8(content: bytes, title: str) -> None:

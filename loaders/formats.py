@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pit.loaders.cells import Ints
 from pit.loaders.delimited import read_delimited
-from pit.loaders.frames import YFINANCE_DOWNLOAD
+from pit.loaders.frames import YFINANCE_DOWNLOAD, to_table
 from pit.loaders.grid import Grid
 from pit.loaders.headers import DATE, DATE_INDEX, SYMBOL, SYMBOL_INDEX, Vocabulary
 from pit.loaders.rows import Document, ReadOptions
@@ -40,6 +40,8 @@ def read_grid(document: Document, title: str, vocabulary: Vocabulary, options: R
 
 
 def _from_table(table: pa.Table) -> Grid:
+    if len((table.schema.pandas_metadata or {}).get("column_indexes", ())) > 1:
+        table = to_table(table.to_pandas())  # only pandas can turn its flattened headers back into levels
     return Grid(
         [_header(field) for field in table.schema],
         table.columns,

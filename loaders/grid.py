@@ -13,5 +13,6 @@ class Grid:
     lines: Ints
     unit: str = "row"  # what `lines` counts
     widths: Ints | None = None  # each row's number of cells, if any differs from the header's
+    unterminated: bool = False  # no line break ends the file, as when it is cut short
     semicolons: bool = False
     yfinance_download: bool = False

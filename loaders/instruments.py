@@ -35,6 +35,7 @@ def read_instruments(document: Document, options: ReadOptions) -> Rows:
     if len(sheet):
         sheet.drop(to_numpy(pc.starts_with(sheet.at(0).trimmed(), _NASDAQ_FOOTER, ignore_case=True)))
     sheet.refuse_ragged(allow_short=True)
-    symbols, codes = sheet.subjects() if options.symbol else sheet["symbol"].symbols()
+    sheet.refuse_cut_off()
+    symbols, codes = sheet["symbol"].listed_symbols()
     span = {role: days for role, days in sheet.span().items() if role in sheet}
     return sheet.rows(symbols, {"symbol": codes, **span, **sheet.texts(_TEXTS)})

@@ -1,10 +1,12 @@
 """Membership: one list, dated lists, ranges, or additions and removals."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import headers
-from pit.loaders.cells import Cells, Codes, Ints, to_numpy
+from pit.loaders.cells import Cells, Ints, to_numpy
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
@@ -15,8 +17,8 @@ _VOCABULARY = headers.Vocabulary(
         "symbol": (*headers.SYMBOL, "code", "constituent", "member"),
         "symbols": ("tickers", "constituents", "members"),
         "effective": ("effective_date", "as_of", "as_of_date", *headers.DATE),
-        "start": headers.START,
-        "end": (*headers.END, "date_removed"),
+        "start": (*headers.START, "joined", "entry_date", "in_date"),
+        "end": (*headers.END, "date_removed", "left", "exit_date", "out_date"),
         "date_added": (),
         "add": ("added", "additions"),
         "remove": ("removed", "removals", "deletions"),
@@ -32,11 +34,13 @@ _CHANGES = {
 
 def read_members(document: Document, options: ReadOptions) -> Rows:
     sheet = Sheet(document, _VOCABULARY, options)
+    _take_dates_from_index(sheet)
     if document.frame is None:  # in a frame, an empty row is likelier the ticker NA, and earns a warning
         sheet.drop(sheet.blank())
     # Stray cells cannot displace a symbol that comes first, if nothing else is read.
     if sheet.roles.get("symbol") != 0 or sheet.roles.keys() - {"symbol", "date_added"}:
         sheet.refuse_ragged(allow_short=True)
+    sheet.refuse_cut_off()
     if "add" in sheet or "remove" in sheet:
         return _additions_and_removals(sheet)
     if "symbols" in sheet and "symbol" not in sheet:
@@ -44,7 +48,7 @@ def read_members(document: Document, options: ReadOptions) -> Rows:
         sheet.take(rows)
     else:
         cells = _filled_symbols(sheet)
-    symbols, codes = _symbols(cells)
+    symbols, codes = cells.listed_symbols()
     if "start" in sheet or "end" in sheet:
         # Beside a date of removal, the date added starts a range. Alone, it says nothing of the list's date.
         if "start" not in sheet and "date_added" in sheet:
@@ -56,6 +60,14 @@ def read_members(document: Document, options: ReadOptions) -> Rows:
     if "effective" in sheet:
         return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective")}, "dated")
     return sheet.rows(symbols, {"symbol": codes}, "list")
+
+
+def _take_dates_from_index(sheet: Sheet) -> None:
+    """An index with no name may hold row numbers, too."""
+    if "effective" not in sheet and headers.DATE_INDEX in sheet.grid.headers and len(sheet):
+        position = sheet.grid.headers.index(headers.DATE_INDEX)
+        if re.match(r"\d+[-/.]\d+[-/.]\d", str(sheet.at(position).values[0])):
+            sheet.roles["effective"] = position
 
 
 def _names_changes(sheet: Sheet) -> bool:
@@ -87,7 +99,7 @@ def _additions_and_removals(sheet: Sheet) -> Rows:
     change = np.concatenate([np.full(len(rows), sign) for sign, (rows, _) in parts.items()])[order]
     texts = pa.chunked_array([chunk for _, cells in parts.values() for chunk in cells.values.chunks], pa.string())
     sheet.take(rows[order])
-    symbols, codes = _symbols(Cells("symbol", texts.take(order), sheet.lines, sheet.place))
+    symbols, codes = Cells("symbol", texts.take(order), sheet.lines, sheet.place).listed_symbols()
     return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective"), "change": change}, "changes")
 
 
@@ -98,20 +110,3 @@ def _unpacked(cells: Cells) -> tuple[Ints, Cells]:
     filled = to_numpy(pc.not_equal(texts, ""))
     rows = to_numpy(pc.list_parent_indices(lists))[filled]
     return rows, Cells(cells.header, pa.chunked_array([texts.filter(filled)]), cells.lines[rows], cells.place)
-
-
-def _symbols(cells: Cells) -> tuple[list[str], Codes]:
-    symbols, codes = cells.symbols()
-    # "BRK B" and "AAPL US Equity" are symbols to some vendors, so a space alone proves nothing.
-    names = [code for code, symbol in enumerate(symbols) if _reads_as_words(symbol)]
-    if names:
-        more = f" ({len(names) - 1:,} more like it.)" if len(names) > 1 else ""
-        warn(
-            f"{cells.describe(int(np.isin(codes, names).argmax()))} looks like a name, not a symbol. "
-            f"It was loaded as written; correct it if it is wrong.{more}"
-        )
-    return symbols, codes
-
-
-def _reads_as_words(symbol: str) -> bool:
-    return " " in symbol and not symbol.removesuffix(" Equity").isupper()

@@ -11,30 +11,46 @@ from pit.loaders.stamps import Stamps, read_stamps
 from pit import times
 from pit.times import DAY, NO_TIME
 
-_NO_DATE = "is empty, and this row needs a date. Fill it in or remove the row."
+_FIRST_MIDNIGHT = 11 * 3600 * times.SECOND  # in UTC, at any exchange: New Zealand's, in summer
 
 
 def bar_times(cells: Cells, symbols: Codes, options: ReadOptions) -> Ints:
     """Trading dates for daily bars, and starts in UTC for the others."""
-    stamps = read_stamps(cells, options.date_format)
-    cells.refuse(stamps.clock == NO_TIME, _NO_DATE)
-    if not options.daily:
-        return _instants(cells, stamps, np.ones(len(symbols), bool), options.zone, later=False)
+    if options.daily:
+        return trading_dates(cells, options, symbols)
+    return _instants(cells, _required_stamps(cells, options), np.ones(len(symbols), bool), options.zone, later=False)
+
+
+def trading_dates(cells: Cells, options: ReadOptions, once_a_day: Codes | None = None) -> Ints:
+    """Midnight keeps its date. Another time is dated at the exchange, or else by the clock that it was written in.
+
+    `once_a_day` is each row's symbol, if a symbol can have only one time on a day.
+    """
+    stamps = _required_stamps(cells, options)
     timed = _has_time_of_day(stamps.clock)
     if not timed.any():
         return stamps.clock
     instants = _instants(cells, stamps, timed, options.zone, later=True)
-    dates = np.where(timed, _dates_in(instants, options.exchange_zone), stamps.clock)
-    # Midnight is one time of day, in whichever offset it was written.
-    _refuse_intraday(cells, symbols, dates, np.where(timed, instants, NO_TIME))
+    in_utc = timed & (instants == stamps.clock)  # which says nothing of where the exchange is
+    zone = options.exchange_zone or options.zone
+    dates = np.where(
+        timed if options.exchange_zone else in_utc, _dates_in(instants, zone), _dates_in(stamps.clock, None)
+    )
+    if once_a_day is not None:
+        # Midnight is one time of day, in whichever offset it was written.
+        _refuse_intraday(cells, once_a_day, dates, np.where(timed, instants, NO_TIME))
+    if zone is None:
+        cells.refuse(
+            in_utc & (stamps.clock - dates >= _FIRST_MIDNIGHT),
+            "is already the next day at some exchanges, so its trading date is not known. "
+            "Give calendar=, such as 'XNYS', or zone=, such as 'Asia/Tokyo' or 'UTC'.",
+        )
     return dates
 
 
 def days(cells: Cells, options: ReadOptions, required: bool = True) -> Ints:
     """The date as it was written; but a time with a zone is dated at the exchange, if that is known."""
-    stamps = read_stamps(cells, options.date_format)
-    if required:
-        cells.refuse(stamps.clock == NO_TIME, _NO_DATE)
+    stamps = _required_stamps(cells, options) if required else read_stamps(cells, options.date_format)
     written = _dates_in(stamps.clock, None)
     if stamps.utc is None or options.exchange_zone is None:
         return written
@@ -54,6 +70,12 @@ def known_times(cells: Cells, options: ReadOptions) -> Ints:
     known[stamps.clock == NO_TIME] = NO_TIME
     cells.refuse(known > now, "is in the future. Give the time of publication or of receipt.")
     return known
+
+
+def _required_stamps(cells: Cells, options: ReadOptions) -> Stamps:
+    stamps = read_stamps(cells, options.date_format)
+    cells.refuse(stamps.clock == NO_TIME, "is empty, and this row needs a date. Fill it in or remove the row.")
+    return stamps
 
 
 def _has_time_of_day(clock: Ints) -> Mask:

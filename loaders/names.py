@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from pit import times
 
@@ -11,6 +12,9 @@ _DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq)(\.gz)?$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|license)\.txt$)", re.IGNORECASE)
 _DATE = r"\d{4}-\d\d-\d\d"
 _AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits))?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
+# Capitals tell AAPL.csv from prices.csv, and a letter tells 7203.T.csv from 2020.csv.
+_TICKER = re.compile(r"(?=.*[A-Z])\^?[A-Z\d&]{1,12}([-.=][A-Z]{1,4}){0,2}")
+_COMMON_NAME = re.compile(r"ACTIONS|BARS|DAILY|DATA|DIVIDENDS|EOD|EXPORT|HISTORY|OHLCV?|PRICES?|QUOTES|SPLITS|STOCKS")
 
 
 def is_data_file(name: str) -> bool:
@@ -29,7 +33,7 @@ def symbol_in_name(name: str | None) -> str | None:
     if name is None:
         return None
     if partition := re.search(r"(?:^|/)(?:symbol|ticker)=([^/]+)/", name, re.IGNORECASE):
-        return partition[1]
+        return unquote(partition[1])
     stem = _DATA_SUFFIX.sub("", PurePosixPath(name).name).removesuffix(".gz")
     symbol = _AFTER_SYMBOL.sub("", stem).strip()
-    return symbol if symbol and not re.match(_DATE, symbol) else None
+    return symbol if _TICKER.fullmatch(symbol) and not _COMMON_NAME.fullmatch(symbol) else None

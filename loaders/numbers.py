@@ -18,8 +18,7 @@ def is_numeric(cells: Cells) -> bool:
     """Whether a column of unknown meaning is meant to hold numbers: most of what it has are."""
     if _is_typed(cells):
         return bool(cells.values.null_count < len(cells.values) or not len(cells.values))
-    kind = cells.values.type
-    if pa.types.is_temporal(kind) or pa.types.is_nested(kind) or pa.types.is_binary(kind):
+    if not cells.holds_text():
         return False
     written = _Written(cells)
     present = np.count_nonzero(~written.missing[written.codes])

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from pit.loaders import moments
 from pit.loaders.cells import Cells, Codes, Floats, Ints, Mask, to_numpy
 from pit.loaders.formats import read_grid
-from pit.loaders.headers import Vocabulary
+from pit.loaders.headers import Vocabulary, squashed
 from pit.loaders.names import symbol_in_name
 from pit.loaders.numbers import read_numbers
 from pit.loaders.rows import Document, ReadOptions, Rows
 
 from pit.errors import InputError, some
-from pit.times import NO_TIME
+from pit.times import DAY, NO_TIME
 
 _NEVER = 253_370_764_800_000_000  # 9999-01-01: databases write that year for an open end
 
@@ -75,15 +75,22 @@ class Sheet:
         for position in range(len(self.grid.headers)):
             if blank.any() and position != self.roles.get(but or ""):
                 cells = self.at(position)
-                is_opaque = pa.types.is_nested(cells.values.type) or pa.types.is_binary(cells.values.type)
-                blank &= to_numpy(cells.values.is_null()) if is_opaque else cells.empty()
+                blank &= cells.wordless() if cells.holds_text() else to_numpy(cells.values.is_null())
         return blank
 
-    def refuse_ragged(self, allow_short: bool = False) -> None:
-        if self.grid.widths is None:
-            return
-        surplus = self.grid.widths[slice(None) if self._rows is None else self._rows] - len(self.grid.headers)
-        for row in np.flatnonzero(surplus > 0 if allow_short else surplus)[:1]:
+    def refuse_ragged(self, allow_short: bool | Mask = False) -> None:
+        if self.grid.widths is not None:
+            self._refuse_widths(self.grid.widths, np.broadcast_to(allow_short, len(self)))
+
+    def refuse_cut_off(self) -> None:
+        """A row may leave out its last cells, but not where the file stops in the middle of a line."""
+        if self.grid.widths is not None and self.grid.unterminated:
+            widths = np.minimum(self.grid.widths, len(self.grid.headers))
+            self._refuse_widths(widths, self.lines != self.grid.lines[-1])
+
+    def _refuse_widths(self, widths: Ints, allow_short: Mask) -> None:
+        surplus = widths[slice(None) if self._rows is None else self._rows] - len(self.grid.headers)
+        for row in np.flatnonzero((surplus > 0) | ((surplus < 0) & ~allow_short))[:1]:
             more, fix = ("more", "Quote any value that holds a delimiter")
             if surplus[row] < 0:
                 more, fix = ("fewer", "Complete or remove the row; the file may have been cut short")
@@ -106,6 +113,8 @@ class Sheet:
         )
         end = np.where(end >= _NEVER, NO_TIME, end)
         if "end" in self:
+            if squashed(self["end"].header) == "thru":  # Compustat's word for the last day in
+                end = np.where(end == NO_TIME, NO_TIME, end + DAY)
             self["end"].refuse(
                 (end != NO_TIME) & (end <= start),
                 "is not after its start. An end is exclusive: give the first day out, or leave it empty.",
@@ -128,7 +137,10 @@ class Sheet:
             return [asked] if asked else symbols, codes
         symbol = asked or symbol_in_name(self._name)
         if symbol is None and len(self):
-            raise InputError(f"{self.title} does not say which symbol it is for. Give symbol=, or add a symbol column.")
+            raise InputError(
+                f"{self.title} does not say which symbol it is for. Give symbol=, add a symbol column (or name yours "
+                "with columns={'symbol': 'Your header'}), or call the file after its ticker, in capitals: AAPL.csv."
+            )
         return [symbol] if symbol else [], np.zeros(len(self), np.int32)
 
     def rows(
@@ -142,8 +154,11 @@ class Sheet:
                 shared["known"] = known
         if "withdrawn" in self:
             shared["withdrawn"] = self.withdrawn()
-        ignored = (header for at, header in enumerate(self.grid.headers) if header and at not in self._loaded)
-        return Rows(symbols, {**columns, **shared}, layout, basis, tuple(ignored))
+        ignored = tuple(self.grid.headers[position] for position in self.unloaded())
+        return Rows(symbols, {**columns, **shared}, layout, basis, ignored)
+
+    def unloaded(self) -> list[int]:
+        return [at for at, header in enumerate(self.grid.headers) if header and at not in self._loaded]
 
     def texts(self, roles: Collection[str]) -> dict[str, NDArray[Any]]:
         return {role: self[role].texts() for role in roles if role in self}

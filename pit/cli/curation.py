@@ -1,6 +1,5 @@
 """Commands that create a store, or say something of what it holds."""
 
-import os
 from typing import Annotated
 
 import pit
@@ -18,7 +17,7 @@ def init(
     """
     session.choose(address)
     with pit.connect(session.address, create=True) as store:
-        session.report(f"The store {session.address or os.environ['PIT_URL']} is ready, at commit {store.head}.")
+        session.report(f"The {repr(store).strip('<>')} is ready, at commit {store.head}.")
 
 
 def declare(

@@ -1,14 +1,12 @@
 """Commands that list what a store holds."""
 
-from typing import Annotated
-
 from pit.cli import destination
-from pit.cli.options import Commit, DeliveryNumber, Format, Output, OutputFile, option
+from pit.cli.options import Commit, DeliveryNumber, Output, OutputFile
 from pit.cli.session import Session
 
 
 def catalog(session: Session, *, commit: Commit = None, output: Output) -> None:
-    """List each kind of data, by source.
+    """List each kind of data, by source, with its days.
 
     pit catalog
     """
@@ -25,14 +23,7 @@ def deliveries(session: Session, *, commit: Commit = None, output: Output) -> No
         output.write(store.deliveries(commit=commit))
 
 
-def delivery(
-    session: Session,
-    number: DeliveryNumber,
-    form: Annotated[
-        Format | None, option("--format", "FORMAT", "Its rows, by line, as a table, csv, json or parquet.")
-    ] = None,
-    file: OutputFile = None,
-) -> None:
+def delivery(session: Session, number: DeliveryNumber, file: OutputFile = None) -> None:
     """Give back a delivery's bytes as they came.
 
     A frame is kept as Parquet.
@@ -41,9 +32,6 @@ def delivery(
     """
     with session.reading() as store:
         kept = store.audit.delivery(number)
-    if form is not None:
-        Output(form, file).write(kept.to_pandas())
-        return
     with destination.opened(file) as sink:
         sink.write(kept.content)
 

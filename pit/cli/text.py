@@ -3,7 +3,7 @@
 import re
 import sys
 
-_PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:)\S*(?=@)|(password=)[^\s&]+", re.IGNORECASE)
+_PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:).*(?=@)|(password=)[^\s&]+", re.IGNORECASE)
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,7 @@ from pit.cli import columns, tables
 from pit.cli.text import printable
 
 if TYPE_CHECKING:
-    from pit.audit import Trace
+    from pit.audit.trace import Trace
 
 _ORIGIN = ["source", "interval", "file", "line", "commit", "recorded_at", "file_hash", "text"]
 _ACTION = ["ex_date", "type", "value", "source", "known_at", "delivery", "line"]

@@ -61,7 +61,7 @@ def _header(field: pa.Field) -> str:
 def read_whole(document: Document) -> tuple[pa.Table, Ints]:
     """Every row and column, whatever they mean, and each row's line."""
     grid = read_grid(
-        document, document.name or "The input", Vocabulary({"symbol": SYMBOL, "date": DATE}), ReadOptions()
+        document, document.name or "The input", Vocabulary({"symbol": SYMBOL, "time": DATE}), ReadOptions()
     )
     columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in grid.columns]
     return pa.table(columns, names=grid.headers).replace_schema_metadata(), grid.lines

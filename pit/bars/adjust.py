@@ -10,7 +10,7 @@ from pit.bars import faults, layout
 from pit.bars.fields import unit_of
 from pit.bars.window import Cut, Window
 from pit.reference.declarations import one_of
-from pit.times import DAY
+from pit.times import DAY, NO_TIME
 
 Mode: TypeAlias = Literal["all", "splits", "none", "delivered"]
 
@@ -117,7 +117,7 @@ def find_events(window: Window, mode: Mode) -> Events | None:
 
 
 def _closes_before(window: Window, series: Array, position: Array, closes: Array, needed: Array) -> Array:
-    """The last as-traded close before each position, given the spine's own. NaN if there is none."""
+    """The last as-traded close before each position, given the spine's own. NaN if bars have none."""
     stock, entries = window.stock, window.entries
     closes[~needed] = 1
     row = position - 1
@@ -126,10 +126,14 @@ def _closes_before(window: Window, series: Array, position: Array, closes: Array
         suspects = np.flatnonzero(needed & (entries.records[layout.PATCH_COUNT] > 0)[series])
         unsure[suspects[entries.patch_of(series[suspects], row[suspects]) >= 0]] = True
     at = unsure.nonzero()[0]
-    while len(at) and stock.closing_field is not None:
-        close = entries.at(series[at], row[at], layout.FIRST_FIELD + stock.fields.index(stock.closing_field))
-        closes[at] = close.view(np.float64) * entries.details_at(series[at], row[at], "scale", 1.0)
-        at = at[np.isnan(closes[at]) & (row[at] > 0)]
+    closes[at] = np.inf  # while no bar is found, there is nothing to adjust
+    while len(at):
+        shown = at[entries.at(series[at], row[at], layout.KNOWN) != NO_TIME]
+        closes[shown] = np.nan
+        if stock.closing_field is not None:
+            close = entries.at(series[shown], row[shown], layout.FIRST_FIELD + stock.fields.index(stock.closing_field))
+            closes[shown] = close.view(np.float64) * entries.details_at(series[shown], row[shown], "scale", 1.0)
+        at = at[~np.isfinite(closes[at]) & (row[at] > 0)]
         row[at] -= 1
     if (entries.flags & layout.DOUBTFUL).any():
         faults.check_doubts(window, series[needed], entries.details_at(series[needed], row[needed], "doubt", 0), "all")

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, find, firsts, join, lasts, take
+from pit.arrays import Array, Columns, distinct, find, firsts, join, lasts, take
 from pit.bars import timeline
-from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, read_blocks
+from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, holding, read_blocks
 from pit.bars.context import Context
 from pit.bars.decode import decode
 from pit.bars.fields import unit_of
@@ -48,6 +48,23 @@ def _compare_symbols(rows: Columns, context: Context) -> dict[str, int]:
     counts |= _changes(both, int(rows["delivery"][0]), context)
     _mark_repeats(rows, stored, ~repeated_key, context)
     return counts
+
+
+def count_omissions(rows: Columns, delivery: int, context: Context) -> int:
+    """How many standing bars a complete delivery, whose blocks are written, withdraws by leaving them out."""
+    snapshot, symbols, span = context.knowledge.snapshot, distinct(rows["symbol"]), rows["time"]
+    first, last = span.min(), span.max()
+    blocks = [
+        b for b in find_blocks(snapshot, context.feed.name, symbols) if b.first_time <= last and b.last_time >= first
+    ]
+    count = 0
+    if any(block.delivery != delivery for block in blocks):
+        for group in np.array_split(symbols, min(len(symbols), sum(b.rows for b in blocks) // _ROWS_AT_ONCE + 1)):
+            stored = read_blocks(snapshot, holding(blocks, group), group, context.fields)
+            said = timeline.assertions(timeline.tied(stored, context), context)
+            stood = np.roll(said["present"], 1) & ~firsts(said["instrument"], said["time"])
+            count += int((stood & (said["delivery"] == delivery) & (said["line"] == 0)).sum())
+    return count
 
 
 def _together(stored: Columns, rows: Columns) -> Columns:

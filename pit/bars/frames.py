@@ -25,7 +25,7 @@ def panel_frame(
     values: Array, index: "pd.Index[Any]", labels: list[str], fields: str | Sequence[str], ref: str
 ) -> pd.DataFrame:
     """`values` is field by instrument by time."""
-    columns = pd.Index(labels, _TEXT, name="symbol")
+    columns: Any = pd.Index(labels, _TEXT, name="symbol")
     if not isinstance(fields, str):
         codes: Any = np.arange(len(fields)).repeat(len(labels)), np.tile(np.arange(len(labels)), len(fields))
         columns = pd.MultiIndex(

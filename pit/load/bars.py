@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pit.arrays import Columns
 from pit.bars.blocks import VALUE, WITHDRAWN, bar_keys, column_of, sorted_by, write_blocks
-from pit.bars.compare import compare
+from pit.bars.compare import compare, count_omissions
 from pit.bars.context import Context
 from pit.errors import InputError
 from pit.load.intake import Arrival, Intake
@@ -34,7 +35,7 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     if intake.calendar is not None:
         record_calendar(writer, intake.calendar, int(spans.first.min()))
     delivery = intake.record(arrival, spans, fields=",".join(fields))
-    rows = {
+    rows: Columns = {
         "symbol": ids[columns["symbol"]],
         **{name: columns[name] for name in ("time", "line", "known") if name in columns},
     }
@@ -45,8 +46,10 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     rows = sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)[1]
     knowledge = Knowledge(writer.snapshot())
     context = Context(knowledge, knowledge.feed(intake.feed))
-    absent = {"delivery": delivery, "known": NO_TIME} | dict.fromkeys(context.columns, np.nan)
+    absent: dict[str, float] = {"delivery": delivery, "known": NO_TIME} | dict.fromkeys(context.columns, np.nan)
     intake.counts.update(
         compare({name: np.broadcast_to(value, len(arrival.rows)) for name, value in absent.items()} | rows, context)
     )
     write_blocks(writer, intake.feed, delivery, rows, arrival.known_at)
+    if intake.arguments["complete"]:
+        intake.counts["withdrawn"] += count_omissions(rows, delivery, context)

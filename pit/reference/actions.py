@@ -113,7 +113,9 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     rows = live_assertions(snapshot, deliveries, "actions", [delivery.id for delivery in feed.deliveries])
     for name, (read, dtype) in _COLUMNS.items():
         rows[name] = revision_column(snapshot, KIND.table, name, read, dtype)[rows["revision"]]
-    dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], rows["ex_date"])
+    # On the day of a delisting, the ticker is already free.
+    held_on = rows["ex_date"] - DAY * (rows["type"] == DELISTING)
+    dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], held_on)
     rows["instrument"] = identity.tie(rows["symbol"], *dates)
     place = day_key(rows["instrument"], rows["ex_date"])
     variants, variant = np.unique(rows.pop("variant"), return_inverse=True)

@@ -58,8 +58,9 @@ def field_order(fields: set[str]) -> tuple[str, ...]:
 def covered(delivery: Delivery, identity: Identity) -> tuple[Array, Array, Array]:
     """The instruments that a delivery covers, with the first and last time of each. One may come twice."""
     spans = delivery.spans
+    since = spans.first - times.DAY * (delivery.row.kind == "actions")  # a delisting is of the day before's holder
     parts = [
-        identity.tie_spans(spans.symbol, spans.first, spans.last, day, delivery.by_row_date)
+        identity.tie_spans(spans.symbol, since, spans.last, day, delivery.by_row_date)
         for day in {times.day_of(known) for known in delivery.known_range}
     ]
     instruments, position = map(np.concatenate, zip(*parts, strict=True))

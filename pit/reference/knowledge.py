@@ -187,11 +187,20 @@ class Knowledge:
     @cached_property
     def in_use(self) -> Array:
         """Which instruments anything live speaks of."""
-        used = np.zeros(self.identity.size, bool)
-        for feed in self.feeds("bars") + self.feeds("actions") + self.feeds("members"):
-            used |= (feed["first_known"] < FOREVER) | (feed["first_refused"] < FOREVER)
-        used[list(self.identity.listings)] = True
-        return used
+        return self._spoken_of("actions") | self._substantial
+
+    @cached_property
+    def _substantial(self) -> Array:
+        """Asking for the actions of a dead ticker does not give it a new holder."""
+        found = self._spoken_of("bars") | self._spoken_of("members")
+        found[list(self.identity.listings)] = True
+        return found
+
+    def _spoken_of(self, kind: str) -> Array:
+        found = np.zeros(self.identity.size, bool)
+        for feed in self.feeds(kind):
+            found |= (feed["first_known"] < FOREVER) | (feed["first_refused"] < FOREVER)
+        return found
 
     def existing(self, cutoff: int) -> Array:
         """The instruments that had been delivered by the cut-off, or that backfill shows to have existed."""
@@ -201,14 +210,16 @@ class Knowledge:
             exists |= (feed["first_known"] <= cutoff) | (began & self.backfill)
         for instrument, listings in self.identity.listings.items():
             exists[instrument] |= any(min(e.known[0], e.row.valid_from or FOREVER) <= cutoff for e in listings)
-        return np.flatnonzero(exists)
+        plain = self.identity.unclaimed == np.arange(len(exists))
+        symbols = np.isin(np.arange(len(exists)), list(self.identity.names.symbols.values()))
+        return np.flatnonzero(exists & (self._substantial | (plain & symbols)))
 
     def instruments(self, names: Sequence[Any], cutoff: int) -> Array:
         """What tickers, or ids, mean on a view's date."""
         identity, day = self.identity, times.day_of(cutoff)
         try:
             symbols = np.fromiter(map(identity.names.symbols.__getitem__, names), np.int64, len(names))
-            found = identity.holders(symbols, day, self.in_use)
+            found = identity.holders(symbols, day, self._substantial)
             if self.in_use[found].all():
                 return found
         except (KeyError, TypeError):
@@ -232,13 +243,13 @@ class Knowledge:
         if not isinstance(name, str):
             raise InputError(f"{name!r:.80} is not a symbol. Give a ticker, an id, a list of them, or a universe.")
         if name in identity.names.symbols:
-            found = int(identity.holders(np.array([identity.names.symbols[name]]), day, self.in_use)[0])
+            found = int(identity.holders(np.array([identity.names.symbols[name]]), day, self._substantial)[0])
             if self.in_use[found] or name in self._spun_off:
                 return found
         if found := self._isins.get(name, 0):
             return found
         symbols = identity.names.symbols
-        used = self.in_use[identity.holders(np.array(list(symbols.values()), np.int64), day, self.in_use)]
+        used = self.in_use[identity.holders(np.array(list(symbols.values()), np.int64), day, self._substantial)]
         raise not_found("symbol", name, [symbol for symbol, use in zip(symbols, used, strict=True) if use])
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Benchmarks: `compare` times pit against its peers, `scaling` times pit against itself."""

@@ -1,0 +1,1 @@
+"""The parts of the scaling benchmark. Each module has a `measure` that yields findings."""

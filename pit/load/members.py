@@ -11,7 +11,7 @@ from pit.load.facts import Facts, records
 from pit.load.intake import Arrival, Intake, date_in_name
 from pit.loaders import date_in_name as any_date_in_name
 from pit.reference.knowledge import Knowledge
-from pit.reference.members import Universe
+from pit.reference.members import Universe, symbol_days
 from pit.times import DAWN, FOREVER, NO_TIME
 
 _GUARDED_FROM = 100
@@ -41,7 +41,7 @@ def effective_day(arrival: Arrival, effective: int | None, one_of_many: bool) ->
         )
     if one_of_many:
         return date_in_name(arrival.name, "each file its own effective")
-    return effective if effective is not None or "known_at" in arrival.terms else any_date_in_name(arrival.name)
+    return effective if effective is not None else any_date_in_name(arrival.name)
 
 
 def load_members(intake: Intake, facts: Facts, arrival: Arrival, effective: int | None, accept: bool) -> None:
@@ -62,10 +62,10 @@ def load_members(intake: Intake, facts: Facts, arrival: Arrival, effective: int 
     else:
         days = columns.get("effective", np.full(len(known_day), NO_TIME if effective is None else effective))
         dates = np.where(days == NO_TIME, known_day, days)
+    end = np.where(columns["end"] == NO_TIME, FOREVER, columns["end"]) if role == "range" else FOREVER
+    symbols = intake.register(arrival, symbol_days(dates, end, columns.get("change", 0)))
     values = [row | {"universe": intake.feed.feed, "role": role} for row in records(arrival, _COLUMNS[role])]
-    facts.record(
-        arrival, values, intake.register(arrival, dates), days if role == "list" else None, effective=effective
-    )
+    facts.record(arrival, values, symbols, days if role == "list" else None, effective=effective)
 
 
 def universe_now(intake: Intake) -> Universe:

@@ -10,7 +10,7 @@ from sqlalchemy import Select
 
 from pit import results, times
 from pit.arrays import Array, Columns, ranges, take
-from pit.errors import not_found
+from pit.errors import InputError, not_found
 from pit.reference import sources
 from pit.reference.actions import KIND, TYPES
 from pit.reference.assertions import select_revisions
@@ -63,7 +63,10 @@ class ActionsQuery(results.Query):
     def between(self, start: When | None, end: When | None = None) -> "ActionsQuery":
         """By ex-date, inclusive."""
         first = DAWN if start is None else times.day(start, "start")
-        return replace(self, _first=first, _last=FOREVER if end is None else times.day(end, "end"))
+        last = FOREVER if end is None else times.day(end, "end")
+        if last < first:
+            raise InputError(f"start={str(start)!r} is after end={str(end)!r}. Swap them.")
+        return replace(self, _first=first, _last=last)
 
     def to_arrow(self) -> pa.Table:
         return self.table(refuse_doubts=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from pit import times
-from pit.reference.listings import Listed, anchor_day, is_dated, span
+from pit.reference.listings import Listed, anchor_day, holder_of, is_dated, span
 from pit.times import DAWN, FOREVER
 
 
@@ -70,9 +70,30 @@ def tenures(claims: list[Claim]) -> list[tuple[int, int]]:
     Dated claims beat undated ones, and a later start beats an earlier. An undated claim takes the symbol over from
     another on the day that it became known.
     """
-    undated = [claim for claim in claims if not is_dated(claim.listed.row)]
-    layers = [(times.day_of(c.listed.known[0]) if at else DAWN, FOREVER, c.holder) for at, c in enumerate(undated)]
+    undated = [(known, c.holder) for c in claims if not is_dated(c.listed.row) for known in c.listed.claimed]
+    undated.sort(key=lambda claim: claim[0])
+    layers = [(times.day_of(known) if at else DAWN, FOREVER, holder) for at, (known, holder) in enumerate(undated)]
     dated = [(*span(claim.listed.row), claim.holder) for claim in claims if is_dated(claim.listed.row)]
     layers += sorted(dated, key=lambda layer: layer[0])
     days = sorted({DAWN, *(day for start, end, _ in layers for day in (start, end))} - {FOREVER})
     return [(day, next((holder for start, end, holder in reversed(layers) if start <= day < end), 0)) for day in days]
+
+
+def ticker_history(listings: list[Listed]) -> list[tuple[int, Listed]]:
+    """One instrument's claims in order, each with the day on which it took effect.
+
+    An undated claim does so when it became known; or, if it is the first, has held from the start.
+    """
+    claims = [
+        (start, listed)
+        for listed in listings
+        if holder_of(listed.row)
+        for start in ([span(listed.row)[0]] if is_dated(listed.row) else listed.claimed)
+    ]
+    history: list[tuple[int, Listed]] = []
+    for start, listed in sorted(claims, key=lambda claim: claim[0]):
+        if is_dated(listed.row):
+            history.append((start, listed))
+        elif not history or history[-1][1].symbol != listed.symbol:
+            history.append((times.day_of(start) if history else DAWN, listed))
+    return history

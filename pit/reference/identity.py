@@ -10,8 +10,8 @@ import numpy as np
 from pit import times
 from pit.arrays import Array, grown, mix
 from pit.reference import labels
-from pit.reference.claims import Claim, group_holders, tenures
-from pit.reference.listings import DETAILS, Listed, holder_of, is_dated, span
+from pit.reference.claims import Claim, group_holders, tenures, ticker_history
+from pit.reference.listings import DETAILS, Listed, holder_of, span
 from pit.reference.names import HOLDER, UNCLAIMED, Names, holder_text
 from pit.reference.resolve import day_key, key_owner
 from pit.times import DAWN, FOREVER
@@ -126,8 +126,8 @@ class Identity:
     def _tickers(self) -> tuple[Array, Array]:
         rows = []
         for instrument, listings in self.listings.items():
-            claims = sorted((e for e in listings if holder_of(e.row)), key=_took_effect)
-            rows += [(instrument, _took_effect(e) if at else DAWN, e.symbol) for at, e in enumerate(claims)]
+            history = enumerate(ticker_history(listings))
+            rows += [(instrument, start if at else DAWN, listed.symbol) for at, (start, listed) in history]
         instruments, days, symbols = np.array(sorted(rows, key=lambda row: row[:2]), np.int64).reshape(-1, 3).T
         return day_key(instruments, days), symbols
 
@@ -170,7 +170,3 @@ class Identity:
 
 def _holder_on(changes: list[tuple[int, int]], day: int) -> int:
     return changes[bisect_right(changes, day, key=lambda change: change[0]) - 1][1]
-
-
-def _took_effect(listed: Listed) -> int:
-    return span(listed.row)[0] if is_dated(listed.row) else times.day_of(listed.known[0])

@@ -1,5 +1,6 @@
 """Asking what an instrument is, and what it has been called."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -9,8 +10,9 @@ import pyarrow as pa
 from sqlalchemy import Select
 
 from pit import results, times
-from pit.reference.assertions import select_revisions
-from pit.reference.listings import DETAILS, KIND, holder_of, span
+from pit.reference.claims import ticker_history
+from pit.reference.listings import DETAILS, KIND, is_dated, span
+from pit.reference.universe_query import select_ranges
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.times import DAWN, FOREVER
 
@@ -41,11 +43,11 @@ def describe(viewpoint: Viewpoint, instrument: int) -> Instrument:
     for name in ("calendar", "currency"):
         details[name] = details[name] or knowledge.stated(name, instrument)
     tenures = set()
-    for listed in knowledge.identity.listings.get(instrument, []):
+    for start, listed in ticker_history(knowledge.identity.listings.get(instrument, [])):
         # A date that is still to come is shown only if it had been announced.
-        horizon = FOREVER if listed.known[-1] <= cutoff else viewpoint.day
-        start, end = span(listed.row)
-        if holder_of(listed.row) and start <= horizon:
+        horizon = FOREVER if is_dated(listed.row) and listed.known[-1] <= cutoff else viewpoint.day
+        end = span(listed.row)[1]
+        if start <= horizon:
             tenures.add((start, end if end <= horizon else FOREVER, listed.row.symbol))
     ticker = viewpoint.labels(np.array([instrument]))[0]
     symbols = [Tenure(symbol, _date(start), _date(end)) for start, end, symbol in sorted(tenures)]
@@ -69,11 +71,13 @@ class InstrumentsQuery(results.Query):
 
     def select(self) -> Select[Any]:
         """The ledger's rows that list these instruments, as a SQLAlchemy query."""
-        listings, cutoff = self._viewpoint.knowledge.identity.listings, self._viewpoint.cutoff
-        ids = [
-            listed.rows[max(0, sum(known <= cutoff for known in listed.known) - 1)].id
-            for instrument in self._chosen.instruments.tolist()
-            for listed in listings.get(instrument, [])
-            if span(listed.row)[0] <= cutoff
-        ]
-        return select_revisions(KIND.table, np.array(ids, np.int64))
+        cutoff, revisions = self._viewpoint.cutoff, {}
+        for instrument in self._chosen.instruments.tolist():
+            listings = self._viewpoint.knowledge.identity.listings.get(instrument, [])
+            begun = [listed for listed in listings if span(listed.row)[0] <= cutoff]
+            shown = [listed for listed in begun if listed.known[0] <= cutoff]
+            shown += [listed for start, listed in ticker_history(listings) if start <= cutoff]
+            for listed in shown or begun[:1]:
+                at = max(0, bisect_right(listed.known, cutoff) - 1)
+                revisions[listed.rows[at].id] = listed.known[at]
+        return select_ranges(KIND.table, revisions, self._viewpoint)

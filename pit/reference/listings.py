@@ -1,15 +1,19 @@
 """What sources say of instruments: who held which symbol when, and their details."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pit import times
-from pit.arrays import lasts, take
+from pit.arrays import Array, Columns, lasts, take
 from pit.ledger import revisions, schema
+from pit.ledger.hashing import short_hash
 from pit.ledger.mirror import Snapshot
-from pit.reference.assertions import live_assertions
+from pit.reference.assertions import live_assertions, revision_column
 from pit.reference.deliveries import Deliveries
-from pit.reference.resolve import in_order
+from pit.reference.resolve import day_key, in_order
 from pit.times import DAWN, DAY, FOREVER
 
 DETAILS = ("isin", "name", "exchange", "currency", "calendar", "asset_class", "sector")
@@ -61,6 +65,7 @@ class Listed:
     rows: list[Any]
     known: list[int]
     deliveries: list[int]
+    claimed: list[int]  # when it was first said, and each time that it came back after its source had said otherwise
 
     @property
     def row(self) -> Any:
@@ -74,17 +79,35 @@ def read_listings(snapshot: Snapshot, deliveries: Deliveries, horizon: int) -> l
     key = revisions.keys(snapshot, KIND).number[found["revision"]]
     order = in_order(key, found["known"], found["delivery"])
     found, key = take(found, order), key[order]
+    returns: dict[int, list[int]] = {}
+    for at in _returns(snapshot, found, key).tolist():
+        returns.setdefault(int(key[at]), []).append(int(found["known"][at]))
     last = lasts(key)
     changed = last.copy()
     changed[:1] = True
     changed[1:] = last[:-1] | (found["revision"][1:] != found["revision"][:-1])
-    found, last = take(found, changed), lasts(key[changed])
+    found, key = take(found, changed), key[changed]
     table = snapshot.shared_rows(KIND.table)
     rows = [table[number - 1] for number in found["revision"].tolist()]
     known, delivery, symbol = (found[name].tolist() for name in ("known", "delivery", "symbol"))
-    ends = (last.nonzero()[0] + 1).tolist()
-    listed = [
-        Listed(symbol[start], rows[start:end], known[start:end], delivery[start:end])
-        for start, end in zip([0, *ends], ends, strict=False)
-    ]
+    ends = (lasts(key).nonzero()[0] + 1).tolist()
+    listed = []
+    for start, end in zip([0, *ends], ends, strict=False):
+        claimed = [known[start], *returns.get(int(key[start]), [])]
+        listed.append(Listed(symbol[start], rows[start:end], known[start:end], delivery[start:end], claimed))
     return sorted((entry for entry in listed if not entry.row.withdrawn), key=lambda entry: entry.known[0])
+
+
+def _returns(snapshot: Snapshot, found: Columns, key: Array) -> Array:
+    """The undated claims that are made again, after a day on which their holder or symbol came with another."""
+    back = np.zeros(len(key), bool)
+    for name in ("holder", "symbol"):
+        rivalries = revision_column(snapshot, KIND.table, f"rivals by {name}", partial(_rivalry, name), np.int64)
+        rivalry = np.unique(rivalries, return_inverse=True)[1][found["revision"]]
+        turn = np.unique(day_key(rivalry, found["known"]), return_inverse=True)[1]
+        back[1:] |= (key[1:] == key[:-1]) & (np.diff(turn) > 1) & (rivalries[found["revision"][1:]] != 0)
+    return np.flatnonzero(back)
+
+
+def _rivalry(name: str, row: Any) -> int:
+    return short_hash(row.source, getattr(row, name)) if row.holder and not is_dated(row) else 0

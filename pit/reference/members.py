@@ -79,7 +79,7 @@ class Universe:
         order = in_order(day, known, delivery)
         self._day, self._statement = day[order], number[order]
         self._since = visible_from(firsts(self._day), known[order], self._day, lags[delivery[order]], self.first_known)
-        changes = take(rows, rows["change"] != 0)
+        changes = _without_renamings(take(rows, rows["change"] != 0))
         key = day_key(changes["instrument"], changes["start"])
         order = in_order(key, changes["known"], changes["delivery"])
         self.changes = changes = take(changes, order)
@@ -131,13 +131,29 @@ class Universe:
         )
 
 
+def symbol_days(start: Array, end: Array | int, change: Array | int) -> Array:
+    """The day whose holder each row's symbol means: a day as a member, since a ticker can end as its holder leaves."""
+    days: Array = np.minimum(start - DAY * (change < 0), end - DAY)
+    return days
+
+
+def _without_renamings(changes: Columns) -> Columns:
+    """To leave under one ticker and join under another on the same day is to stay."""
+    key, joins = day_key(changes["instrument"], changes["start"]), changes["change"] > 0
+    kept = np.ones(len(key), bool)
+    for row in np.flatnonzero(~joins & np.isin(key, key[joins])):
+        renamed = joins & (key == key[row]) & (changes["symbol"] != changes["symbol"][row])
+        kept[row] = not (renamed & (changes["known"] <= changes["known"][row])).any()
+    return take(changes, kept)
+
+
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed) -> Columns:
     rows = live_assertions(snapshot, deliveries, "members", [delivery.id for delivery in feed.deliveries])
     for name, read in _COLUMNS.items():
         rows[name] = revision_column(snapshot, KIND.table, name, read, np.int64)[rows["revision"]]
     known_day = rows["known"] // DAY * DAY
     date = np.where(rows["day"] != NO_TIME, rows["day"], np.where(rows["start"] != DAWN, rows["start"], known_day))
-    date = np.minimum(date, rows["end"] - DAY)
+    date = symbol_days(date, rows["end"], rows["change"])
     rows["instrument"] = identity.tie(
         rows["symbol"], *deliveries.dates_for_symbols(rows["delivery"], rows["known"], date)
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import Select
+from sqlalchemy import Select, Table, case, type_coerce
 
 from pit import results, times
 from pit.arrays import NO_INTS, Array, distinct
@@ -33,6 +33,17 @@ class Range(NamedTuple):
     end: int
     opened_by: Evidence
     closed_by: Evidence | None
+
+
+def select_ranges(table: Table, revisions: dict[int, int], viewpoint: Viewpoint) -> Select[Any]:
+    """`revisions` says when each became known. One that is only assumed does not show its end before it is reached."""
+    query = select_revisions(table, np.array(list(revisions), np.int64))
+    assumed = np.array([number for number, known in revisions.items() if known > viewpoint.cutoff], np.int64)
+    hidden = select_revisions(table, assumed).where(table.c.valid_to > viewpoint.day).whereclause
+    assert hidden is not None
+    columns = query.selected_columns
+    end = type_coerce(case((hidden, None), else_=table.c.valid_to), columns.valid_to.type).label("valid_to")
+    return query.with_only_columns(*(end if column.name == "valid_to" else column for column in columns))
 
 
 @dataclass(frozen=True)
@@ -103,11 +114,11 @@ class UniverseQuery(results.Query):
 
     def select(self) -> Select[Any]:
         """The ledger's rows that make these instruments members, as a SQLAlchemy query."""
-        seen: dict[int, int] = {}
+        seen: dict[int, Evidence] = {}
         for membership in self._memberships():
             for instrument in set(membership.instruments.tolist()) - seen.keys():
-                seen[instrument] = self._evidence(membership, instrument).revision
-        return select_revisions(KIND.table, np.array(list(seen.values()), np.int64))
+                seen[instrument] = self._evidence(membership, instrument)
+        return select_ranges(KIND.table, {each.revision: each.known for each in seen.values()}, self._viewpoint)
 
     def _memberships(self) -> list[Membership]:
         cutoff, days = self._viewpoint.cutoff, [self._first]
@@ -118,10 +129,12 @@ class UniverseQuery(results.Query):
 
     def _instruments(self) -> Array:
         memberships = self._memberships()
-        if memberships[-1].statement is None and not len(memberships[-1].changes):
+        # With no start, the period begins with the first list.
+        checked, day = (memberships[-1], self._last) if self._first == DAWN else (memberships[0], self._first)
+        if checked.statement is None and not len(checked.changes):
             warn(
                 f"As of {times.show(self._viewpoint.cutoff)} no list of {self._universe.name!r} covers "
-                f"{times.show_day(self._last)} or an earlier day, so its members are unknown and it is empty."
+                f"{times.show_day(day)} or an earlier day, so its members then are unknown and are left out."
             )
         return distinct(np.concatenate([each.instruments for each in memberships]))
 

@@ -1,10 +1,14 @@
 """What a store holds: its feeds, deliveries and commits."""
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import select
 
 from pit import results
+from pit.arrays import Array
 from pit.ledger import schema
+from pit.reference.feeds import Feed
+from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Viewpoint
 from pit.times import DAWN, FOREVER
 
@@ -12,18 +16,29 @@ from pit.times import DAWN, FOREVER
 def catalog(viewpoint: Viewpoint) -> pd.DataFrame:
     knowledge = viewpoint.knowledge
     feeds = [feed for name in sorted(knowledge.deliveries.feeds) if (feed := knowledge.feed(name)).live]
+    covered = [_times_covered(knowledge, feed) for feed in feeds]
     columns = {
         "kind": results.texts([feed.name.kind for feed in feeds]),
         "source": results.texts([feed.name.source for feed in feeds]),
         "name": results.texts([feed.name.feed or None for feed in feeds]),
         "instruments": results.counts([int((feed["first_known"] < FOREVER).sum()) for feed in feeds]),
-        "first": results.dates(feed["first_time"][feed["first_time"] > DAWN].min(initial=FOREVER) for feed in feeds),
-        "last": results.dates(feed["last_time"][feed["last_time"] < FOREVER].max(initial=DAWN) for feed in feeds),
+        "first": results.dates(each.min(initial=FOREVER) for each in covered),
+        "last": results.dates(each.max(initial=DAWN) for each in covered),
         "deliveries": results.counts([len(feed.live) for feed in feeds]),
         "rows": results.counts([sum(delivery.row.rows for delivery in feed.live) for feed in feeds]),
         "last_known_at": results.moments(max(each.known_range[1] for each in feed.live) for feed in feeds),
     }
     return results.to_frame(results.to_table(columns, viewpoint.ref))
+
+
+def _times_covered(knowledge: Knowledge, feed: Feed) -> Array:
+    if feed.name.kind == "members":  # a file of ranges speaks of more days than its rows name
+        universe = knowledge.members(feed)
+        ends = np.array([(each.first_day, each.last_day) for each in universe.statements], np.int64)
+        return np.concatenate([ends.ravel(), universe.changes["start"]])
+    ends = np.concatenate([feed["first_time"], feed["last_time"]])
+    bounded: Array = ends[(ends > DAWN) & (ends < FOREVER)]
+    return bounded
 
 
 def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:

@@ -52,7 +52,7 @@ def void(ledger: Ledger, delivery: int, reason: str | None) -> int:
     def write(writer: Writer) -> None:
         found = read_deliveries(writer.snapshot())[delivery]
         if reason is None and found.void is None:
-            raise InputError(f"{str(found).capitalize()} is not void, so there is nothing to restore.")
+            raise InputError(f"There is nothing to restore: {found} is not void.")
         declarations.declare(writer, "delivery", found.id, {"void": reason})
         writer.notes.append(f"Restore delivery {found.id}" if reason is None else f"Void delivery {found.id}: {reason}")
 

@@ -3,6 +3,7 @@
 from pit.audit.kept import KeptDelivery, kept_delivery
 from pit.audit.trace import Trace, trace
 from pit.audit.verify import Verification, digest, verify
+from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.reference import pins
 from pit.reference.pins import Pin
@@ -39,4 +40,8 @@ class Audit:
 
     def verify(self, digest: str | None = None) -> Verification:
         """Recompute every hash. Only a saved digest can show that the end was cut off, or the chain rewritten."""
+        idle: list[bool] = []
+        self._ledger.when_written(lambda: idle.append(True))  # at once, unless this thread is making a commit
+        if not idle:
+            raise InputError("verify() inside a batch would take its unfinished commit for damage. Call it afterwards.")
         return verify(self._ledger.database, digest)

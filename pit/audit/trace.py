@@ -20,7 +20,7 @@ from pit.ledger import schema
 from pit.reference.action_query import ActionsQuery
 from pit.reference.feeds import Feed
 from pit.reference.viewpoint import Viewpoint
-from pit.times import DAY, When
+from pit.times import DAY, FOREVER, When
 
 _REVISIONS = ("served", "superseded", "withdrawn")
 
@@ -56,11 +56,13 @@ class Trace(results.Query):
 def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | None, interval: str | None) -> Trace:
     knowledge, chosen = viewpoint.knowledge, viewpoint.choose([symbol])
     written = times.written(time, "time")
-    daily = times.interval_length(interval) == DAY if interval else written.time() == written.min.time()
+    feeds = named_feeds(knowledge.feeds("bars"), source, interval)
+    held = {feed.name.feed for feed in feeds if feed["first_known"][chosen.instruments[0]] < FOREVER}
+    # Midnight in a zone is a daily bar's label, unless the instrument has only shorter bars.
+    is_date = written.time() == written.min.time() and (written.tzinfo is None or "1d" in held or not held)
+    daily = times.interval_length(interval) == DAY if interval else is_date
     label = times.day(time, "time") if daily else times.instant(time, "time")[0]
-    feeds = [
-        feed for feed in named_feeds(knowledge.feeds("bars"), source, interval) if (feed.name.feed == "1d") == daily
-    ]
+    feeds = [feed for feed in feeds if (feed.name.feed == "1d") == daily]
     tables = [table for feed in feeds if len(table := _rows(viewpoint, feed, chosen.instruments, label))]
     shown = times.show_day(label) if daily else times.show(label)
     if not tables:

@@ -11,7 +11,7 @@ from pit.load.facts import Facts, records
 from pit.load.intake import Arrival, Intake, date_in_name
 from pit.loaders import date_in_name as any_date_in_name
 from pit.reference.knowledge import Knowledge
-from pit.reference.members import Universe, symbol_days
+from pit.reference.members import Statement, Universe, symbol_days
 from pit.times import DAWN, FOREVER, NO_TIME
 
 _GUARDED_FROM = 100
@@ -77,19 +77,25 @@ def guard(intake: Intake, before: Universe, arrivals: dict[int, Arrival], accept
     """Hold each new list against the one in force on its day, which may be another of the new ones."""
     statements = [each for each in universe_now(intake).statements if each.delivery in arrivals]
     previous, previous_day = NO_INTS, DAWN
-    for statement in sorted(statements, key=lambda each: (each.last_day, each.known)):
+    for statement in sorted(statements, key=lambda each: (_guarded_day(each), each.known)):
+        day = _guarded_day(statement)
         try:
-            in_force = before.on(statement.last_day, FOREVER - 1)
+            in_force = before.on(day, FOREVER - 1)
             if in_force.listed_day > previous_day or previous_day == DAWN:
                 previous = in_force.instruments
         except PitError:  # changes that were waiting for this very list
             pass
-        members = distinct(statement.rows["instrument"][statement.on(statement.last_day)])
+        members = distinct(statement.rows["instrument"][statement.on(day)])
         left = len(np.setdiff1d(previous, members, True))
         intake.counts.update(left=left, joined=len(members) - len(previous) + left)
         if not accept and (problem := _problem(previous, members, left)):
-            raise Refusal(arrivals[statement.delivery], f"on {times.show_day(statement.last_day)} {problem}")
-        previous, previous_day = members, statement.last_day
+            raise Refusal(arrivals[statement.delivery], f"on {times.show_day(day)} {problem}")
+        previous, previous_day = members, day
+
+
+def _guarded_day(statement: Statement) -> int:
+    """A list's own day. For ranges, the day that they were known: a far end may only mean "still in"."""
+    return max(statement.first_day, min(statement.last_day, times.day_of(statement.known)))
 
 
 def _problem(previous: Array, members: Array, left: int) -> str | None:

@@ -67,6 +67,7 @@ class Universe:
     ) -> None:
         self.name, self.source, self._identity = feed.name.feed, feed.name.source, identity
         rows = _delivered(snapshot, deliveries, identity, feed)
+        self.instruments = distinct(rows["instrument"])  # all that it ever names
         self.first_known = int(rows["known"].min(initial=FOREVER))
         lags = deliveries.terms["lag"] if backfill else np.full(len(deliveries.all) + 1, NEVER_ASSUMED)
         self.statements = _statements(take(rows, rows["change"] == 0), feed)
@@ -154,6 +155,10 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     known_day = rows["known"] // DAY * DAY
     date = np.where(rows["day"] != NO_TIME, rows["day"], np.where(rows["start"] != DAWN, rows["start"], known_day))
     date = symbol_days(date, rows["end"], rows["change"])
+    # Symbol history often begins later than a range does, and a dead member's ticker may have a new holder by now.
+    unheld = identity.tie(rows["symbol"], date, date) == identity.unclaimed[rows["symbol"]]
+    is_range = (rows["listed"] == 0) & (rows["change"] == 0)
+    date = np.where(is_range & unheld, np.clip(known_day, date, rows["end"] - DAY), date)
     rows["instrument"] = identity.tie(
         rows["symbol"], *deliveries.dates_for_symbols(rows["delivery"], rows["known"], date)
     )

@@ -159,6 +159,14 @@ def test_a_member_leaves_on_the_day_that_its_ticker_ends(store, rows):
     assert closes(store.as_of(), "GONE") == [10]
 
 
+def test_a_range_that_begins_before_the_symbol_history_is_not_given_to_a_later_holder(store):
+    load_symbols(store, "dead,A,2010-01-04,2020-01-02", "new,A,2022-01-03,")
+    load_closes(store, {"2015-06-01": 5})
+    load_members(store, csv("symbol,start,end", "A,2005-01-03,2018-01-02"), LATER)
+    view = store.as_of("2016-01-01")
+    assert view.bars(view.universe("u")).to_pandas()["close"].tolist() == [5]
+
+
 def test_rows_outside_every_claim_belong_to_another_instrument(store):
     load_symbols(store, f"1,A,2000-01-03,{D2}")
     load_closes(store, {D1: 10})

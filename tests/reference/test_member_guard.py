@@ -93,6 +93,12 @@ def test_a_cut_file_of_ranges_is_refused(store):
         load_members(store, csv("symbol,start,end", *lines[:60]), LATER)
 
 
+def test_ranges_with_a_far_end_for_still_in_pass(store):
+    load_members(store, tickers(100), D1)
+    receipt = load_members(store, csv("symbol,start,end", *(f"{each},{D1},2099-12-31" for each in tickers(100))), D2)
+    assert (receipt.left, members(store.as_of())) == (0, tickers(100))
+
+
 def test_an_old_list_is_held_against_the_one_of_its_day(store):
     load_members(store, tickers(100), D1)
     load_members(store, tickers(200), D3)

@@ -56,7 +56,9 @@ class View:
         """Some instruments, or all that the store had heard of by the view's time."""
         viewpoint = self._viewpoint
         if symbols is None:
-            return InstrumentsQuery(viewpoint, viewpoint.by_label(viewpoint.knowledge.existing(viewpoint.cutoff)))
+            return InstrumentsQuery(
+                viewpoint, viewpoint.by_label(viewpoint.knowledge.lookup.existing(viewpoint.cutoff))
+            )
         return InstrumentsQuery(viewpoint, viewpoint.choose(symbols))
 
     def __reduce__(self) -> tuple[Callable[..., "View"], tuple[Any, str]]:

@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pit import times
 from pit.arrays import Array, Columns, distinct
-from pit.errors import InputError, NotFoundError, not_found
+from pit.errors import not_found
 from pit.ledger import schema
 from pit.ledger.hashing import hash_bytes
 from pit.ledger.mirror import Snapshot
@@ -22,6 +21,7 @@ from pit.reference.deliveries import FeedName, read_deliveries
 from pit.reference.feeds import Feed, summed
 from pit.reference.identity import Identity
 from pit.reference.listings import read_listings
+from pit.reference.lookup import Lookup
 from pit.reference.members import Universe
 from pit.reference.names import read_names
 from pit.times import DAWN, FOREVER
@@ -185,79 +185,9 @@ class Knowledge:
         )
 
     @cached_property
-    def in_use(self) -> Array:
-        """Which instruments anything live speaks of."""
-        return self._spoken_of("actions") | self._substantial
+    def lookup(self) -> Lookup:
+        return Lookup(self.identity, self.feeds, self._spun_off, self.backfill)
 
-    @cached_property
-    def _substantial(self) -> Array:
-        """Asking for the actions of a dead ticker does not give it a new holder."""
-        found = self._spoken_of("bars") | self._spoken_of("members")
-        found[list(self.identity.listings)] = True
-        return found
-
-    def _spoken_of(self, kind: str) -> Array:
-        found = np.zeros(self.identity.size, bool)
-        for feed in self.feeds(kind):
-            found |= (feed["first_known"] < FOREVER) | (feed["first_refused"] < FOREVER)
-        return found
-
-    def existing(self, cutoff: int) -> Array:
-        """The instruments that had been delivered by the cut-off, or that backfill shows to have existed."""
-        exists = np.zeros(self.identity.size, bool)
-        for feed in self.feeds("bars") + self.feeds("actions") + self.feeds("members"):
-            began = (feed["first_time"] > DAWN) & (feed["first_time"] <= cutoff)
-            exists |= (feed["first_known"] <= cutoff) | (began & self.backfill)
-        for instrument, listings in self.identity.listings.items():
-            exists[instrument] |= any(min(e.known[0], e.row.valid_from or FOREVER) <= cutoff for e in listings)
-        plain = self.identity.unclaimed == np.arange(len(exists))
-        symbols = np.isin(np.arange(len(exists)), list(self.identity.names.symbols.values()))
-        return np.flatnonzero(exists & (self._substantial | (plain & symbols)))
-
-    def instruments(self, names: Sequence[Any], cutoff: int) -> Array:
-        """What tickers, or ids, mean on a view's date."""
-        identity, day = self.identity, times.day_of(cutoff)
-        try:
-            symbols = np.fromiter(map(identity.names.symbols.__getitem__, names), np.int64, len(names))
-            found = identity.holders(symbols, day, self._substantial)
-            if self.in_use[found].all():
-                return found
-        except (KeyError, TypeError):
-            pass
-        return np.array([self._instrument(name, day) for name in names], np.int64)
-
-    def by_ids(self, ids: Array) -> Array:
-        """Ids from another view may have been merged since."""
-        if len(ids) and ids.max() >= self.identity.size:
-            raise NotFoundError(
-                f"The instrument {ids.max()} is newer than this view's commit. Use one view for both queries."
-            )
-        return distinct(self.identity.canonical[ids]) if self.identity.has_claims else ids
-
-    def _instrument(self, name: str | int, day: int) -> int:
-        identity = self.identity
-        if isinstance(name, int | np.integer) and not isinstance(name, bool):
-            if 0 < name < identity.size and self.in_use[found := int(identity.canonical[name])]:
-                return found
-            raise NotFoundError(f"There is no instrument with the id {name}. Give a ticker as text.")
-        if not isinstance(name, str):
-            raise InputError(f"{name!r:.80} is not a symbol. Give a ticker, an id, a list of them, or a universe.")
-        if name in identity.names.symbols:
-            found = int(identity.holders(np.array([identity.names.symbols[name]]), day, self._substantial)[0])
-            if self.in_use[found] or name in self._spun_off:
-                return found
-        if found := self._isins.get(name, 0):
-            return found
-        symbols = identity.names.symbols
-        used = self.in_use[identity.holders(np.array(list(symbols.values()), np.int64), day, self._substantial)]
-        raise not_found("symbol", name, [symbol for symbol, use in zip(symbols, used, strict=True) if use])
-
-    @cached_property
-    def _isins(self) -> dict[str, int]:
-        listings = self.identity.listings.items()
-        return {entry.row.isin: instrument for instrument, entries in listings for entry in entries if entry.row.isin}
-
-    @cached_property
     def _spun_off(self) -> set[str]:
         rows = self.snapshot.shared_rows(schema.action)
         live = live_assertions(self.snapshot, self.deliveries, "actions")["revision"]

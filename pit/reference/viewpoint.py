@@ -68,7 +68,7 @@ class Viewpoint:
         tickers: list[str] = identity.tickers(instruments, self.day).tolist()
         if identity.has_claims and len(set(tickers)) < len(set(instruments.tolist())):
             users = Counter(ticker for ticker, _ in set(zip(tickers, instruments.tolist(), strict=True)))
-            holders = self.knowledge.instruments(tickers, self.cutoff)
+            holders = self.knowledge.lookup.instruments(tickers, self.cutoff)
             for at in np.flatnonzero(holders != instruments):
                 tickers[at] += f"#{instruments[at]}" if users[tickers[at]] > 1 else ""
         return tickers
@@ -82,10 +82,10 @@ class Viewpoint:
         """Tickers keep the name that they were asked by."""
         if isinstance(symbols, str | int | np.integer) or not isinstance(symbols, Iterable):
             if hasattr(symbols, "ids"):
-                return self.by_label(self.knowledge.by_ids(np.array(symbols.ids(), np.int64)))
+                return self.by_label(self.knowledge.lookup.by_ids(np.array(symbols.ids(), np.int64)))
             symbols = [symbols]
         names: list[Any] = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
-        instruments = self.knowledge.instruments(names, self.cutoff)
+        instruments = self.knowledge.lookup.instruments(names, self.cutoff)
         if len(set(names)) < len(names):
             return self.choose(list(dict.fromkeys(names)))
         if set(map(type, names)) != {str}:

@@ -1,0 +1,92 @@
+"""What the names in a query mean: tickers, ISINs and ids."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array, distinct
+from pit.errors import InputError, NotFoundError, not_found
+from pit.reference.feeds import Feed
+from pit.reference.identity import Identity
+from pit.times import DAWN, FOREVER
+
+
+class Lookup:
+    """Arrays are by instrument. One that only voided deliveries speak of is not found."""
+
+    def __init__(
+        self, identity: Identity, feeds: Callable[[str], list[Feed]], spun_off: Callable[[], set[str]], backfill: bool
+    ) -> None:
+        self._identity, self._spun_off = identity, spun_off
+        # Actions are kept apart: asking for those of a dead ticker does not give it a new holder.
+        self._began = _began(feeds("bars") + feeds("members"), identity.size, backfill)
+        self._asked = _began(feeds("actions"), identity.size, backfill)
+        for feed in feeds("actions"):
+            self._asked = np.minimum(self._asked, feed["first_refused"])
+        self._listed = np.full(identity.size, FOREVER)
+        for instrument, listings in identity.listings.items():
+            self._listed[instrument] = min(min(each.known[0], each.row.valid_from or FOREVER) for each in listings)
+        self._in_use = (np.minimum(self._began, self._asked) < FOREVER) | (self._listed < FOREVER)
+
+    def instruments(self, names: Sequence[Any], cutoff: int) -> Array:
+        try:
+            symbols = np.fromiter(map(self._identity.names.symbols.__getitem__, names), np.int64, len(names))
+            if self._in_use[found := self._holders(symbols, cutoff)].all():
+                return found
+        except (KeyError, TypeError):
+            pass
+        return np.array([self._instrument(name, cutoff) for name in names], np.int64)
+
+    def by_ids(self, ids: Array) -> Array:
+        """Ids from another view may have been merged since."""
+        if len(ids) and ids.max() >= self._identity.size:
+            raise NotFoundError(f"The instrument {ids.max()} is newer than this view. Use one view for both queries.")
+        return distinct(self._identity.canonical[ids]) if self._identity.has_claims else ids
+
+    def existing(self, cutoff: int) -> Array:
+        """The instruments that had been delivered by the cut-off, or that backfill shows to have existed."""
+        identity = self._identity
+        exists = np.minimum(self._began, self._listed) <= cutoff
+        symbols = np.array(list(identity.names.symbols.values()), np.int64)
+        plain = symbols[identity.holders(symbols, times.day_of(cutoff), exists) == symbols]
+        exists[plain] |= self._asked[plain] <= cutoff
+        return np.flatnonzero(exists)
+
+    def _holders(self, symbols: Array, cutoff: int) -> Array:
+        if not self._identity.has_claims:
+            return symbols
+        return self._identity.holders(symbols, times.day_of(cutoff), self._began <= cutoff)
+
+    def _instrument(self, name: Any, cutoff: int) -> int:
+        identity, symbols = self._identity, self._identity.names.symbols
+        if isinstance(name, int | np.integer) and not isinstance(name, bool):
+            if 0 < name < identity.size and self._in_use[found := int(identity.canonical[name])]:
+                return found
+            raise NotFoundError(f"There is no instrument with the id {name}. Give a ticker as text.")
+        if not isinstance(name, str):
+            raise InputError(f"{name!r:.80} is not a symbol. Give a ticker, an id, a list of them, or a universe.")
+        if name in symbols:
+            found = int(self._holders(np.array([symbols[name]]), cutoff)[0])
+            if self._in_use[found] or name in self._spun_off():
+                return found
+        if name in self._isins:
+            return self._isins[name]
+        used = self._in_use[self._holders(np.array(list(symbols.values()), np.int64), cutoff)]
+        raise not_found("symbol", name, [symbol for symbol, use in zip(symbols, used, strict=True) if use])
+
+    @cached_property
+    def _isins(self) -> dict[str, int]:
+        listings = self._identity.listings.items()
+        return {entry.row.isin: instrument for instrument, entries in listings for entry in entries if entry.row.isin}
+
+
+def _began(feeds: list[Feed], size: int, backfill: bool) -> Array:
+    began = np.full(size, FOREVER)
+    for feed in feeds:
+        began = np.minimum(began, feed["first_known"])
+        if backfill:
+            began = np.minimum(began, np.where(feed["first_time"] > DAWN, feed["first_time"], FOREVER))
+    return began

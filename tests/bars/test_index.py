@@ -1,0 +1,170 @@
+"""The index is derived, shared and safe to lose."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from sqlalchemy import Engine, event
+
+import pit
+
+DAYS = pd.date_range("2015-01-01", periods=1500)
+SYMBOLS = [f"S{number:03}" for number in range(120)]
+SPAWN = multiprocessing.get_context("spawn")
+
+
+def deliver(store, days):
+    symbol, day = np.repeat(np.arange(len(SYMBOLS)), len(days)), np.tile(days, len(SYMBOLS))
+    frame = pd.DataFrame({"symbol": np.array(SYMBOLS)[symbol], "time": DAYS[day], "close": symbol * 10_000.0 + day})
+    store.load.bars(frame, source="v", basis="raw", known_at=DAYS[max(days)])
+
+
+def is_right(store, symbols=SYMBOLS):
+    """The number of days that a read gives, if every close is right."""
+    panel = store.as_of().bars(symbols).adjusted("none").panel()
+    expected = np.arange(len(panel))[:, None] + 10_000.0 * np.array([SYMBOLS.index(symbol) for symbol in symbols])
+    return len(panel) if np.array_equal(panel.to_numpy(), expected) else None
+
+
+@pytest.fixture
+def filled(store):
+    deliver(store, range(1400))
+    return store
+
+
+@pytest.fixture
+def blobs_read():
+    """How many blobs each query has asked for."""
+    counts = []
+
+    def note(connection, cursor, statement, parameters, context, many):
+        if "blob.content" in statement:
+            counts.append(len(parameters))
+
+    event.listen(Engine, "before_cursor_execute", note)
+    yield counts
+    event.remove(Engine, "before_cursor_execute", note)
+
+
+def test_one_instrument_fetches_only_its_blocks_and_then_none(filled, blobs_read):
+    assert is_right(filled, ["S001"]) == 1400
+    assert sum(blobs_read) == 1
+    assert is_right(filled, ["S001"]) == 1400
+    assert sum(blobs_read) == 1
+    assert is_right(filled) == 1400
+    assert sum(blobs_read) > 3
+
+
+def test_a_daily_delivery_extends_the_index_without_reading_history(filled, blobs_read):
+    filled.index.build()
+    size = filled.index.size()
+    deliver(filled, [1400])
+    blobs_read.clear()
+    assert is_right(filled) == 1401
+    assert sum(blobs_read) == 1
+    assert filled.index.size() < size * 1.01
+
+
+def test_another_connection_uses_what_is_there(filled, url, blobs_read):
+    filled.index.build()
+    blobs_read.clear()
+    with pit.connect(url, read_only=True) as other:
+        assert is_right(other) == 1400
+    assert sum(blobs_read) == 0
+
+
+@pytest.mark.parametrize(
+    "damage", ["delete all", "delete cells", "delete directory", "cut cells", "cut directory", "garble"]
+)
+def test_a_damaged_index_is_rebuilt(filled, url, damage):
+    filled.index.build()
+    filled.close()
+    what, _, name = damage.partition(" ")
+    path = filled.index.path / (name or "directory")
+    if name == "all":
+        shutil.rmtree(filled.index.path)
+    elif what == "delete":
+        path.unlink()
+    elif what == "cut":
+        os.truncate(path, path.stat().st_size // 2 + 3)
+    else:
+        path.write_bytes(path.read_bytes()[:1000] + b"\x07" * 5000)
+    with pit.connect(url) as again:
+        assert is_right(again) == 1400
+
+
+def test_clearing_does_not_disturb_a_reader(filled, url):
+    stream = filled.as_of().bars(SYMBOLS).adjusted("none").batches(1400)
+    with pit.connect(url) as other:
+        other.index.clear()
+        assert other.index.size() == 0
+        deliver(other, [1400])
+        assert is_right(other) == 1401
+    assert [batch["close"][0].as_py() for batch in stream] == [10_000.0 * at for at in range(len(SYMBOLS))]
+    assert is_right(filled) == 1401
+
+
+def test_the_index_keeps_to_its_limit(filled, url):
+    with pit.connect(url, index_limit="300KB") as small:
+        for symbol in SYMBOLS[:30]:
+            assert is_right(small, [symbol]) == 1400
+            assert small.index.size() < 400_000
+    with pytest.raises(pit.InputError, match="not a size"):
+        pit.connect(url, index_limit="lots")
+
+
+def rebuild_for_ever(url, started):
+    with pit.connect(url) as store:
+        while True:
+            store.index.clear()
+            started.set()
+            for first in range(0, len(SYMBOLS), 10):
+                is_right(store, SYMBOLS[first : first + 10])
+
+
+def test_a_process_killed_while_writing_leaves_nothing_torn(filled, url):
+    for day, delay in enumerate((0.02, 0.07), 1400):
+        started = SPAWN.Event()
+        process = SPAWN.Process(target=rebuild_for_ever, args=(url, started))
+        process.start()
+        assert started.wait(60)
+        time.sleep(delay)
+        os.kill(process.pid, signal.SIGKILL)
+        process.join()
+        deliver(filled, [day])
+        with pit.connect(url) as fresh:
+            assert is_right(fresh) == is_right(filled) == day + 1
+
+
+def follow(store):
+    seen = [is_right(store)]
+    while seen[-1] is not None and seen[-1] < 1420:
+        seen.append(is_right(store))
+    return seen
+
+
+def test_processes_and_threads_read_while_a_loader_appends(filled):
+    with ProcessPoolExecutor(2, SPAWN) as processes, ThreadPoolExecutor(2) as threads:
+        assert list(processes.map(is_right, [filled] * 2)) == [1400] * 2
+        readers = [pool.submit(follow, filled) for pool in (processes, processes, threads, threads)]
+        for day in range(1400, 1420):
+            deliver(filled, [day])
+        for reader in readers:
+            seen = reader.result(60)
+            assert seen[-1] == 1420
+            assert seen == sorted(seen)
+
+
+def test_values_of_every_kind_come_back_exactly(store):
+    values = [0.1, 1e-9, 123456.789012, 1 / 3, -37.63, 0.0, 1e300, 2.0**53 + 2, np.nan, float(np.float32(101.1))]
+    columns = {f"x{at}": [value, 1.25, value] for at, value in enumerate(values) if value == value}
+    frame = pd.DataFrame({"time": DAYS[:3], "close": [1.5, np.nan, 2.0], **columns})
+    store.load.bars(frame, symbol="A", source="v", basis="raw")
+    result = store.as_of().bars("A").adjusted("delivered").to_pandas()
+    pd.testing.assert_frame_equal(result[frame.columns[1:]], frame.iloc[:, 1:], check_exact=True)

@@ -186,7 +186,7 @@ class Knowledge:
 
     @cached_property
     def lookup(self) -> Lookup:
-        return Lookup(self.identity, self.feeds, self._spun_off, self.backfill)
+        return Lookup(self.identity, self.feeds, self.members, self._spun_off, self.backfill)
 
     def _spun_off(self) -> set[str]:
         rows = self.snapshot.shared_rows(schema.action)

@@ -11,6 +11,7 @@ from pit.arrays import Array, distinct
 from pit.errors import InputError, NotFoundError, not_found
 from pit.reference.feeds import Feed
 from pit.reference.identity import Identity
+from pit.reference.members import Universe
 from pit.times import DAWN, FOREVER
 
 
@@ -18,11 +19,20 @@ class Lookup:
     """Arrays are by instrument. One that only voided deliveries speak of is not found."""
 
     def __init__(
-        self, identity: Identity, feeds: Callable[[str], list[Feed]], spun_off: Callable[[], set[str]], backfill: bool
+        self,
+        identity: Identity,
+        feeds: Callable[[str], list[Feed]],
+        members: Callable[[Feed], Universe],
+        spun_off: Callable[[], set[str]],
+        backfill: bool,
     ) -> None:
         self._identity, self._spun_off = identity, spun_off
         # Actions are kept apart: asking for those of a dead ticker does not give it a new holder.
-        self._began = _began(feeds("bars") + feeds("members"), identity.size, backfill)
+        self._began = _began(feeds("bars"), identity.size, backfill)
+        for feed in feeds("members"):
+            # A symbol's span of dates can cross a gap between its holders, so look at the rows.
+            listed = members(feed).instruments if identity.has_claims else slice(None)
+            self._began[listed] = np.minimum(self._began, _began([feed], identity.size, backfill))[listed]
         self._asked = _began(feeds("actions"), identity.size, backfill)
         for feed in feeds("actions"):
             self._asked = np.minimum(self._asked, feed["first_refused"])
@@ -63,24 +73,33 @@ class Lookup:
     def _instrument(self, name: Any, cutoff: int) -> int:
         identity, symbols = self._identity, self._identity.names.symbols
         if isinstance(name, int | np.integer) and not isinstance(name, bool):
-            if 0 < name < identity.size and self._in_use[found := int(identity.canonical[name])]:
+            if 0 < name < identity.size and self._is_known(found := int(identity.canonical[name])):
                 return found
             raise NotFoundError(f"There is no instrument with the id {name}. Give a ticker as text.")
         if not isinstance(name, str):
             raise InputError(f"{name!r:.80} is not a symbol. Give a ticker, an id, a list of them, or a universe.")
         if name in symbols:
             found = int(self._holders(np.array([symbols[name]]), cutoff)[0])
-            if self._in_use[found] or name in self._spun_off():
+            if self._is_known(found):
                 return found
         if name in self._isins:
             return self._isins[name]
         used = self._in_use[self._holders(np.array(list(symbols.values()), np.int64), cutoff)]
         raise not_found("symbol", name, [symbol for symbol, use in zip(symbols, used, strict=True) if use])
 
+    def _is_known(self, instrument: int) -> bool:
+        return bool(self._in_use[instrument]) or self._identity.names.texts[instrument] in self._spun_off()
+
     @cached_property
     def _isins(self) -> dict[str, int]:
         listings = self._identity.listings.items()
-        return {entry.row.isin: instrument for instrument, entries in listings for entry in entries if entry.row.isin}
+        return {
+            row.isin: instrument
+            for instrument, entries in listings
+            for entry in entries
+            for row in entry.rows
+            if row.isin
+        }
 
 
 def _began(feeds: list[Feed], size: int, backfill: bool) -> Array:

@@ -95,7 +95,7 @@ class UniverseQuery(results.Query):
     def trace(self, symbol: str | int) -> pd.DataFrame:
         """The lists behind one instrument's ranges: where it `joined`, was `listed` again, and `left`."""
         knowledge = self._viewpoint.knowledge
-        instrument = int(knowledge.instruments([symbol], self._viewpoint.cutoff)[0])
+        instrument = int(knowledge.lookup.instruments([symbol], self._viewpoint.cutoff)[0])
         rows: list[tuple[str, int, Evidence]] = []
         for day, membership in self._history():
             was_in, is_in = bool(rows) and rows[-1][0] != "left", instrument in membership.instruments

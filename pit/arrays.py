@@ -21,6 +21,11 @@ def ranges(starts: Array, counts: Array) -> Array:
     return joined
 
 
+def runs(values: Array, width: int) -> Array:
+    """A view with a row for every run of this length. Taking rows of it copies runs at the speed of memory."""
+    return np.ndarray((len(values) - width + 1, width), values.dtype, values, strides=(values.itemsize,) * 2)
+
+
 def firsts(*keys: Array) -> Array:
     """Which rows start a run of equal keys."""
     first = np.zeros(len(keys[0]), bool)
@@ -55,7 +60,7 @@ def take(columns: Mapping[str, Array], rows: Array | slice) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
 
 
-def pick(each: Each, rows: Array | int) -> Any:
+def pick(each: Each, rows: Any) -> Any:
     return each[rows] if isinstance(each, np.ndarray) else each
 
 

@@ -2,13 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from pit.times import DAWN, FOREVER, NO_TIME
+
+Labels: TypeAlias = "pd.Index[str]"
+TEXT: Any = pd.Index(["text"]).dtype  # object in pandas 2
+
+
+def as_labels(symbols: list[str]) -> Labels:
+    labels: Any = pd.Index(symbols, TEXT, name="symbol")
+    return labels  # type: ignore[no-any-return]
 
 
 class Query(ABC):
@@ -43,7 +51,7 @@ def moments(times: Iterable[int | None]) -> pa.Array:
 
 
 def texts(values: Iterable[str | None]) -> pa.Array:
-    return pa.array(values, pa.string())
+    return pa.array(values.tolist() if isinstance(values, pd.Index) else values, pa.string())
 
 
 def counts(values: Iterable[int]) -> pa.Array:

@@ -56,5 +56,8 @@ class Context:
             return bar_times
         return self.knowledge.on_calendars(self.calendars[instruments], Calendar.days, bar_times, self.length)
 
+    def labels(self, instruments: Array, days: Array) -> Array:
+        return self.knowledge.on_calendars(self.calendars[instruments], Calendar.labels, days, self.length)
+
     def reached(self, instruments: Array, moments: Array) -> Array:
         return self.knowledge.on_calendars(self.calendars[instruments], Calendar.reached, moments)

@@ -9,10 +9,9 @@ from pit.arrays import Array, Columns, distinct
 from pit.bars.blocks import column_of
 from pit.bars.context import Context
 from pit.reference import labels
-from pit.reference.doubts import Doubt
+from pit.reference.doubts import DOUBT_BITS, Doubt
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
-DOUBT_BITS = 3  # `doubt` holds a Doubt, and above it the delivery at fault
 _LONGEST_WEEKEND = 5 * DAY
 
 

@@ -9,18 +9,18 @@ from pit.bars import layout
 from pit.times import NO_TIME
 
 _POSITION_BITS = 36
-_FEW = 4
+_FEW = 48  # searches that cost less one by one
 
 
 class Entries:
     def __init__(self, cells: Array, records: Array, field_count: int, cutoff: Each) -> None:
         self.cells, self.field_count, self.size = cells, field_count, len(records)
-        self.records = columns = records.T
+        self.records = columns = np.ascontiguousarray(records.T)
         self.offset, self.count, self.capacity = columns[layout.OFFSET], columns[layout.COUNT], columns[layout.CAPACITY]
         self.flags = columns[layout.FLAGS]
         # The patches in force, by series and position, and the first cell of each.
         self.patch_series = self.patch_position = self.patch_cell = self._patch_keys = NO_INTS
-        counts = columns[layout.PATCH_COUNT]
+        self.any_hidden, counts = False, columns[layout.PATCH_COUNT]
         if counts.any():
             series = np.arange(self.size).repeat(counts)
             cell = columns[layout.PATCH_OFFSET][series] + ranges(counts * 0, counts) * self.widths[series]
@@ -31,6 +31,7 @@ class Entries:
             order = order[lasts(keys[order])]
             self.patch_series, self.patch_cell, self._patch_keys = series[order], cell[order], keys[order]
             self.patch_position = cells[self.patch_cell + layout.POSITION]
+            self.any_hidden = bool(self.hidden.any())
 
     @cached_property
     def widths(self) -> Array:
@@ -51,23 +52,29 @@ class Entries:
         longest = int(self.count.argmax())
         return longest, self.column(longest, layout.TIME).searchsorted(self.records[layout.FIRST_TIME])
 
-    def rows_up_to(self, column: int, value: Each) -> Array:
-        """How many of each series' rows have at most this value in a sorted column."""
-        if self.size <= _FEW:
-            return np.array([self.column(at, column).searchsorted(pick(value, at), "right") for at in range(self.size)])
+    def rows_up_to(self, column: int, value: Each, series: Array | None = None) -> Array:
+        """How many rows have at most this value in a sorted column: in each series, or in each of those given."""
+        if self.size == 1:
+            return np.atleast_1d(self.column(0, column).searchsorted(value, "right"))
         # Series mostly share their times, so one search gives a guess for all, and two reads confirm it.
-        longest, lead = self._yardstick
+        which = slice(None) if series is None else series
+        (longest, lead), count = self._yardstick, self.count[which]
         guess: Array = np.minimum(
-            np.maximum(self.column(longest, column).searchsorted(value, "right") - lead, 0), self.count
+            np.maximum(self.column(longest, column).searchsorted(value, "right") - lead[which], 0), count
         )
-        at = self.offset + column * self.capacity + guess
-        wrong = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < self.count))
+        at = (self.offset + column * self.capacity)[which] + guess
+        wrong = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < count))
         if len(missed := wrong.nonzero()[0]):
-            guess[missed] = self._bisect(missed, column, pick(value, missed))
+            guess[missed] = self._bisect(missed if series is None else series[missed], column, pick(value, missed))
         return guess
 
     def _bisect(self, series: Array, column: int, value: Each) -> Array:
         start, count = self.offset[series] + column * self.capacity[series], self.count[series]
+        if len(series) < _FEW:
+            columns = (
+                self.cells[first : first + rows] for first, rows in zip(start.tolist(), count.tolist(), strict=True)
+            )
+            return np.array([each.searchsorted(pick(value, at), "right") for at, each in enumerate(columns)])
         found = np.zeros(len(series), np.int64)
         for bit in reversed(range(int(count.max()).bit_length())):
             probe = np.minimum(found + (1 << bit), count)
@@ -89,7 +96,8 @@ class Entries:
 
     def details_at(self, series: Array, positions: Array, name: str, otherwise: float) -> Array:
         values, detailed = np.full(len(series), otherwise), self.flags[series] != 0
-        values[detailed] = self.at(series[detailed], positions[detailed], self.detail(name)).view(values.dtype)
+        if detailed.any():
+            values[detailed] = self.at(series[detailed], positions[detailed], self.detail(name)).view(values.dtype)
         return values
 
     @cached_property

@@ -5,11 +5,10 @@ import numpy as np
 from pit import times
 from pit.arrays import Array, distinct, pick
 from pit.bars import layout
-from pit.bars.decode import DOUBT_BITS
 from pit.bars.window import Window
 from pit.errors import LevelError
 from pit.reference import labels, sources
-from pit.reference.doubts import Doubt, doubted, load_actions
+from pit.reference.doubts import DOUBT_BITS, Doubt, doubt_kinds, doubted, load_actions
 from pit.times import DAWN, NO_TIME
 
 
@@ -40,7 +39,7 @@ def check_rows(window: Window, mode: str) -> None:
 
 
 def check_doubts(window: Window, series: Array, doubts: Array, mode: str) -> None:
-    kinds = doubts % (1 << DOUBT_BITS)
+    kinds = doubt_kinds(doubts)
     for at in np.flatnonzero((kinds != 0) & ((kinds != Doubt.NO_ACTIONS) | (mode == "none")))[:1]:
         delivery = window.stock.knowledge.deliveries[int(doubts[at] >> DOUBT_BITS)]
         if kinds[at] == Doubt.DOUBLED_SPLIT:
@@ -96,4 +95,5 @@ def _seam(window: Window, series: int, *numbers: int) -> LevelError:
 
 def _ticker(window: Window, series: int) -> str:
     identity = window.stock.knowledge.identity
-    return str(identity.tickers(window.instruments[[series]], times.day_of(pick(window.cutoff, series)))[0])
+    day = times.day_of(pick(window.cutoff, series))
+    return str(identity.names.texts[identity.tickers(window.instruments[[series]], day)[0]])

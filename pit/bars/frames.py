@@ -1,6 +1,8 @@
 """Bars as pandas and Arrow. For a small read, building the frame is most of the time, so it is done with care."""
 
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,11 @@ import pyarrow as pa
 from pit import results
 from pit.arrays import Array
 from pit.bars.reading import Long
+from pit.results import Labels
 from pit.times import DAY
 
-_TEXT: Any = pd.Index(["text"]).dtype  # object in pandas 2
+_PANDAS_3 = int(pd.__version__.split(".")[0]) >= 3
+_INTERNALS: Any = import_module("pandas.api.internals" if _PANDAS_3 else "pandas.core.internals")
 
 
 def time_index(labels: Array, length: int) -> pd.DatetimeIndex:
@@ -21,22 +25,16 @@ def time_index(labels: Array, length: int) -> pd.DatetimeIndex:
     return index if length == DAY else index.tz_localize("UTC")
 
 
-def panel_frame(
-    values: Array, index: "pd.Index[Any]", labels: list[str], fields: str | Sequence[str], ref: str
-) -> pd.DataFrame:
+def panel_frame(values: Array, index: Any, labels: Labels, fields: str | Sequence[str], ref: str) -> pd.DataFrame:
     """`values` is field by instrument by time."""
-    columns: Any = pd.Index(labels, _TEXT, name="symbol")
+    columns: Any = labels.copy(deep=True)
     if not isinstance(fields, str):
         codes: Any = np.arange(len(fields)).repeat(len(labels)), np.tile(np.arange(len(labels)), len(fields))
-        columns = pd.MultiIndex(
-            [list(fields), columns], codes, names=["field", "symbol"], verify_integrity=not columns.is_unique
-        )
-    frame = pd.DataFrame(values.reshape(len(columns), len(index)).T, index, columns, copy=False)
-    frame.attrs["ref"] = ref
-    return frame
+        columns = pd.MultiIndex([list(fields), columns], codes, names=["field", "symbol"], verify_integrity=False)
+    return _frame([values.reshape(len(columns), len(index))], index, columns, ref)
 
 
-def long_table(rows: Long, labels: list[str], fields: Sequence[str], length: int, cutoff: int, ref: str) -> pa.Table:
+def long_table(rows: Long, labels: Labels, fields: Sequence[str], length: int, cutoff: int, ref: str) -> pa.Table:
     columns = {
         "symbol": results.texts(labels).take(rows.owner),
         "time": pa.array(rows.time, pa.timestamp("us", None if length == DAY else "UTC")),
@@ -46,15 +44,35 @@ def long_table(rows: Long, labels: list[str], fields: Sequence[str], length: int
     return results.to_table(columns, ref)
 
 
-def long_frame(
-    rows: Long, labels: list[str], fields: Sequence[str], length: int, cutoff: int, ref: str
-) -> pd.DataFrame:
-    columns = {
-        "symbol": pd.array(labels, _TEXT).take(rows.owner),
-        "time": time_index(rows.time, length).array,
-        **dict(zip(fields, rows.values, strict=True)),
-        "assumed": rows.known > cutoff,
-    }
-    frame = pd.DataFrame(columns, copy=False)
+def long_frame(rows: Long, labels: Labels, fields: tuple[str, ...], length: int, cutoff: int, ref: str) -> pd.DataFrame:
+    symbols = labels.values.take(rows.owner)
+    times: Any = rows.time.view("M8[us]") if length == DAY else time_index(rows.time, length).array
+    blocks = [
+        symbols[None] if isinstance(symbols, np.ndarray) else symbols,
+        times[None],
+        rows.values,
+        (rows.known > cutoff)[None],
+    ]
+    return _frame(blocks, pd.RangeIndex(len(rows.time)), _long_columns(fields).copy(deep=True), ref)
+
+
+@cache
+def _long_columns(fields: tuple[str, ...]) -> Labels:
+    return pd.Index(["symbol", "time", *fields, "assumed"])
+
+
+def _frame(blocks: list[Any], index: Any, columns: Any, ref: str) -> pd.DataFrame:
+    """From runs of columns, each column by row, without the copies and checks of pandas' constructor."""
+    placed, start = [], 0
+    for block in blocks:
+        end = start + (len(block) if block.ndim == 2 else 1)
+        placed += [(block, np.arange(start, end))] if end > start else []
+        start = end
+    if _PANDAS_3:
+        frame: pd.DataFrame = _INTERNALS.create_dataframe_from_blocks(placed, index, columns)
+    else:  # as Arrow does it for pandas 2
+        made = [_INTERNALS.api.make_block(block, at, ndim=2) for block, at in placed]
+        manager = _INTERNALS.BlockManager(made, [columns, index], verify_integrity=False)
+        frame = pd.DataFrame._from_mgr(manager, manager.axes)  # type: ignore[operator]
     frame.attrs["ref"] = ref
     return frame

@@ -1,7 +1,8 @@
 """Asking for bars."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,15 +56,15 @@ class BarsQuery(results.Query):
         days = [times.day(value, name) for value, name in ((start, "start"), (end, "end")) if value is not None]
         if days != sorted(days):
             raise InputError(f"start={str(start)!r} is after end={str(end)!r}. Swap them.")
-        return replace(self, _start=start, _end=end)
+        return self._with(_start=start, _end=end)
 
     def last(self, count: int) -> "BarsQuery":
         """The last `count` bar times on the calendar, back from the view's time or from the end of `between`."""
-        return replace(self, _count=positive(count, "last"))
+        return self._with(_count=positive(count, "last"))
 
     def adjusted(self, mode: Mode = "all") -> "BarsQuery":
         """For "all" actions, for "splits", for "none" (as traded); or "delivered", the vendor's own values."""
-        return replace(self, _mode=checked_mode(mode))
+        return self._with(_mode=checked_mode(mode))
 
     def raw(self) -> "BarsQuery":
         """Without cleaning operations. This version has none, so the bars are the same."""
@@ -72,7 +73,7 @@ class BarsQuery(results.Query):
     def resample(self, interval: str) -> "BarsQuery":
         """Completed longer bars: up to "1d", or "1w" or "1mo". `between` and `last` then apply to those."""
         coarser_length(interval)
-        return replace(self, _coarser=interval)
+        return self._with(_coarser=interval)
 
     def panel(self, fields: str | Sequence[str] = "close") -> pd.DataFrame:
         """Time by symbol. A list of fields gives (field, symbol) columns."""
@@ -123,6 +124,12 @@ class BarsQuery(results.Query):
         """A row for each instrument: its bars, gaps and assumed rows, its action coverage, and its delisting."""
         return results.to_frame(coverage(self._read(self._select()), self._viewpoint, self._count is not None))
 
+    def _with(self, **changes: Any) -> "BarsQuery":
+        """`dataclasses.replace`, in a tenth of the time."""
+        query = object.__new__(BarsQuery)
+        vars(query).update(vars(self), **changes)
+        return query
+
     def _select(self) -> Selection:
         viewpoint = self._viewpoint
         return select(viewpoint.knowledge, self._index, viewpoint.cutoff, self._chosen, self._source, self._interval)
@@ -133,7 +140,7 @@ class BarsQuery(results.Query):
     def _length(self, selection: Selection) -> int:
         return selection.length if self._coarser is None else coarser_length(self._coarser)
 
-    def _shape(self, selection: Selection) -> tuple[list[str], tuple[str, ...], int, int, str]:
+    def _shape(self, selection: Selection) -> tuple[results.Labels, tuple[str, ...], int, int, str]:
         return (
             self._chosen.labels,
             selection.fields,
@@ -158,7 +165,7 @@ class BarsQuery(results.Query):
             for value, sign in ((self._start, -1), (self._end, 1))
         )
         count = None if self._count is None or end is not None else ((self._count + 1) * span + DAY) // selection.length
-        fine = replace(self, _start=start, _end=end, _count=count, _coarser=None)._long(selection)
+        fine = self._with(_start=start, _end=end, _count=count, _coarser=None)._long(selection)
         parts = []
         for _, calendar, members in selection.groups:
             own = fine.take(np.isin(fine.owner, members))

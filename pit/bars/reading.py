@@ -15,6 +15,7 @@ from pit.bars.window import Placement, Window
 from pit.errors import some, warn
 from pit.reference.calendars import Calendar
 from pit.reference.viewpoint import Chosen
+from pit.results import Labels
 from pit.times import DAY, NO_TIME, When
 
 
@@ -142,12 +143,12 @@ class Reading:
         return empty, uncovered
 
 
-def warn_of_gaps(labels: Sequence[str], empty: Array, uncovered: Array) -> None:
+def warn_of_gaps(labels: Labels, empty: Array, uncovered: Array) -> None:
     if empty.any():
-        names = [labels[at] for at in empty.nonzero()[0].tolist()]
+        names = labels[empty].tolist()
         warn(f"No bars for {len(names):,} of {len(labels):,} instruments: {some(names)}. coverage() has them all.")
     if uncovered.any():
-        names = [labels[at] for at in uncovered.nonzero()[0].tolist()]
+        names = labels[uncovered].tolist()
         warn(
             f"Corporate actions are not covered for {some(names)}: they were never loaded, or were refused, so the "
             "prices are not adjusted for any. See coverage(); load them with load.actions, even if there are none."

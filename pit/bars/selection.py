@@ -1,6 +1,5 @@
 """Which feed answers for each instrument of a query."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from pit.reference.calendars import Calendar
 from pit.reference.feeds import Feed, field_order
 from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Chosen
+from pit.results import Labels
 from pit.times import FOREVER
 
 USUAL_FIELDS = ("open", "high", "low", "close", "volume")
@@ -82,7 +82,7 @@ def _one_interval(present: list[tuple[Feed, Array]]) -> list[tuple[Feed, Array]]
 
 
 def _one_source_each(
-    knowledge: Knowledge, present: list[tuple[Feed, Array]], labels: Sequence[str]
+    knowledge: Knowledge, present: list[tuple[Feed, Array]], labels: Labels
 ) -> list[tuple[Feed, Array]]:
     has = {feed.name.source: mask for feed, mask in present}
     chosen = sources.choose(has, knowledge.declarations, len(labels))

@@ -8,10 +8,10 @@ from pit.arrays import Array, Each, distinct, mix
 from pit.bars import layout
 from pit.bars.build import build
 from pit.bars.context import Context
-from pit.bars.ex_dates import ExDates
 from pit.bars.extend import extend
 from pit.bars.index import Index
 from pit.bars.shelf import Shelf
+from pit.bars.steps import Steps
 from pit.ledger.hashing import short_hash
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
@@ -24,14 +24,15 @@ class Stock(Context):
     def __init__(self, knowledge: Knowledge, feed: Feed, index: Index) -> None:
         super().__init__(knowledge, feed)
         self._index = index
-        self._found: tuple[Shelf, Array, ExDates] | None = None
+        self._found: tuple[Shelf, Array] | None = None
+        self._steps: tuple[Shelf, Steps] | None = None
         self._extended: set[tuple[Shelf, int]] = set()
 
     @staticmethod
     def of(knowledge: Knowledge, feed: Feed, index: Index) -> "Stock":
         return knowledge.kept(("stock", feed.name), lambda: Stock(knowledge, feed, index))
 
-    def entries(self, instruments: Array, cutoff: Each) -> tuple[Shelf, Array, ExDates]:
+    def entries(self, instruments: Array, cutoff: Each) -> tuple[Shelf, Array]:
         """The record of the edition that serves the cut-off, for each instrument."""
         found = self._found
         if found is None or found[0] is not self._index.shelf or (found[1][instruments] == _MISSING).any():
@@ -39,9 +40,14 @@ class Stock(Context):
         shelf, numbers = found[0], found[1][instruments]
         while (later := shelf.records[numbers, layout.SINCE] > cutoff).any():
             numbers[later] = shelf.records[numbers[later], layout.PREVIOUS]
-        return shelf, numbers, found[2]
+        return shelf, numbers
 
-    def _provide(self, instruments: Array) -> tuple[Shelf, Array, ExDates]:
+    def steps(self, shelf: Shelf) -> Steps:
+        if (kept := self._steps) is None or kept[0] is not shelf:
+            self._steps = kept = shelf, Steps(self)
+        return kept[1]
+
+    def _provide(self, instruments: Array) -> tuple[Shelf, Array]:
         with self._index.locked() as shelf:
             numbers = self._look_up(shelf)
         if (numbers[instruments] == _MISSING).any():
@@ -51,8 +57,7 @@ class Stock(Context):
                 if len(missing):
                     build(shelf, self, missing, self._headers)
                 numbers = self._look_up(shelf)
-        earlier = self._found
-        self._found = found = shelf, numbers, earlier[2] if earlier and earlier[0] is shelf else ExDates(self)
+        self._found = found = shelf, numbers
         return found
 
     def _look_up(self, shelf: Shelf) -> Array:

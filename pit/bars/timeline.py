@@ -6,7 +6,8 @@ from pit.arrays import Array, Columns, firsts, join, take
 from pit.bars import seams
 from pit.bars.blocks import WITHDRAWN, bar_keys, column_of, sorted_by
 from pit.bars.context import Context
-from pit.bars.decode import DOUBT_BITS, decode
+from pit.bars.decode import decode
+from pit.reference.doubts import doubt_kinds
 from pit.reference.feeds import covered
 from pit.reference.resolve import NEVER_ASSUMED, in_order, visible_from, withdrawals
 from pit.times import NO_TIME
@@ -65,7 +66,7 @@ def differ(rows: Columns, others: Columns, context: Context) -> Array:
         different |= (rows[name] != others[name]) & ~(np.isnan(rows[name]) & np.isnan(others[name]))
     for name, plain in AS_TRADED.items():
         one, other = rows.get(name, plain), others.get(name, plain)
-        different |= (one - other) % (1 << DOUBT_BITS) != 0 if name == "doubt" else one != other
+        different |= doubt_kinds(one) != doubt_kinds(other) if name == "doubt" else one != other
     result: Array = (rows["present"] != others["present"]) | (different & rows["present"])
     return result
 

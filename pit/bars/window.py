@@ -1,14 +1,14 @@
 """The rows that one read takes from series which share a feed and a calendar."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Each, distinct, mix, ranges
+from pit.arrays import NO_INTS, Array, Each, distinct, find, mix, ranges, runs
 from pit.bars import layout
 from pit.bars.entries import Entries
+from pit.bars.steps import Steps
 from pit.bars.stock import Stock
 from pit.reference.calendars import Calendar
 from pit.times import NO_TIME
@@ -24,15 +24,20 @@ class Window:
 
     def __init__(self, stock: Stock, calendar: Calendar, instruments: Array, cutoff: Each) -> None:
         self.stock, self.calendar, self.instruments, self.cutoff = stock, calendar, instruments, cutoff
-        shelf, self.numbers, self.ex_dates = stock.entries(instruments, cutoff)
+        self._shelf, self.numbers = shelf, _ = stock.entries(instruments, cutoff)
         self.entries = entries = Entries(shelf.cells, shelf.records[self.numbers], len(stock.fields), cutoff)
         self.visible = entries.rows_up_to(layout.SHOWN, cutoff)
-        if len(entries.patch_cell):
+        if entries.any_hidden:
             entries.without_hidden_ends(self.visible)
         self.low, self.high = np.zeros(len(instruments), np.int64), self.visible
 
+    @property
+    def steps(self) -> Steps:
+        return self.stock.steps(self._shelf)
+
     def narrowed(self, low: Array, high: Array) -> "Window":
-        window = copy(self)
+        window = object.__new__(Window)
+        vars(window).update(vars(self))
         window.low, window.high = np.minimum(low, high), high
         return window
 
@@ -47,7 +52,8 @@ class Window:
 
     def tail(self, count: int) -> "Window":
         """At least the last `count` bars of each series."""
-        hidden = np.bincount(self.entries.patch_series[self.entries.hidden], minlength=self.entries.size)
+        entries = self.entries
+        hidden = np.bincount(entries.patch_series[entries.hidden], minlength=entries.size) if entries.any_hidden else 0
         return self.narrowed(np.maximum(self.low, self.high - count - hidden), self.high)
 
     def patches(self) -> Array:
@@ -56,7 +62,7 @@ class Window:
 
     def hidden(self) -> Array:
         """The patches that hide one of these rows."""
-        if not len(self.entries.patch_cell):
+        if not self.entries.any_hidden:
             return NO_INTS
         patches = self.patches()
         hiding: Array = patches[self.entries.hidden[patches]]
@@ -144,37 +150,40 @@ class Cut:
         if len(entries.patch_cell) and len(patches := window.patches()):
             series = entries.patch_series[patches]
             if some is not None:
-                patches = patches[np.isin(series, some)]
+                patches = patches[find(some, series) >= 0]
                 series = some.searchsorted(entries.patch_series[patches])
             at = (count.cumsum() - count - start)[series] + entries.patch_position[patches]
             cells[:, at] = entries.cells[entries.patch_cell[patches] + numbers]
         return cells
 
-    def divide(self, values: Array, some: Array, divisors: Array) -> None:
-        """In place, in the cells of some series."""
-        if len(some) == len(self.count):
-            values /= divisors
+    def divide(self, cells: Array, among: slice, some: Array, divisors: Array) -> int:
+        """Of the cells of a range of series, divide those of some, in place. Returns how many divisors that took."""
+        count = self.count[among]
+        taken = int(count[some].sum())
+        if len(some) == len(count):
+            cells /= divisors[:taken]
         elif self.uniform:
-            values.reshape(len(self.count), -1)[some] /= divisors.reshape(len(some), -1)
+            cells.reshape(len(count), -1)[some] /= divisors[:taken].reshape(len(some), count[0])
         else:
-            values[ranges((self.count.cumsum() - self.count)[some], self.count[some])] /= divisors
+            cells[ranges((count.cumsum() - count)[some], count[some])] /= divisors[:taken]
+        return taken
 
 
 def _runs(cells: Array, where: Array, width: int, begin: Array, end: Array) -> Array:
     """Runs of one length, blank outside `begin` .. `end`."""
     if width > len(cells) or not width:
         return np.full((len(where), where.shape[1] * width), NAN_CELL)
-    every_run = np.ndarray((len(cells) - width + 1, width), np.int64, cells, strides=(8, 8))
+    every_run = runs(cells, width)
     short = (end - begin < width).nonzero()[0]
     if not len(short):
         return every_run[where].reshape(len(where), -1)
     empty = end <= begin
-    runs: Array = every_run[np.where(empty, 0, where)]
-    runs[:, empty] = NAN_CELL
+    found: Array = every_run[np.where(empty, 0, where)]
+    found[:, empty] = NAN_CELL
     short = short[~empty[short]]
     for series, first, last in zip(short.tolist(), begin[short].tolist(), end[short].tolist(), strict=True):
         if first:
-            runs[:, series, :first] = NAN_CELL
+            found[:, series, :first] = NAN_CELL
         if last < width:
-            runs[:, series, last:] = NAN_CELL
-    return runs.reshape(len(where), -1)
+            found[:, series, last:] = NAN_CELL
+    return found.reshape(len(where), -1)

@@ -74,7 +74,7 @@ class ActionsQuery(results.Query):
     def table(self, refuse_doubts: bool) -> pa.Table:
         """A trace must work when a read cannot, so it takes a null for a value in doubt."""
         rows, knowledge = self._rows(refuse_doubts), self._viewpoint.knowledge
-        labels = np.array(self._chosen.labels, object)[rows["asked"]]
+        labels = self._chosen.labels.to_numpy(object)[rows["asked"]]
         for at in np.flatnonzero(rows["doubt"] * refuse_doubts)[:1]:
             raise doubted(Doubt(rows["doubt"][at]), labels[at], knowledge.deliveries[rows["delivery"][at]])
         table = knowledge.snapshot.shared_rows(KIND.table)

@@ -5,7 +5,7 @@ import numpy as np
 from pit.arrays import Array, Columns, Each, firsts, join, mix, pick, ranges, take
 from pit.reference import labels
 from pit.reference.actions import Splits, is_cash, is_latest
-from pit.reference.resolve import day_key
+from pit.reference.resolve import day_key, key_owner
 from pit.times import DAWN, FOREVER
 
 # The major currency of each minor unit, of which there are a hundred.
@@ -30,6 +30,7 @@ class Book:
         order = order[firsts(keys[order])]
         self.keys = keys[order]
         self.ex_date = np.concatenate([cash["ex_date"], splits.ex_date])[order]
+        self.instrument = key_owner(self.keys)
         self.first_event = self.keys.searchsorted(day_key(np.arange(len(chosen) + 1), DAWN))
         of_split, of_cash = self.keys.searchsorted(splits.keys), self.keys.searchsorted(cash_keys)
         count = len(self.keys)
@@ -40,11 +41,9 @@ class Book:
         latest = is_latest(cash)
         self._latest_cash = np.bincount(of_cash, cash["value"] * latest, count)
         # From when the latest cash is the answer. Doubts and currencies always need the versions looked at.
-        self._settled = np.full(count, DAWN)
+        self.settled = np.full(count, DAWN)
         changes = np.where(latest, cash["since"], cash["until"])
-        np.maximum.at(
-            self._settled, of_cash, np.where((cash["doubt"] != 0) | (cash["currency"] != 0), FOREVER, changes)
-        )
+        np.maximum.at(self.settled, of_cash, np.where((cash["doubt"] != 0) | (cash["currency"] != 0), FOREVER, changes))
         split_hashes, cash_hashes = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
         np.add.at(split_hashes, of_split + 1, mix(splits.keys, splits.ratio, splits.doubled.astype(np.int64)))
         np.add.at(cash_hashes, of_cash + 1, mix(cash_keys, cash["value"], cash["doubt"], cash["currency"]) * latest)
@@ -57,7 +56,7 @@ class Book:
     def cash(self, events: Array, cutoff: Each, currency: Array) -> Array:
         """All cash of each event as known at the cut-off, in the prices' currency; NaN where that is in doubt."""
         amounts: Array = self._latest_cash[events]
-        unsettled = np.flatnonzero(self._settled[events] > cutoff)
+        unsettled = np.flatnonzero(self.settled[events] > cutoff)
         if len(unsettled):
             owner, rows = self.cash_versions(events[unsettled], pick(cutoff, unsettled))
             values = rows["value"] * conversions(rows["currency"], currency[unsettled[owner]])

@@ -2,9 +2,16 @@
 
 import shlex
 from enum import IntEnum
+from typing import Any
 
 from pit.errors import LevelError
 from pit.reference.deliveries import Delivery
+
+DOUBT_BITS = 3  # a bar's doubt holds a Doubt, and above it the delivery at fault
+
+
+def doubt_kinds(doubts: Any) -> Any:
+    return doubts & ((1 << DOUBT_BITS) - 1)
 
 
 class Doubt(IntEnum):

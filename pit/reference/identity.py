@@ -114,13 +114,12 @@ class Identity:
         return np.union1d(claimed, np.flatnonzero(np.isin(self.unclaimed, instruments)))
 
     def tickers(self, instruments: Array, day: int) -> Array:
-        """What each went by on the day, else last, else first."""
+        """The symbol that each went by on the day, else last, else first."""
         keys, symbols = self._tickers
-        texts: Array = self.names.texts[instruments]
-        if len(keys):
-            at = keys.searchsorted(day_key(instruments, day), "right") - 1
-            texts = np.where(key_owner(keys[at]) == instruments, self.names.texts[symbols[at]], texts)
-        return texts
+        if not len(keys):
+            return instruments
+        at = keys.searchsorted(day_key(instruments, day), "right") - 1
+        return np.where(key_owner(keys[at]) == instruments, symbols[at], instruments)
 
     @cached_property
     def _tickers(self) -> tuple[Array, Array]:

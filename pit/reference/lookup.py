@@ -41,13 +41,18 @@ class Lookup:
             self._listed[instrument] = min(min(each.known[0], each.row.valid_from or FOREVER) for each in listings)
         self._in_use = (np.minimum(self._began, self._asked) < FOREVER) | (self._listed < FOREVER)
 
-    def instruments(self, names: Sequence[Any], cutoff: int) -> Array:
+    def tickers(self, names: Sequence[Any], cutoff: int) -> tuple[Array, Array] | None:
+        """The symbols and their instruments, if every name is a known ticker."""
         try:
             symbols = np.fromiter(map(self._identity.names.symbols.__getitem__, names), np.int64, len(names))
-            if self._in_use[found := self._holders(symbols, cutoff)].all():
-                return found
         except (KeyError, TypeError):
-            pass
+            return None
+        found = self._holders(symbols, cutoff)
+        return (symbols, found) if self._in_use[found].all() else None
+
+    def instruments(self, names: Sequence[Any], cutoff: int) -> Array:
+        if (plain := self.tickers(names, cutoff)) is not None:
+            return plain[1]
         return np.array([self._instrument(name, cutoff) for name in names], np.int64)
 
     def by_ids(self, ids: Array) -> Array:

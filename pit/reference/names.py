@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from pit.arrays import Array
 from pit.ledger import schema
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
+from pit.results import Labels, as_labels
 
 SYMBOL = "symbol"
 HOLDER = "holder"  # an instrument as one source knows it
@@ -23,6 +25,15 @@ class Names:
     @property
     def symbols(self) -> dict[str, int]:
         return self.ids[SYMBOL]
+
+    @cached_property
+    def index(self) -> Labels:
+        """Taking from this is much quicker than making a result's labels from text."""
+        return as_labels(self.texts.tolist())
+
+    @cached_property
+    def ranks(self) -> Array:
+        return self.texts.argsort().argsort()
 
 
 def read_names(snapshot: Snapshot) -> Names:

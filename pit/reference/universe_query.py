@@ -136,7 +136,8 @@ class UniverseQuery(results.Query):
                 f"As of {times.show(self._viewpoint.cutoff)} no list of {self._universe.name!r} covers "
                 f"{times.show_day(day)} or an earlier day, so its members then are unknown and are left out."
             )
-        return distinct(np.concatenate([each.instruments for each in memberships]))
+        lists = [each.instruments for each in memberships]
+        return lists[0] if len(lists) == 1 else distinct(np.concatenate(lists))
 
     def _history(self) -> Iterator[tuple[int, Membership]]:
         for day in self._universe.turning_days(self._viewpoint.cutoff).tolist():

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from pit import times
-from pit.arrays import Array
-from pit.errors import InputError
+from pit.arrays import Array, distinct, firsts
+from pit.errors import InputError, some
 from pit.ledger.commits import Commit
 from pit.reference.knowledge import Knowledge
+from pit.results import Labels, as_labels
 
 _REF = re.compile(r"(?P<time>[\dT:.Z-]+)@(?P<commit>\d+)-(?P<hash>[0-9a-f]{12})(?P<strict>-strict)?")
 
@@ -36,7 +37,7 @@ class Chosen(NamedTuple):
     """The instruments of a query, and what to call them."""
 
     instruments: Array
-    labels: list[Any]
+    labels: Labels
     whole_universe: bool = False
 
 
@@ -65,8 +66,9 @@ class Viewpoint:
     def labels(self, instruments: Array) -> list[str]:
         """Tickers on the view's date. Of two that share one, its holder keeps it and the other adds its id."""
         identity = self.knowledge.identity
-        tickers: list[str] = identity.tickers(instruments, self.day).tolist()
-        if identity.has_claims and len(set(tickers)) < len(set(instruments.tolist())):
+        symbols = identity.tickers(instruments, self.day)
+        tickers: list[str] = identity.names.texts[symbols].tolist()
+        if identity.has_claims and len(distinct(symbols)) < len(distinct(instruments)):
             users = Counter(ticker for ticker, _ in set(zip(tickers, instruments.tolist(), strict=True)))
             holders = self.knowledge.lookup.instruments(tickers, self.cutoff)
             for at in np.flatnonzero(holders != instruments):
@@ -74,23 +76,29 @@ class Viewpoint:
         return tickers
 
     def by_label(self, instruments: Array) -> Chosen:
-        labels = self.labels(instruments)
-        order = sorted(range(len(labels)), key=labels.__getitem__)
-        return Chosen(instruments[order], [labels[at] for at in order], whole_universe=True)
+        identity = self.knowledge.identity
+        symbols = identity.tickers(instruments, self.day)
+        order = identity.names.ranks[symbols].argsort(kind="stable")
+        instruments, symbols = instruments[order], symbols[order]
+        shared = identity.has_claims and not firsts(symbols).all()
+        labels = as_labels(self.labels(instruments)) if shared else identity.names.index.take(symbols)
+        return Chosen(instruments, labels, whole_universe=True)
 
     def choose(self, symbols: Symbols) -> Chosen:
-        """Tickers keep the name that they were asked by."""
+        """Tickers keep the name that they were asked by. One that is asked for twice counts once."""
+        lookup = self.knowledge.lookup
         if isinstance(symbols, str | int | np.integer) or not isinstance(symbols, Iterable):
             if hasattr(symbols, "ids"):
-                return self.by_label(self.knowledge.lookup.by_ids(np.array(symbols.ids(), np.int64)))
+                ids = symbols.ids()
+                return self.by_label(lookup.by_ids(np.fromiter(ids, np.int64, len(ids))))
             symbols = [symbols]
         names: list[Any] = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
-        instruments = self.knowledge.lookup.instruments(names, self.cutoff)
-        if len(set(names)) < len(names):
-            return self.choose(list(dict.fromkeys(names)))
-        if set(map(type, names)) != {str}:
-            tickers = self.labels(instruments)
-            names = [
-                str(name) if isinstance(name, str) else ticker for name, ticker in zip(names, tickers, strict=True)
-            ]
-        return Chosen(instruments, names)
+        plain = lookup.tickers(names, self.cutoff)
+        if plain is not None and (len(names) < 2 or len(distinct(plain[0])) == len(names)):
+            return Chosen(plain[1], self.knowledge.identity.names.index.take(plain[0]))
+        instruments = lookup.instruments(names, self.cutoff)
+        pairs = zip(names, self.labels(instruments), instruments.tolist(), strict=True)
+        once = {str(name) if isinstance(name, str) else ticker: each for name, ticker, each in pairs}
+        if len(once) < len(set(instruments.tolist())):
+            raise InputError(f"Two of {some(names)} would have the same label. Ask for them all by id.")
+        return Chosen(np.array(list(once.values()), np.int64), as_labels(list(once)))

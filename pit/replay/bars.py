@@ -126,7 +126,9 @@ class ReplayedBars(results.Query):
             rows = np.array(list(run))
             instruments = distinct(ids[rows][ids[rows] > 0])
             viewpoint = self._decisions.at(int(cutoffs[rows[-1]]))
-            selection = self._select(Chosen(instruments, viewpoint.labels(instruments)), viewpoint.cutoff)
+            selection = self._select(
+                Chosen(instruments, results.as_labels(viewpoint.labels(instruments))), viewpoint.cutoff
+            )
             group_of = np.full(viewpoint.knowledge.identity.size, -1)
             for number, group in enumerate(selection.groups):
                 group_of[instruments[group.members]] = number

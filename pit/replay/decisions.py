@@ -8,6 +8,7 @@ from pit.arrays import Array
 from pit.bars import frames
 from pit.reference.viewpoint import Viewpoint
 from pit.replay.schedule import Schedule
+from pit.results import Labels
 from pit.times import DAY
 
 
@@ -16,7 +17,7 @@ class Decisions:
         self.schedule, self.at = schedule, at
         self.last = at(int(schedule.cutoffs[-1])) if len(schedule.cutoffs) else pin
 
-    def frame(self, values: Array, labels: list[str], fields: str | Sequence[str] = "") -> pd.DataFrame:
+    def frame(self, values: Array, labels: Labels, fields: str | Sequence[str] = "") -> pd.DataFrame:
         """`values` is field by instrument by decision. Rows are labelled by trading day, or by the times given."""
         days = self.schedule.days
         index = frames.time_index(self.schedule.cutoffs, 0) if days is None else frames.time_index(days, DAY)

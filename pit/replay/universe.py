@@ -47,7 +47,7 @@ class ReplayedUniverse(results.Query):
 
     def panel(self) -> pd.DataFrame:
         """Decision by symbol: whether it was a member, as known then."""
-        return self.decisions.frame(self.cells[1].T > 0, self.symbols())
+        return self.decisions.frame(self.cells[1].T > 0, self.cells[0].labels)
 
     def to_arrow(self) -> pa.Table:
         """A row for each decision time and member."""

@@ -70,6 +70,16 @@ def join(parts: Sequence[Mapping[str, Array]]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def split_by_weight(items: Array, weights: Array, most: int) -> list[Array]:
+    """Runs of items, each of which weighs about `most`."""
+    return np.split(items, np.flatnonzero(firsts((weights.cumsum() - weights) // most))[1:])
+
+
+def where(columns: Columns, wanted: Array) -> Columns:
+    """The rows that a mask marks; no copy if that is all of them."""
+    return columns if wanted.all() else take(columns, wanted.nonzero()[0])
+
+
 def grown(values: Array, size: int, fill: int) -> Array:
     """A copy with at least this size."""
     return np.concatenate([values, np.full(max(0, size - len(values)), fill, values.dtype)])

@@ -4,7 +4,7 @@ A row has `symbol`, `time`, `line`, `state` and perhaps its own `known`. A repea
 those of the row stored last before it for the same symbol and time, whatever has become of that row's delivery.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,13 @@ def sorted_by(keys: Array, rows: Columns) -> tuple[Array, Columns]:
     return keys[order], take(rows, order)
 
 
-def write_blocks(writer: Writer, feed: FeedName, delivery: int, rows: Columns, known_at: int) -> None:
-    size = _CELLS_PER_BLOCK // len(rows)
+def write_blocks(writer: Writer, feed: FeedName, delivery: int, runs: Iterable[Columns], known_at: int) -> None:
+    def cut() -> Iterator[Columns]:
+        for rows in runs:
+            size = _CELLS_PER_BLOCK // len(rows)
+            yield from (take(rows, slice(start, start + size)) for start in range(0, len(rows["time"]), size))
 
-    def encode(start: int) -> tuple[blobs.Blob, dict[str, Any]]:
-        part = take(rows, slice(start, start + size))
+    def encode(part: Columns) -> tuple[blobs.Blob, dict[str, Any]]:
         if part["state"].any():
             part |= {name: values[part["state"] == VALUE] for name, values in part.items() if name.startswith(".")}
         blob = blobs.Blob.of(pack(part))
@@ -63,7 +65,7 @@ def write_blocks(writer: Writer, feed: FeedName, delivery: int, rows: Columns, k
             row |= {f"first_{name}": int(values.min()), f"last_{name}": int(values.max())}
         return blob, row | {"rows": len(part["time"]), "size": len(blob.content)}
 
-    for encoded in batched(threaded(encode, range(0, len(rows["time"]), size)), 32):
+    for encoded in batched(threaded(encode, cut()), 32):
         blobs.put(writer, [blob for blob, _ in encoded])
         writer.add(_TABLE, [row for _, row in encoded])
 

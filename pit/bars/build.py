@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, take
+from pit.arrays import Array, Columns, firsts, split_by_weight, take
 from pit.bars import layout, timeline
 from pit.bars.blocks import find_blocks, holding, read_blocks
 from pit.bars.context import Context
@@ -14,7 +14,7 @@ from pit.bars.shelf import Shelf
 from pit.parallel import threaded
 from pit.times import DAWN
 
-_ROWS_IN_MEMORY = 2 << 20
+_ROWS_IN_MEMORY = 1 << 20
 _ROWS_IN_CACHE = 1 << 16
 
 
@@ -45,16 +45,12 @@ def _groups(instruments: Array, blocks: list[Any], size: int) -> list[Array]:
         share = block.rows / (block.last_symbol - block.first_symbol + 1)
         density[block.first_symbol] += share
         density[block.last_symbol + 1] -= share
-    return _split(instruments, density.cumsum()[instruments], _ROWS_IN_MEMORY)
-
-
-def _split(instruments: Array, rows: Array, most: int) -> list[Array]:
-    return np.split(instruments, np.flatnonzero(firsts((rows.cumsum() - rows) // most))[1:])
+    return split_by_weight(instruments, density.cumsum()[instruments], _ROWS_IN_MEMORY)
 
 
 def _slabs(rows: Columns, instruments: Array) -> Iterator[tuple[Columns, Array]]:
     owner = rows["instrument"]
-    for some in _split(
+    for some in split_by_weight(
         instruments, owner.searchsorted(instruments, "right") - owner.searchsorted(instruments), _ROWS_IN_CACHE
     ):
         yield take(rows, slice(owner.searchsorted(some[0]), owner.searchsorted(some[-1], "right"))), some

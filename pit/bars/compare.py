@@ -1,16 +1,16 @@
 """A delivery of bars against what the ledger already holds: its repeats, and the counts for its receipt."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, distinct, find, firsts, join, lasts, take
+from pit.arrays import Array, Columns, find, firsts, join, lasts, take
 from pit.bars import timeline
 from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, holding, read_blocks
 from pit.bars.context import Context
 from pit.bars.decode import decode
 from pit.bars.fields import unit_of
+from pit.reference.deliveries import Spans
 from pit.reference.resolve import in_order
 
 _NOISE = 1e-6  # what a trip through 32-bit floats or six decimals can do
@@ -19,21 +19,12 @@ _HALF_CENT = 0.005
 _ROWS_AT_ONCE = 1 << 20
 
 
-def compare(rows: Columns, context: Context) -> Counter[str]:
+def compare(rows: Columns, context: Context) -> dict[str, int]:
     """Count the rows by what they change, and set the `state` of repeats.
 
     The rows are as in a block, with `delivery` and `known`.
     """
-    counts: Counter[str] = Counter()
-    size, starts = len(rows["time"]), np.flatnonzero(firsts(rows["symbol"]))
-    starts = starts[firsts(starts // _ROWS_AT_ONCE)].tolist()
-    for start, end in zip(starts, [*starts[1:], size], strict=False):
-        counts.update(_compare_symbols(take(rows, slice(start, end)), context))
-    return counts
-
-
-def _compare_symbols(rows: Columns, context: Context) -> dict[str, int]:
-    mine = timeline.tied(rows | {"row": np.arange(len(rows["time"]))}, context)
+    mine = timeline.tied(rows, context)
     finished = mine["known"] >= context.closes(mine["instrument"], mine["time"])
     counts = {"unfinished": len(finished) - int(np.count_nonzero(finished))}
     repeated_key = ~firsts(rows["symbol"], rows["time"])
@@ -50,10 +41,9 @@ def _compare_symbols(rows: Columns, context: Context) -> dict[str, int]:
     return counts
 
 
-def count_omissions(rows: Columns, delivery: int, context: Context) -> int:
+def count_omissions(spans: Spans, delivery: int, context: Context) -> int:
     """How many standing bars a complete delivery, whose blocks are written, withdraws by leaving them out."""
-    snapshot, symbols, span = context.knowledge.snapshot, distinct(rows["symbol"]), rows["time"]
-    first, last = span.min(), span.max()
+    snapshot, symbols, first, last = context.knowledge.snapshot, spans.symbol, spans.first.min(), spans.last.max()
     blocks = [
         b for b in find_blocks(snapshot, context.feed.name, symbols) if b.first_time <= last and b.last_time >= first
     ]

@@ -42,8 +42,8 @@ class Index:
         self.shelf: Shelf | None = None
 
     @contextmanager
-    def locked(self, trim: bool = False) -> Iterator[Shelf]:
-        """The current generation, up to date. With `trim`, a new one if that is past the limit."""
+    def locked(self) -> Iterator[Shelf]:
+        """The current generation, up to date."""
         if self._process != os.getpid():  # a forked child would share its parent's file positions
             self._start()
         try:
@@ -51,13 +51,15 @@ class Index:
                 if self.shelf is None or not self._still_good(self.shelf):
                     self._open()
                 shelf = self.shelf or self._open()
-                if not shelf.is_sound() or (trim and (shelf.size > self.limit or shelf.count > _MOST_RECORDS)):
-                    shelf = self._renew()
-                yield shelf
+                yield shelf if shelf.is_sound() else self._renew()
         except OSError as error:
             raise StoreError(
                 f"The index in {self.folder} cannot be written: {error}. Free space, or set PIT_INDEX."
             ) from None
+
+    def trimmed(self, shelf: Shelf) -> Shelf:
+        """For the lock's holder, before adding to the index: a new generation, if this one is past the limit."""
+        return self._renew() if shelf.size > self.limit or shelf.count > _MOST_RECORDS else shelf
 
     def _still_good(self, shelf: Shelf) -> bool:
         shelf.refresh()

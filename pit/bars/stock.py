@@ -1,6 +1,7 @@
 """One feed's series at one pin, found in the index or put there."""
 
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -50,12 +51,13 @@ class Stock(Context):
     def _provide(self, instruments: Array) -> tuple[Shelf, Array]:
         with self._index.locked() as shelf:
             numbers = self._look_up(shelf)
-        if (numbers[instruments] == _MISSING).any():
-            with self._index.locked(trim=True) as shelf:
-                self._extend(shelf, instruments)
-                missing = instruments[self._look_up(shelf)[instruments] == _MISSING]
-                if len(missing):
-                    build(shelf, self, missing, self._headers)
+            if (numbers[instruments] == _MISSING).any() and (trimmed := self._index.trimmed(shelf)) is not shelf:
+                shelf, numbers = trimmed, self._look_up(trimmed)
+            if (numbers[instruments] == _MISSING).any():
+                self._extend(shelf, instruments, np.flatnonzero(numbers == _MISSING))
+                numbers = self._look_up(shelf)
+            if len(missing := instruments[numbers[instruments] == _MISSING]):
+                build(shelf, self, missing, self._headers)
                 numbers = self._look_up(shelf)
         self._found = found = shelf, numbers
         return found
@@ -63,12 +65,11 @@ class Stock(Context):
     def _look_up(self, shelf: Shelf) -> Array:
         numbers = np.zeros(len(self._headers), np.int64)
         held = np.flatnonzero(self.feed["first_known"] < FOREVER)
-        numbers[held] = [shelf.by_key.get(key, _MISSING) for key in self._headers[held, layout.KEY].tolist()]
+        numbers[held] = list(map(shelf.by_key.get, self._headers[held, layout.KEY].tolist(), repeat(_MISSING)))
         return numbers
 
-    def _extend(self, shelf: Shelf, wanted: Array) -> None:
+    def _extend(self, shelf: Shelf, wanted: Array, stale: Array) -> None:
         """Series that are as far behind as a wanted one come along, since the same blocks hold their new rows."""
-        stale = np.flatnonzero(self._look_up(shelf) == _MISSING)
         lineages = self._headers[stale, layout.LINEAGE].tolist()
         numbers, through = (
             np.array([shelf.by_lineage.get(each, (0, 0)) for each in lineages], np.int64).reshape(-1, 2).T
@@ -82,9 +83,7 @@ class Stock(Context):
     def _headers(self) -> Array:
         """For every instrument, the columns of a record that say what it was built from."""
         feed, knowledge = self.feed, self.knowledge
-        calendars = np.zeros(len(self.calendars), np.int64)
-        for code in distinct(self.calendars).tolist():
-            calendars[self.calendars == code] = knowledge.calendar(code).fingerprint
+        calendars = knowledge.calendar_fingerprints(self.calendars)
         shape = short_hash(*feed.name, *self.fields, knowledge.backfill)
         lineage = mix(np.arange(len(calendars)), shape, calendars, knowledge.identity.fingerprints)
         if (restated := feed["restated_until"] > DAWN).any():

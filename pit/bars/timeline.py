@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, join, take
+from pit.arrays import Array, Columns, firsts, join, take, where
 from pit.bars import seams
 from pit.bars.blocks import WITHDRAWN, bar_keys, column_of, sorted_by
 from pit.bars.context import Context
@@ -29,11 +29,11 @@ def tied(rows: Columns, context: Context) -> Columns:
 
 def assertions(rows: Columns, context: Context) -> Columns:
     """The tied rows that count, decoded, and by instrument, time and the order in which they became known."""
-    rows = _where(rows, context.knowledge.deliveries.terms["live"][rows["delivery"]])
+    rows = where(rows, context.knowledge.deliveries.terms["live"][rows["delivery"]])
     if context.feed.complete and len(rows["time"]):
         rows = _with_withdrawals(rows, context)
     rows = rows | {"closed": context.closes(rows["instrument"], rows["time"])}
-    rows = _where(rows, rows["known"] >= rows["closed"])
+    rows = where(rows, rows["known"] >= rows["closed"])
     if not firsts(rows["instrument"], rows["time"]).all():
         rows = take(rows, in_order(bar_keys(rows["instrument"], rows["time"]), rows["known"], rows["delivery"]))
     return rows | decode(rows, context)
@@ -56,7 +56,7 @@ def revisions(series: Columns, context: Context) -> Columns:
             series = {name: np.full(len(level), value) for name, value in AS_TRADED.items()} | series | {"level": level}
     later = np.flatnonzero(~first)
     first[later] = differ(take(series, later), take(series, later - 1), context)
-    return _where(series, first)
+    return where(series, first)
 
 
 def differ(rows: Columns, others: Columns, context: Context) -> Array:
@@ -69,10 +69,6 @@ def differ(rows: Columns, others: Columns, context: Context) -> Array:
         different |= doubt_kinds(one) != doubt_kinds(other) if name == "doubt" else one != other
     result: Array = (rows["present"] != others["present"]) | (different & rows["present"])
     return result
-
-
-def _where(rows: Columns, wanted: Array) -> Columns:
-    return rows if wanted.all() else take(rows, wanted)
 
 
 def _with_withdrawals(rows: Columns, context: Context) -> Columns:

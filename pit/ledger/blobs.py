@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+from blake3 import blake3
 from sqlalchemy import select
 
 from pit.errors import StoreError
@@ -50,14 +51,35 @@ def put(writer: Writer, blobs: Sequence[Blob]) -> None:
     writer.add(_TABLE, [blob._asdict() for blob in fresh.values()])
 
 
-def put_parts(writer: Writer, content: bytes | memoryview) -> bytes:
-    """Store bytes of any size. Returns their parts' hashes, end to end."""
-    whole = memoryview(content)
-    hashes = []
-    for blobs in batched(threaded(Blob.of, [whole[at : at + PART_SIZE] for at in range(0, len(whole), PART_SIZE)]), 8):
-        put(writer, blobs)
-        hashes += [blob.hash for blob in blobs]
-    return b"".join(hashes)
+class Content(NamedTuple):
+    """Bytes of any size, compressed in parts and ready to store."""
+
+    hash: bytes
+    size: int
+    parts: list[Blob]
+
+    @classmethod
+    def of(cls, pieces: Iterable[bytes]) -> "Content":
+        hasher = blake3()
+
+        def cut() -> Iterator[memoryview]:
+            for piece in pieces:
+                for at in range(0, len(piece), PART_SIZE):
+                    hasher.update(part := memoryview(piece)[at : at + PART_SIZE])
+                    yield part
+
+        parts = list(threaded(Blob.of, cut()))
+        return cls(hasher.digest(), sum(part.size for part in parts), parts)
+
+    def put(self, writer: Writer) -> bytes:
+        """Returns the parts' hashes, end to end."""
+        for some in batched(self.parts, 32):
+            put(writer, some)
+        return b"".join(part.hash for part in self.parts)
+
+
+def put_parts(writer: Writer, content: bytes) -> bytes:
+    return Content.of([content]).put(writer)
 
 
 def get(database: Database, hashes: Iterable[bytes], at_once: int = _PER_QUERY) -> Iterator[Blob]:

@@ -18,7 +18,7 @@ ROW_TYPES: dict[str, Any] = {
     name: namedtuple(name, table.columns.keys()) for name, table in schema.metadata.tables.items()
 }
 _commit_of = itemgetter(1)
-_KEPT_PER_NAME = 8
+_KEPT_PER_NAME = 4
 
 
 class Mirror:
@@ -53,6 +53,13 @@ class Mirror:
         with self._lock:
             del self._rows[table.name][-count:]
             self._derived = {}
+
+    def renewed(self, name: Hashable, build: Callable[[Any], T]) -> T:
+        """For a value that can tell for itself how much of the last one still holds."""
+        with self._lock:
+            kept = self._derived.setdefault(name, OrderedDict())
+        kept[None] = value = build(kept.get(None))
+        return value
 
     def derived(self, name: Hashable, version: Hashable, build: Callable[[Any], T]) -> T:
         """`version` must say all that the value depends on. `build` is given the last value used, to start from."""

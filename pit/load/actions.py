@@ -39,5 +39,5 @@ def load_actions(intake: Intake, facts: Facts, arrival: Arrival, asked: list[str
                 "replaces the first. If both are real, add a label column that tells them apart."
             )
     children = {row["child"]: (times.day_of(arrival.known_at), row["ex_date"]) for row in values if "child" in row}
-    names.register(intake.writer, names.SYMBOL, children)
+    names.register(intake.writer, names.SYMBOL, list(children), list(zip(*children.values(), strict=True)))
     facts.record(arrival, values, symbols)

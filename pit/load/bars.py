@@ -1,8 +1,10 @@
 """Recording a delivery of bars."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from pit.arrays import Columns
+from pit.arrays import Array, Columns, firsts, ranges, split_by_weight, take
 from pit.bars.blocks import VALUE, WITHDRAWN, bar_keys, column_of, sorted_by, write_blocks
 from pit.bars.compare import compare, count_omissions
 from pit.bars.context import Context
@@ -13,6 +15,7 @@ from pit.reference.knowledge import Knowledge
 from pit.times import NO_TIME
 
 MOST_FIELDS = 64
+_ROWS_AT_ONCE = 1 << 18
 _NOT_FIELDS = ("symbol", "time", "line", "known", "withdrawn")
 
 
@@ -35,21 +38,44 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     if intake.calendar is not None:
         record_calendar(writer, intake.calendar, int(spans.first.min()))
     delivery = intake.record(arrival, spans, fields=",".join(fields))
-    rows: Columns = {
-        "symbol": ids[columns["symbol"]],
-        **{name: columns[name] for name in ("time", "line", "known") if name in columns},
-    }
-    rows["state"] = np.full(len(arrival.rows), VALUE, np.int8)
-    if "withdrawn" in columns:
-        rows["state"][columns["withdrawn"]] = WITHDRAWN
-    rows |= {column_of(field): columns[field] for field in fields}
-    rows = sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)[1]
     knowledge = Knowledge(writer.snapshot())
     context = Context(knowledge, knowledge.feed(intake.feed))
     absent: dict[str, float] = {"delivery": delivery, "known": NO_TIME} | dict.fromkeys(context.columns, np.nan)
-    intake.counts.update(
-        compare({name: np.broadcast_to(value, len(arrival.rows)) for name, value in absent.items()} | rows, context)
-    )
-    write_blocks(writer, intake.feed, delivery, rows, arrival.known_at)
+
+    def compared() -> Iterator[Columns]:
+        for rows in _in_order(columns, ids, fields):
+            constant = {
+                name: np.broadcast_to(value, len(rows["time"])) for name, value in absent.items() if name not in rows
+            }
+            intake.counts.update(compare(constant | rows, context))
+            yield rows
+
+    write_blocks(writer, intake.feed, delivery, compared(), arrival.known_at)
     if intake.arguments["complete"]:
-        intake.counts["withdrawn"] += count_omissions(rows, delivery, context)
+        intake.counts["withdrawn"] += count_omissions(spans, delivery, context)
+
+
+def _in_order(columns: Columns, ids: Array, fields: list[str]) -> Iterator[Columns]:
+    """The rows by symbol and time, a few whole symbols at once, so that no sorted copy of them all is made."""
+    codes = columns["symbol"]
+    by_id, starts = np.argsort(ids), np.flatnonzero(firsts(codes))
+    if len(starts) == len(ids):  # each symbol's rows are together, as they usually are
+        order, first, counts = None, np.empty_like(starts), np.empty_like(starts)
+        first[codes[starts]], counts[codes[starts]] = starts, np.diff(starts, append=len(codes))
+    else:
+        order, counts = (
+            np.argsort(codes.astype(np.min_scalar_type(len(ids))), kind="stable"),
+            np.bincount(codes, minlength=len(ids)),
+        )
+        first = counts.cumsum() - counts
+    for some in split_by_weight(by_id, counts[by_id], _ROWS_AT_ONCE):
+        at = ranges(first[some], counts[some])
+        part = take(columns, at if order is None else order[at])
+        rows = {"symbol": ids[some].repeat(counts[some])} | {
+            name: part[name] for name in ("time", "line", "known") if name in part
+        }
+        rows["state"] = (
+            np.where(part["withdrawn"], WITHDRAWN, VALUE) if "withdrawn" in part else np.full(len(at), VALUE, np.int8)
+        )
+        rows |= {column_of(field): part[field] for field in fields}
+        yield sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)[1]

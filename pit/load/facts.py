@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array
+from pit.arrays import Array, grown
 from pit.ledger import revisions, schema
 from pit.load.intake import Arrival, Intake
 from pit.reference.assertions import live_assertions, put_assertions
@@ -35,7 +35,8 @@ class Facts:
         numbers = revisions.keys(snapshot, kind).number
         asserted = live_assertions(snapshot, read_deliveries(snapshot), intake.feed.kind)["revision"]
         # By key: the revision last asserted. A voided delivery's rows are new again.
-        self._standing = dict(zip(numbers[asserted].tolist(), asserted.tolist(), strict=True))
+        self._standing = np.zeros(len(numbers), np.int64)
+        self._standing[numbers[asserted]] = asserted
 
     def record(
         self,
@@ -60,9 +61,9 @@ class Facts:
         snapshot = self._intake.writer.snapshot()
         table, numbers = snapshot.shared_rows(self._kind.table), revisions.keys(snapshot, self._kind).number[ids]
         last = dict(zip(zip(numbers.tolist(), occasions.tolist(), strict=True), ids.tolist(), strict=True))
-        counts = self._intake.counts
+        counts, self._standing = self._intake.counts, grown(self._standing, len(table) + 1, 0)
         counts["duplicates"] += len(ids) - len(last)
         for (key, _), revision in last.items():
-            before, self._standing[key] = self._standing.get(key), revision
-            same = before is not None and table[before - 1].content_hash == table[revision - 1].content_hash
-            counts["new" if before is None else "unchanged" if same else "revised"] += 1
+            before, self._standing[key] = self._standing[key], revision
+            same = before and table[before - 1].content_hash == table[revision - 1].content_hash
+            counts["new" if not before else "unchanged" if same else "revised"] += 1

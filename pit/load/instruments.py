@@ -22,10 +22,8 @@ def load_instruments(intake: Intake, facts: Facts, arrival: Arrival) -> None:
     anchors = np.array([listings.anchor_day(draft, times.day_of(arrival.known_at)) for draft in drafts], np.int64)
     symbols = intake.register(arrival, anchors)
     claims = [(draft, holder) for draft in drafts if (holder := listings.holder_of(draft))]
-    names.register(
-        intake.writer, names.HOLDER, {names.holder_text(draft.source, holder): None for draft, holder in claims}
-    )
-    names.register(intake.writer, names.UNCLAIMED, {draft.symbol: None for draft, _ in claims})
+    names.register(intake.writer, names.HOLDER, [names.holder_text(draft.source, holder) for draft, holder in claims])
+    names.register(intake.writer, names.UNCLAIMED, [draft.symbol for draft, _ in claims])
     for calendar in sorted({row["calendar"] for row in values if "calendar" in row}):
         record_calendar(intake.writer, calendar)
     facts.record(arrival, values, symbols)

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pit import loaders, times
 from pit.arrays import Array
 from pit.errors import InputError, not_found
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
-from pit.ledger.hashing import hash_bytes, hash_values
+from pit.ledger.hashing import hash_values
 from pit.load.options import FROM_FILE_NAME, Options, Terms
+from pit.load.parquet import as_parquet
 from pit.load.receipt import Receipt
 from pit.loaders import Document, ReadOptions, Rows
 from pit.parallel import threaded
@@ -33,8 +32,7 @@ class Arrival:
 
     name: str | None
     format: str
-    content: bytes | memoryview
-    content_hash: bytes
+    content: blobs.Content
     rows: Rows
     terms: dict[str, Any]
     request_hash: bytes
@@ -105,8 +103,7 @@ class Intake:
             terms["known_at"] = times.past(
                 times.show_day(date_in_name(document.name, "known_at")), f"The date of {document.name}"
             )
-        content = document.content if document.content is not None else _as_parquet(document.frame)
-        content_hash = hash_bytes(content)
+        content = blobs.Content.of(as_parquet(document.frame) if document.content is None else [document.content])
         # "Today" is another instant at each call, but the same argument.
         said = terms | {
             name: str(self.options.get(name))
@@ -116,12 +113,10 @@ class Intake:
         request = hash_values(
             *self.feed,
             document.name,
-            content_hash,
+            content.hash,
             repr((sorted(said.items()), options, sorted(self.arguments.items()))),
         )
-        return Arrival(
-            document.name, "frame" if document.content is None else "file", content, content_hash, rows, terms, request
-        )
+        return Arrival(document.name, "frame" if document.content is None else "file", content, rows, terms, request)
 
     def register(self, arrival: Arrival, row_times: Array, last_times: Array | None = None) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
@@ -130,19 +125,10 @@ class Intake:
         np.minimum.at(first, codes, row_times)
         np.maximum.at(last, codes, row_times if last_times is None else last_times)
         first, last = np.where(first > last, DAWN, first), np.where(first > last, FOREVER, last)
-        days = [(times.day_of(arrival.known_at), min(day, arrival.known_at)) for day in last.tolist()]
-        by_row = (
-            self.terms.get(
-                "symbols_on",
-                self.declared.get("symbols_on", "row" if self.feed.kind in ("members", "instruments") else ""),
-            )
-            == "row"
-        )
-        ids = names.register(
-            self.writer,
-            names.SYMBOL,
-            dict(zip(symbols, [pair[::-1] for pair in days] if by_row else days, strict=True)),
-        )
+        usual = "row" if self.feed.kind in ("members", "instruments") else "known_at"
+        days = [np.full(len(last), times.day_of(arrival.known_at)), np.minimum(last, arrival.known_at)]
+        by_row = self.terms.get("symbols_on", self.declared.get("symbols_on", usual)) == "row"
+        ids = names.register(self.writer, names.SYMBOL, symbols, days[::-1] if by_row else days)
         order = np.argsort(ids)
         return ids, Spans(ids[order], first[order], last[order])
 
@@ -154,15 +140,14 @@ class Intake:
         row = {
             **self.feed._asdict(),
             **arrival.terms,
-            **{
-                name: getattr(arrival, name) for name in ("name", "format", "content_hash", "request_hash", "loaded_at")
-            },
+            **{name: getattr(arrival, name) for name in ("name", "format", "request_hash", "loaded_at")},
             "layout": rows.layout,
             "layout_basis": rows.basis,
             "outcome": "accepted" if len(rows) else "empty",
             "complete": bool(self.arguments.get("complete")),
-            "size": len(arrival.content),
-            "parts": blobs.put_parts(self.writer, arrival.content),
+            "content_hash": arrival.content.hash,
+            "size": arrival.content.size,
+            "parts": arrival.content.put(self.writer),
             "fields": "",
             "rows": len(rows),
             "spans": spans.packed(),
@@ -203,14 +188,3 @@ def _overlap(one: Delivery, other: Delivery) -> bool:
     a, b = one.spans, other.spans
     _, in_a, in_b = np.intersect1d(a.symbol, b.symbol, True, return_indices=True)
     return bool(((a.first[in_a] <= b.last[in_b]) & (b.first[in_b] <= a.last[in_a])).any())
-
-
-def _as_parquet(frame: pa.Table) -> memoryview:
-    texts = [field.name for field in frame.schema if not pa.types.is_primitive(field.type)]
-    sink = pa.BufferOutputStream()
-    try:
-        # Blobs are compressed anyway.
-        pq.write_table(frame, sink, compression="none", use_dictionary=texts, write_statistics=False)
-    except pa.ArrowException as error:
-        raise InputError(f"The frame cannot be kept as Parquet: {error}. Drop or convert that column.") from None
-    return memoryview(sink.getvalue()).cast("B")

@@ -1,12 +1,14 @@
 """Corporate actions: every version of each that one source has delivered, in as-traded terms."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, join, lasts, take
+from pit.arrays import Array, Columns, firsts, join, lasts, take, where
 from pit.ledger import revisions, schema
+from pit.ledger.hashing import short_hash
 from pit.ledger.mirror import Snapshot
 from pit.reference import labels
 from pit.reference.assertions import live_assertions, revision_column
@@ -43,7 +45,8 @@ class Splits:
     """The latest version of each split, by instrument and ex-date."""
 
     def __init__(self, versions: Columns) -> None:
-        rows = take(versions, is_latest(versions) & (versions["type"] == SPLIT) & (versions["value"] != 1))
+        rows = take(versions, (versions["type"] == SPLIT).nonzero()[0])
+        rows = take(rows, is_latest(rows) & (rows["value"] != 1))
         self.instrument, self.ex_date, self.ratio = rows["instrument"], rows["ex_date"], rows["value"]
         self.delivery = rows["delivery"]
         self.keys = day_key(self.instrument, self.ex_date)
@@ -88,9 +91,13 @@ def read_versions(
     feed: Feed,
     on_calendars: OnCalendars,
     horizon: int | None,
+    wanted: Array,
 ) -> Columns:
-    """By instrument and ex-date. Each is the answer from `since` up to `until`. With a horizon, nothing is assumed."""
-    rows = _delivered(snapshot, deliveries, identity, feed)
+    """Of the instruments that a mask marks, by `place`: instrument and ex-date.
+
+    Each is the answer from `since` up to `until`. With a horizon, nothing is assumed.
+    """
+    rows = _delivered(snapshot, deliveries, identity, feed, wanted)
     if horizon is not None:
         rows = take(rows, rows["known"] <= horizon)
     rows = take(rows, in_order(rows["key"], rows["known"], rows["delivery"]))
@@ -101,23 +108,26 @@ def read_versions(
     rows["until"] = _until(rows)
     rows |= _as_traded(rows, deliveries, on_calendars)
     same = ("key", "present", "currency", "doubt")
-    rows = take(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
-    return rows | {"until": _until(rows)}
+    rows = where(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
+    rows["until"] = _until(rows)
+    return {name: values for name, values in rows.items() if name not in ("key", "symbol", "day", "own_known")}
 
 
 def _until(rows: Columns) -> Array:
     return np.where(lasts(rows["key"]), FOREVER, np.roll(rows["since"], -1))
 
 
-def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed) -> Columns:
-    rows = live_assertions(snapshot, deliveries, "actions", [delivery.id for delivery in feed.deliveries])
+def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:
+    symbols = identity.symbols_of(wanted.nonzero()[0])
+    rows = live_assertions(snapshot, deliveries, "actions", [delivery.id for delivery in feed.deliveries], symbols)
     for name, (read, dtype) in _COLUMNS.items():
         rows[name] = revision_column(snapshot, KIND.table, name, read, dtype)[rows["revision"]]
     # On the day of a delisting, the ticker is already free.
     held_on = rows["ex_date"] - DAY * (rows["type"] == DELISTING)
     dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], held_on)
     rows["instrument"] = identity.tie(rows["symbol"], *dates)
-    place = day_key(rows["instrument"], rows["ex_date"])
+    rows = where(rows, wanted[rows["instrument"]])
+    rows["place"] = place = day_key(rows["instrument"], rows["ex_date"])
     variants, variant = np.unique(rows.pop("variant"), return_inverse=True)
     rows["key"] = np.unique(place, return_inverse=True)[1] * len(variants) + variant
     if not feed.complete:
@@ -150,11 +160,16 @@ def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars)
     return {"value": rows["value"] * splits.product(low, high), "doubt": doubt}
 
 
+@lru_cache(maxsize=4096)
+def _variant(*parts: str | None) -> int:
+    return short_hash(*parts)
+
+
 _COLUMNS = {
     "ex_date": (lambda row: row.ex_date, np.int64),
     "type": (lambda row: TYPES.index(row.type), np.int64),
     "value": (lambda row: row.value, np.float64),
     "present": (lambda row: not row.withdrawn, bool),
     "currency": (lambda row: labels.code(row.currency), np.int64),
-    "variant": (lambda row: labels.code(repr((row.type, row.child, row.label))), np.int64),
+    "variant": (lambda row: _variant(row.type, row.child, row.label), np.int64),
 }

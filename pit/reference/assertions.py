@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import BigInteger, DateTime, Select, Table, TypeDecorator, bindparam, select, type_coerce
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, join, take
+from pit.arrays import NO_INTS, Array, Columns, join, where
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
@@ -25,8 +25,8 @@ def put_assertions(writer: Writer, columns: Columns) -> bytes:
     return blobs.put_parts(writer, pack({name: columns.get(name, absent) for name in _STORED}))
 
 
-def every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: str) -> Columns:
-    """In the order of delivery, voided and refused ones too. `own_known` is the row's own time, if it had one."""
+def _every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: str) -> Columns:
+    """In the order of delivery, voided and refused ones too."""
     last = deliveries.last_ids.get(kind, 0)
 
     def build(earlier: tuple[int, Columns] | None) -> tuple[int, Columns]:
@@ -40,14 +40,20 @@ def every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: str) -> Co
         ]
         return last, join([earlier[1], *parts])
 
-    columns = snapshot.mirror.derived(("assertions", kind), last, build)[1]
+    return snapshot.mirror.derived(("assertions", kind), last, build)[1]
+
+
+def live_assertions(
+    snapshot: Snapshot, deliveries: Deliveries, kind: str, among: list[int] | None = None, symbols: Array | None = None
+) -> Columns:
+    """Perhaps only of some deliveries, or some symbols. `own_known` is the row's own time, if it had one."""
+    columns, counts = _every_assertion(snapshot, deliveries, kind), deliveries.terms["live"]
+    if symbols is not None:
+        columns = where(columns, np.isin(columns["symbol"], symbols))
+    if among is not None:
+        counts = counts & np.isin(np.arange(len(counts)), among)
+    columns = where(columns, counts[columns["delivery"]])
     return columns | {"own_known": columns["known"], "known": deliveries.known(columns["delivery"], columns["known"])}
-
-
-def live_assertions(snapshot: Snapshot, deliveries: Deliveries, kind: str, among: list[int] | None = None) -> Columns:
-    columns = every_assertion(snapshot, deliveries, kind)
-    wanted = deliveries.terms["live"][columns["delivery"]]
-    return take(columns, wanted if among is None else wanted & np.isin(columns["delivery"], among))
 
 
 def revision_column(snapshot: Snapshot, table: Table, name: str, read: Callable[[Any], Any], dtype: Any) -> Array:

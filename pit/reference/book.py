@@ -1,8 +1,11 @@
 """The actions that apply to one source's bars, as one event for each instrument and ex-date."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
-from pit.arrays import Array, Columns, Each, firsts, join, mix, pick, ranges, take
+from pit.arrays import NO_INTS, Array, Columns, Each, firsts, grown, lasts, mix, pick, ranges, take, where
 from pit.reference import labels
 from pit.reference.actions import Splits, is_cash, is_latest
 from pit.reference.resolve import day_key, key_owner
@@ -13,41 +16,36 @@ _MINOR_UNITS = {"GBX": "GBP", "GBp": "GBP", "ZAC": "ZAR", "ZAc": "ZAR", "ILA": "
 
 
 class Book:
-    """`chosen` has each instrument's source, as a position in `sources`, or a negative code from `sources.choose`."""
+    """`chosen` has each instrument's source, as a position in `sources`, or a negative code from `sources.choose`.
 
-    def __init__(self, sources: dict[str, Columns], chosen: Array, empty: Columns) -> None:
-        self.sources, self.chosen = list(sources), chosen
-        parts = [take(rows, chosen[rows["instrument"]] == at) for at, rows in enumerate(sources.values())]
-        versions = join(parts or [empty])
-        if len(parts) > 1:
-            versions = take(versions, np.argsort(versions["instrument"], kind="stable"))
-        self.versions = versions
-        self.splits = splits = Splits(versions)
-        self._cash = cash = take(versions, is_cash(versions) & versions["present"])
-        cash_keys = day_key(cash["instrument"], cash["ex_date"])
-        keys = np.concatenate([cash_keys, splits.keys])
-        order = np.argsort(keys, kind="stable")
-        order = order[firsts(keys[order])]
-        self.keys = keys[order]
-        self.ex_date = np.concatenate([cash["ex_date"], splits.ex_date])[order]
-        self.instrument = key_owner(self.keys)
-        self.first_event = self.keys.searchsorted(day_key(np.arange(len(chosen) + 1), DAWN))
-        of_split, of_cash = self.keys.searchsorted(splits.keys), self.keys.searchsorted(cash_keys)
-        count = len(self.keys)
-        self.ratio, self.doubled = np.ones(count), np.zeros(count, bool)
-        np.multiply.at(self.ratio, of_split, splits.ratio)
-        self.doubled[of_split[splits.doubled]] = True
-        self._first_version = of_cash.searchsorted(np.arange(count + 1))
-        latest = is_latest(cash)
-        self._latest_cash = np.bincount(of_cash, cash["value"] * latest, count)
-        # From when the latest cash is the answer. Doubts and currencies always need the versions looked at.
-        self.settled = np.full(count, DAWN)
-        changes = np.where(latest, cash["since"], cash["until"])
-        np.maximum.at(self.settled, of_cash, np.where((cash["doubt"] != 0) | (cash["currency"] != 0), FOREVER, changes))
-        split_hashes, cash_hashes = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
-        np.add.at(split_hashes, of_split + 1, mix(splits.keys, splits.ratio, splits.doubled.astype(np.int64)))
-        np.add.at(cash_hashes, of_cash + 1, mix(cash_keys, cash["value"], cash["doubt"], cash["currency"]) * latest)
-        self._hashes = split_hashes.cumsum(), cash_hashes.cumsum()
+    `signatures` has a hash of all that each instrument's actions depend on. Only those whose signature differs in an
+    earlier book are `read` again, so a day's dividends cost what they add.
+    """
+
+    def __init__(
+        self,
+        sources: list[str],
+        chosen: Array,
+        signatures: Array,
+        read: Callable[[Array], Columns],
+        earlier: "Book | None",
+    ) -> None:
+        self.sources, self.chosen, self.signatures = sources, chosen, signatures
+        size = max(len(chosen), 0 if earlier is None else len(earlier.chosen))
+        stale = grown(signatures, size, 0) != grown(NO_INTS if earlier is None else earlier.signatures, size, 0)
+        self.versions = read(stale[: len(chosen)])
+        self._events = _events(self.versions)
+        if earlier is not None:
+            self.versions = _spliced(earlier.versions, self.versions, stale.nonzero()[0])
+            self._events = _spliced(earlier._events, self._events, stale.nonzero()[0])
+        events, self.splits = self._events, Splits(self.versions)
+        self.keys, self.instrument, self.ex_date = events["place"], events["instrument"], events["ex_date"]
+        self.ratio, self.doubled, self.settled = events["ratio"], events["doubled"], events["settled"]
+        self.first_event = self.instrument.searchsorted(np.arange(len(chosen) + 1))
+
+    @cached_property
+    def _hashes(self) -> list[Array]:
+        return [np.concatenate([[0], self._events[name].cumsum()]) for name in ("split_hash", "cash_hash")]
 
     def after(self, instruments: Array | int, days: Array | int) -> Array:
         """The first event of each instrument that is later than its day."""
@@ -55,7 +53,7 @@ class Book:
 
     def cash(self, events: Array, cutoff: Each, currency: Array) -> Array:
         """All cash of each event as known at the cut-off, in the prices' currency; NaN where that is in doubt."""
-        amounts: Array = self._latest_cash[events]
+        amounts: Array = self._events["cash"][events]
         unsettled = np.flatnonzero(self.settled[events] > cutoff)
         if len(unsettled):
             owner, rows = self.cash_versions(events[unsettled], pick(cutoff, unsettled))
@@ -65,12 +63,13 @@ class Book:
 
     def cash_versions(self, events: Array, cutoff: Each) -> tuple[Array, Columns]:
         """The cash actions that stand at the cut-off, and the position in `events` of each."""
-        start = self._first_version[events]
-        counts = self._first_version[events + 1] - start
-        rows, owner = ranges(start, counts), np.arange(len(events)).repeat(counts)
+        places = self.versions["place"]
+        start = places.searchsorted(self.keys[events])
+        counts = places.searchsorted(self.keys[events], "right") - start
+        rows, owner = take(self.versions, ranges(start, counts)), np.arange(len(events)).repeat(counts)
         cutoff = pick(cutoff, owner)
-        standing = (self._cash["since"][rows] <= cutoff) & (cutoff < self._cash["until"][rows])
-        return owner[standing], take(self._cash, rows[standing])
+        standing = is_cash(rows) & rows["present"] & (rows["since"] <= cutoff) & (cutoff < rows["until"])
+        return owner[standing], take(rows, standing)
 
     def any_cash(self, low: Array, high: Array) -> Array:
         """Whether the latest version of any event in each range has cash."""
@@ -83,6 +82,53 @@ class Book:
         splits, cash = (sums[high] - sums[low] for sums in self._hashes)
         hashes: Array = splits + cash * with_cash
         return hashes
+
+
+def _events(versions: Columns) -> Columns:
+    splits, cash = Splits(versions), where(versions, is_cash(versions) & versions["present"])
+    places = np.concatenate([cash["place"], splits.keys])
+    order = np.argsort(places, kind="stable")
+    order = order[firsts(places[order])]
+    keys, count, latest = places[order], len(order), is_latest(cash)
+    of_split, of_cash = keys.searchsorted(splits.keys), keys.searchsorted(cash["place"])
+    events = {
+        "place": keys,
+        "instrument": key_owner(keys),
+        "ex_date": np.concatenate([cash["ex_date"], splits.ex_date])[order],
+        "ratio": np.ones(count),
+        "doubled": np.bincount(of_split, splits.doubled, count) > 0,
+        "cash": np.bincount(of_cash, cash["value"] * latest, count).astype(float),
+        "settled": np.full(count, DAWN),  # from when `cash` is the answer
+        "split_hash": np.zeros(count, np.int64),
+        "cash_hash": np.zeros(count, np.int64),
+    }
+    np.multiply.at(events["ratio"], of_split, splits.ratio)
+    always = (cash["doubt"] != 0) | (cash["currency"] != 0)  # these always need their versions looked at
+    np.maximum.at(events["settled"], of_cash, np.where(always, FOREVER, np.where(latest, cash["since"], cash["until"])))
+    np.add.at(events["split_hash"], of_split, mix(splits.keys, splits.ratio, splits.doubled.astype(np.int64)))
+    np.add.at(events["cash_hash"], of_cash, mix(cash["place"], cash["value"], cash["doubt"], cash["currency"]) * latest)
+    return events
+
+
+def _spliced(old: Columns, new: Columns, replaced: Array) -> Columns:
+    """Both are in order of instrument, and `new` has the rows of the instruments to be replaced."""
+    if not len(replaced):
+        return old
+    # Neighbours are replaced together.
+    first, last = (
+        replaced[firsts(replaced - np.arange(len(replaced)))],
+        replaced[lasts(replaced - np.arange(len(replaced)))],
+    )
+    old_from, old_to = (
+        [0, *old["instrument"].searchsorted(last, "right")],
+        [*old["instrument"].searchsorted(first), None],
+    )
+    new_from = [*new["instrument"].searchsorted(first), len(new["instrument"]), None]
+    kept, added = list(map(slice, old_from, old_to)), list(map(slice, new_from, new_from[1:]))
+    return {
+        name: np.concatenate([part for a, b in zip(kept, added, strict=True) for part in (values[a], new[name][b])])
+        for name, values in old.items()
+    }
 
 
 def conversions(paid_in: Array, priced_in: Array) -> Array:

@@ -133,12 +133,16 @@ class Identity:
     @cached_property
     def fingerprints(self) -> Array:
         """Changes for an instrument whenever the history of any of its symbols does."""
-        symbols = key_owner(self._keys)
-        by_symbol, by_instrument = np.zeros(self.size, np.int64), np.zeros(self.size, np.int64)
-        np.add.at(by_symbol, symbols, mix(self._keys, self._holder))
-        np.add.at(by_instrument, self._holder, by_symbol[symbols])
-        np.add.at(by_instrument, self.unclaimed, by_symbol)
-        return by_instrument
+        by_symbol = np.zeros(self.size, np.int64)
+        np.add.at(by_symbol, key_owner(self._keys), mix(self._keys, self._holder))
+        return self.over_symbols(by_symbol)
+
+    def over_symbols(self, by_symbol: Array) -> Array:
+        """For each instrument, the sum of a number over the symbols that it has had."""
+        sums = np.zeros(self.size, np.int64)
+        np.add.at(sums, self._holder, by_symbol[key_owner(self._keys)])
+        np.add.at(sums, self.unclaimed, by_symbol)
+        return sums
 
     def details(self, instrument: int, cutoff: int = FOREVER) -> dict[str, str | None]:
         """The last word on each detail. Until any is known, the earliest stands in."""

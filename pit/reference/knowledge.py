@@ -6,10 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pit.arrays import Array, Columns, distinct
+from pit.arrays import Array, Columns, distinct, join, mix, take
 from pit.errors import not_found
 from pit.ledger import schema
-from pit.ledger.hashing import hash_bytes
 from pit.ledger.mirror import Snapshot
 from pit.reference import labels, sources
 from pit.reference.actions import read_versions
@@ -107,6 +106,12 @@ class Knowledge:
             return NO_CALENDAR
         return self.kept(("calendar", name), lambda: recorded_calendar(self.snapshot, name) or NO_CALENDAR)
 
+    def calendar_fingerprints(self, codes: Array) -> Array:
+        found = np.zeros(len(codes), np.int64)
+        for code in distinct(codes).tolist():
+            found[codes == code] = self.calendar(code).fingerprint
+        return found
+
     def detail(self, name: str, feeds: Sequence[Feed]) -> Array:
         """Each instrument's calendar or currency: from the first feed that gives one, else from its listing."""
         codes = self.identity.detail_codes[name]
@@ -131,21 +136,6 @@ class Knowledge:
     def ex_date_calendars(self) -> Array:
         return self.detail("calendar", self.feeds("actions") + self.feeds("bars"))
 
-    @cached_property
-    def _actions_version(self) -> Hashable:
-        calendars = hash_bytes(self.ex_date_calendars.tobytes()), self.snapshot.count(schema.calendar)
-        return self.deliveries.version("actions"), self.horizons.get("actions"), calendars
-
-    def action_versions(self, source: str) -> Columns:
-        def on_calendars(method: Callable[..., Array], instruments: Array, values: Array) -> Array:
-            return self.on_calendars(self.ex_date_calendars[instruments], method, values)
-
-        def build(_: object) -> Columns:
-            feed, horizon = self.feed(FeedName("actions", source, "")), self.horizons.get("actions")
-            return read_versions(self.snapshot, self.deliveries, self.identity, feed, on_calendars, horizon)
-
-        return self._shared(("actions", source), self._actions_version, build)
-
     def asked_for_actions(self, outcome: str = "first_known") -> dict[str, Array]:
         """For each source, which instruments it has answered for; or, with `first_refused`, refused."""
         horizon = self.horizons.get("actions", FOREVER - 1)
@@ -154,14 +144,41 @@ class Knowledge:
     def book(self, preferred: str | None) -> Book:
         """The actions for one source's bars: its own where it was asked, else the first-ranked source's."""
 
-        def build(_: object) -> Book:
-            asked = self.asked_for_actions()
+        def build(earlier: Book | None) -> Book:
+            asked, feeds = self.asked_for_actions(), self.feeds("actions")
             chosen = sources.choose(asked, self.declarations, self.identity.size)
             if preferred in asked:
                 chosen[asked[preferred]] = list(asked).index(preferred)
-            return Book({source: self.action_versions(source) for source in asked}, chosen, self.action_versions(""))
 
-        return self.kept(("book", preferred), lambda: self._shared(("book", preferred), self._actions_version, build))
+            def read(wanted: Array) -> Columns:
+                parts = [self._action_versions(feed, wanted & (chosen == at)) for at, feed in enumerate(feeds)]
+                rows = join(parts or [self._action_versions(self.feed(FeedName("actions", "", "")), wanted)])
+                return rows if len(parts) < 2 else take(rows, np.argsort(rows["instrument"], kind="stable"))
+
+            signatures = np.zeros(len(chosen), np.int64)
+            for at, feed in enumerate(feeds):
+                signatures += (chosen == at) * self._action_signatures(feed)
+            return Book(list(asked), chosen, signatures, read, earlier)
+
+        name = "book", preferred, self.backfill
+        return self.kept(name, lambda: self.snapshot.mirror.renewed(name, build))
+
+    def _action_signatures(self, feed: Feed) -> Array:
+        calendars = self.calendar_fingerprints(self.ex_date_calendars)
+        signatures = mix(feed["fingerprint"], self.identity.fingerprints, calendars)
+        if (horizon := self.horizons.get("actions")) is None:
+            return signatures
+        rows = live_assertions(self.snapshot, self.deliveries, "actions")
+        heard = np.bincount(rows["symbol"][rows["known"] <= horizon], minlength=self.identity.size)
+        complete = sum(delivery.known_at <= horizon for delivery in feed.complete)
+        return mix(signatures, self.identity.over_symbols(heard), complete)
+
+    def _action_versions(self, feed: Feed, wanted: Array) -> Columns:
+        def on_calendars(method: Callable[..., Array], instruments: Array, values: Array) -> Array:
+            return self.on_calendars(self.ex_date_calendars[instruments], method, values)
+
+        horizon = self.horizons.get("actions")
+        return read_versions(self.snapshot, self.deliveries, self.identity, feed, on_calendars, horizon, wanted)
 
     def universe(self, name: str, source: str | None, cutoff: int) -> Universe:
         feeds = {feed.name.source: feed for feed in self.feeds("members") if feed.name.feed == name and feed.live}

@@ -1,8 +1,10 @@
 """Permanent numbers for symbols and for their holders. An instrument's id is one of these."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -51,16 +53,19 @@ def read_names(snapshot: Snapshot) -> Names:
     return snapshot.mirror.derived("names", count, build)
 
 
-def register(writer: Writer, kind: str, arrivals: Mapping[str, tuple[int, int] | None]) -> Array:
-    """The id of each text, which is created if it is new. A symbol comes with its delivery's day and its row's."""
+def register(writer: Writer, kind: str, texts: Sequence[str], days: Sequence[Any] = ()) -> Array:
+    """The id of each text, which is created if it is new. Symbols come with the two days to look each up on."""
     ids = read_names(writer.snapshot()).ids[kind]
-    unseen = [
-        {"kind": kind, "text": text, **dict(zip(("known_day", "row_day"), arrivals[text] or (), strict=False))}
-        for text in arrivals
-        if text not in ids
+    found = np.array(list(map(ids.get, texts, repeat(0))), np.int64)
+    unseen = {texts[at]: at for at in np.flatnonzero(found == 0).tolist()}
+    rows = [
+        {"kind": kind, "text": text}
+        | {name: int(each[at]) for name, each in zip(("known_day", "row_day"), days, strict=False)}
+        for text, at in unseen.items()
     ]
-    created = {row.text: row.id for row in writer.add(schema.name, unseen)}
-    return np.array([ids.get(text) or created[text] for text in arrivals], np.int64)
+    created = {row.text: row.id for row in writer.add(schema.name, rows)}
+    found[found == 0] = [created[texts[at]] for at in np.flatnonzero(found == 0).tolist()]
+    return found
 
 
 def holder_text(source: str, holder: str) -> str:

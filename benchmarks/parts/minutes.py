@@ -51,6 +51,7 @@ def _load(folder: Path, market: MinuteMarket) -> tuple[float, np.ndarray]:
     seconds, totals = 0.0, np.zeros(2, np.int64)
     with closing(connect(folder)) as store:
         load = partial(store.load.bars, source=SOURCE, interval="1m", calendar=CALENDAR, basis="raw")
+        store.load.actions(source=SOURCE, symbol=market.symbols.tolist())  # there are none
         for piece in range(market.pieces):
             bars = market.bars(piece)
             seconds += timed(partial(load, bars, known_at=market.known_at(piece)))[0]

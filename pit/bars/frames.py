@@ -27,7 +27,7 @@ def time_index(labels: Array, length: int) -> pd.DatetimeIndex:
 
 def panel_frame(values: Array, index: Any, labels: Labels, fields: str | Sequence[str], ref: str) -> pd.DataFrame:
     """`values` is field by instrument by time."""
-    columns: Any = labels.copy(deep=True)
+    columns: Any = labels.copy(deep=not _PANDAS_3)
     if not isinstance(fields, str):
         codes: Any = np.arange(len(fields)).repeat(len(labels)), np.tile(np.arange(len(labels)), len(fields))
         columns = pd.MultiIndex([list(fields), columns], codes, names=["field", "symbol"], verify_integrity=False)
@@ -53,7 +53,7 @@ def long_frame(rows: Long, labels: Labels, fields: tuple[str, ...], length: int,
         rows.values,
         (rows.known > cutoff)[None],
     ]
-    return _frame(blocks, pd.RangeIndex(len(rows.time)), _long_columns(fields).copy(deep=True), ref)
+    return _frame(blocks, pd.RangeIndex(len(rows.time)), _long_columns(fields).copy(deep=not _PANDAS_3), ref)
 
 
 @cache
@@ -73,6 +73,6 @@ def _frame(blocks: list[Any], index: Any, columns: Any, ref: str) -> pd.DataFram
     else:  # as Arrow does it for pandas 2
         made = [_INTERNALS.api.make_block(block, at, ndim=2) for block, at in placed]
         manager = _INTERNALS.BlockManager(made, [columns, index], verify_integrity=False)
-        frame = pd.DataFrame._from_mgr(manager, manager.axes)  # type: ignore[operator]
+        frame = pd.DataFrame._from_mgr(manager, manager.axes)  # type: ignore[attr-defined]
     frame.attrs["ref"] = ref
     return frame

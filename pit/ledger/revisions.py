@@ -1,7 +1,7 @@
 """The one way in which reference data is stored: a row per revision, chained to the key's previous one."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -25,9 +25,12 @@ class Fact(BaseModel):
 
 @dataclass(frozen=True)
 class Kind:
+    name: str  # of its deliveries
     table: Table
     model: type[Fact]
     key: tuple[str, ...]
+    # What resolution needs of a fact, as a function and a NumPy type for each column.
+    numbers: Mapping[str, tuple[Callable[[Any], Any], type]] = field(default_factory=dict)
 
     @cached_property
     def key_of(self) -> Any:

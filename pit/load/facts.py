@@ -33,7 +33,7 @@ class Facts:
         self._intake, self._kind = intake, kind
         snapshot = intake.writer.snapshot()
         numbers = revisions.keys(snapshot, kind).number
-        asserted = live_assertions(snapshot, read_deliveries(snapshot), intake.feed.kind)["revision"]
+        asserted = live_assertions(snapshot, read_deliveries(snapshot), kind)["revision"]
         # By key: the revision last asserted. A voided delivery's rows are new again.
         self._standing = np.zeros(len(numbers), np.int64)
         self._standing[numbers[asserted]] = asserted
@@ -54,7 +54,7 @@ class Facts:
         own = {name: arrival.rows.columns[name] for name in ("line", "known") if name in arrival.rows.columns}
         asserted = own | {"revision": ids, "symbol": symbols[0][arrival.rows.columns["symbol"]]}
         asserted |= {} if days is None else {"day": days}
-        intake.record(arrival, symbols[1], assertions=put_assertions(writer, asserted), **columns)
+        intake.record(arrival, symbols[1], assertions=put_assertions(writer, kind, facts, asserted), **columns)
         self._count(ids, known if days is None else known + days)
 
     def _count(self, ids: Array, occasions: Array) -> None:

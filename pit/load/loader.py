@@ -1,10 +1,12 @@
 """`store.load`."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence, Set
 from pathlib import PurePath
 from typing import Any, Unpack
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from pit import loaders, times
@@ -160,8 +162,8 @@ def _member_documents(data: Any) -> Sequence[Document]:
     """A list of texts is tickers, unless they are paths of data files."""
     if isinstance(data, dict):
         raise InputError("A dict is not a list of members. Give a list of symbols, a frame or a file.")
-    if isinstance(data, list | tuple | set | frozenset) or type(data).__name__ in ("ndarray", "Index", "dict_keys"):
-        items = data if isinstance(data, set | frozenset) else list(data)
+    if isinstance(data, list | tuple | Set | Generator | np.ndarray | pd.Index):
+        items = data = data if isinstance(data, set | frozenset) else list(data)
         is_file = (isinstance(each, os.PathLike) or loaders.is_data_file(PurePath(str(each)).name) for each in items)
         if not len(items) or not all(is_file):
             return [loaders.symbol_list(items)]

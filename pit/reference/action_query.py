@@ -77,8 +77,8 @@ class ActionsQuery(results.Query):
         labels = self._chosen.labels.to_numpy(object)[rows["asked"]]
         for at in np.flatnonzero(rows["doubt"] * refuse_doubts)[:1]:
             raise doubted(Doubt(rows["doubt"][at]), labels[at], knowledge.deliveries[rows["delivery"][at]])
-        table = knowledge.snapshot.shared_rows(KIND.table)
-        revisions = [table[number - 1] for number in rows["revision"].tolist()]
+        fetched = knowledge.snapshot.mirror.database.fetch(select_revisions(KIND.table, rows["revision"]))
+        revisions = list(map({row.id: row for row in fetched}.__getitem__, rows["revision"].tolist()))
         columns = {
             "symbol": results.texts(labels),
             "ex_date": results.dates(rows["ex_date"]),

@@ -5,13 +5,14 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from pit.arrays import Array, Columns, firsts, join, lasts, take, where
 from pit.ledger import revisions, schema
 from pit.ledger.hashing import short_hash
 from pit.ledger.mirror import Snapshot
 from pit.reference import labels
-from pit.reference.assertions import live_assertions, revision_column
+from pit.reference.assertions import live_assertions
 from pit.reference.calendars import Calendar
 from pit.reference.deliveries import Deliveries
 from pit.reference.doubts import Doubt
@@ -34,11 +35,29 @@ class Action(revisions.Fact):
     withdrawn: bool = False
     value: float | None = None
     child: str | None = None
-    currency: str | None = None
+    currency: str | None = Field(None, pattern="^[A-Za-z0-9]{1,7}$")
     label: str | None = None  # tells apart two of one type on one date
 
 
-KIND = revisions.Kind(schema.action, Action, key=("source", "symbol", "ex_date", "type", "child", "label"))
+@lru_cache(maxsize=4096)
+def _variant(*parts: str | None) -> int:
+    return short_hash(*parts)
+
+
+KIND = revisions.Kind(
+    "actions",
+    schema.action,
+    Action,
+    key=("source", "symbol", "ex_date", "type", "child", "label"),
+    numbers={
+        "ex_date": (lambda fact: fact.ex_date, np.int64),
+        "type": (lambda fact: TYPES.index(fact.type), np.int64),
+        "value": (lambda fact: fact.value, np.float64),
+        "withdrawn": (lambda fact: fact.withdrawn, np.int64),
+        "currency": (lambda fact: labels.code(fact.currency), np.int64),
+        "variant": (lambda fact: _variant(fact.type, fact.child, fact.label), np.int64),
+    },
+)
 
 
 class Splits:
@@ -119,9 +138,8 @@ def _until(rows: Columns) -> Array:
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:
     symbols = identity.symbols_of(wanted.nonzero()[0])
-    rows = live_assertions(snapshot, deliveries, "actions", [delivery.id for delivery in feed.deliveries], symbols)
-    for name, (read, dtype) in _COLUMNS.items():
-        rows[name] = revision_column(snapshot, KIND.table, name, read, dtype)[rows["revision"]]
+    rows = live_assertions(snapshot, deliveries, KIND, [delivery.id for delivery in feed.deliveries], symbols)
+    rows["present"] = rows.pop("withdrawn") == 0
     # On the day of a delisting, the ticker is already free.
     held_on = rows["ex_date"] - DAY * (rows["type"] == DELISTING)
     dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], held_on)
@@ -158,18 +176,3 @@ def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars)
     doubt[splits.any_doubled(low, high)] = Doubt.DOUBLED_SPLIT
     doubt[(high > low) & (terms["basis"] == 0)] = Doubt.NO_BASIS
     return {"value": rows["value"] * splits.product(low, high), "doubt": doubt}
-
-
-@lru_cache(maxsize=4096)
-def _variant(*parts: str | None) -> int:
-    return short_hash(*parts)
-
-
-_COLUMNS = {
-    "ex_date": (lambda row: row.ex_date, np.int64),
-    "type": (lambda row: TYPES.index(row.type), np.int64),
-    "value": (lambda row: row.value, np.float64),
-    "present": (lambda row: not row.withdrawn, bool),
-    "currency": (lambda row: labels.code(row.currency), np.int64),
-    "variant": (lambda row: _variant(row.type, row.child, row.label), np.int64),
-}

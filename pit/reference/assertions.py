@@ -1,6 +1,9 @@
-"""Which revision each row of a reference delivery asserted. A repeat adds no revision, but it still counts."""
+"""Which revision each row of a reference delivery asserted. A repeat adds no revision, but it still counts.
 
-from collections.abc import Callable
+The numbers that resolution needs are packed beside them, so that no read has to fetch a row for each revision.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from pit.ledger import blobs
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
 from pit.ledger.packing import pack, unpack
+from pit.ledger.revisions import Fact, Kind
 from pit.reference.deliveries import Deliveries
 from pit.times import NO_TIME
 
@@ -19,20 +23,24 @@ _STORED = ("revision", "symbol", "line", "known", "day")
 _TIME_COLUMNS = ("valid_from", "valid_to", "ex_date", "known_at")
 
 
-def put_assertions(writer: Writer, columns: Columns) -> bytes:
+def put_assertions(writer: Writer, kind: Kind, facts: Sequence[Fact], columns: Columns) -> bytes:
     """`known` and `day` may be left out."""
-    absent = np.full(len(columns["line"]), NO_TIME)
-    return blobs.put_parts(writer, pack({name: columns.get(name, absent) for name in _STORED}))
+    absent = np.full(len(facts), NO_TIME)
+    return blobs.put_parts(writer, pack({name: columns.get(name, absent) for name in _STORED} | _numbers(kind, facts)))
 
 
-def _every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: str) -> Columns:
+def _numbers(kind: Kind, facts: Sequence[Fact]) -> Columns:
+    return {name: np.array(list(map(read, facts)), dtype) for name, (read, dtype) in kind.numbers.items()}
+
+
+def _every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: Kind) -> Columns:
     """In the order of delivery, voided and refused ones too."""
-    last = deliveries.last_ids.get(kind, 0)
+    last = deliveries.last_ids.get(kind.name, 0)
 
     def build(earlier: tuple[int, Columns] | None) -> tuple[int, Columns]:
         if earlier is None or earlier[0] > last:
-            earlier = 0, dict.fromkeys((*_STORED, "delivery"), NO_INTS)
-        rows = [d.row for d in deliveries.all[earlier[0] : last] if d.row.kind == kind and d.row.assertions]
+            earlier = 0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | _numbers(kind, [])
+        rows = [d.row for d in deliveries.all[earlier[0] : last] if d.row.kind == kind.name and d.row.assertions]
         contents = blobs.get_parts(snapshot.mirror.database, [row.assertions for row in rows])
         parts = [
             columns | {"delivery": np.full(len(columns["line"]), row.id)}
@@ -40,11 +48,11 @@ def _every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: str) -> C
         ]
         return last, join([earlier[1], *parts])
 
-    return snapshot.mirror.derived(("assertions", kind), last, build)[1]
+    return snapshot.mirror.derived(("assertions", kind.name), last, build)[1]
 
 
 def live_assertions(
-    snapshot: Snapshot, deliveries: Deliveries, kind: str, among: list[int] | None = None, symbols: Array | None = None
+    snapshot: Snapshot, deliveries: Deliveries, kind: Kind, among: list[int] | None = None, symbols: Array | None = None
 ) -> Columns:
     """Perhaps only of some deliveries, or some symbols. `own_known` is the row's own time, if it had one."""
     columns, counts = _every_assertion(snapshot, deliveries, kind), deliveries.terms["live"]
@@ -54,17 +62,6 @@ def live_assertions(
         counts = counts & np.isin(np.arange(len(counts)), among)
     columns = where(columns, counts[columns["delivery"]])
     return columns | {"own_known": columns["known"], "known": deliveries.known(columns["delivery"], columns["known"])}
-
-
-def revision_column(snapshot: Snapshot, table: Table, name: str, read: Callable[[Any], Any], dtype: Any) -> Array:
-    """One value of each revision, by its id."""
-    count = snapshot.count(table)
-
-    def build(earlier: Array | None) -> Array:
-        earlier = np.zeros(1, dtype) if earlier is None else earlier[: count + 1]
-        return np.concatenate([earlier, np.array(list(map(read, snapshot.rows(table, len(earlier) - 1))), dtype)])
-
-    return snapshot.mirror.derived(("column", table.name, name), count, build)
 
 
 class _Moment(TypeDecorator[Any]):

@@ -20,7 +20,7 @@ class Declaration(revisions.Fact):
     value: str | None  # None takes it back
 
 
-KIND = revisions.Kind(schema.declaration, Declaration, key=("about", "subject", "name"))
+KIND = revisions.Kind("declarations", schema.declaration, Declaration, key=("about", "subject", "name"))
 
 
 def one_of(*allowed: Any) -> Callable[[Any, str], Any]:

@@ -136,7 +136,7 @@ class Deliveries:
     terms: Columns  # by id; row 0 is padding
 
     def __getitem__(self, number: int) -> Delivery:
-        if not isinstance(number, int | np.integer) or not 0 < number <= len(self.all):
+        if not isinstance(number, int | np.integer) or isinstance(number, bool) or not 0 < number <= len(self.all):
             raise NotFoundError(
                 f"There is no delivery {number!r}. `pit deliveries` lists the {len(self.all):,} there are."
             )

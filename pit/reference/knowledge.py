@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from sqlalchemy import select
 
 from pit.arrays import Array, Columns, distinct, join, mix, take
 from pit.errors import not_found
 from pit.ledger import schema
 from pit.ledger.mirror import Snapshot
-from pit.reference import labels, sources
+from pit.reference import actions, labels, listings, sources
 from pit.reference.actions import read_versions
 from pit.reference.assertions import live_assertions
 from pit.reference.book import Book
@@ -26,7 +27,7 @@ from pit.reference.names import read_names
 from pit.times import DAWN, FOREVER
 
 T = TypeVar("T")
-_DATED_KINDS = ("instruments", "actions")
+_DATED_KINDS = (listings.KIND, actions.KIND)
 
 
 class Knowledge:
@@ -54,9 +55,9 @@ class Knowledge:
     def _arrivals(self) -> dict[str, Array]:
         arrivals = {}
         for kind in _DATED_KINDS:
-            feeds = self.deliveries.of_kind(kind).values()
+            feeds = self.deliveries.of_kind(kind.name).values()
             whole = np.array([DAWN, *(delivery.known_at for feed in feeds for delivery in feed)])
-            arrivals[kind] = distinct(
+            arrivals[kind.name] = distinct(
                 np.concatenate([whole, live_assertions(self.snapshot, self.deliveries, kind)["known"]])
             )
         return arrivals
@@ -82,10 +83,10 @@ class Knowledge:
         def build(earlier: Identity | None) -> Identity:
             if earlier is not None and earlier.version == version:
                 return earlier.with_names(read_names(snapshot))
-            listings = snapshot.mirror.derived(
+            listed = snapshot.mirror.derived(
                 "listings", version, lambda _: read_listings(snapshot, self.deliveries, horizon)
             )
-            return Identity(read_names(snapshot), snapshot.shared_rows(schema.name), listings, version)
+            return Identity(read_names(snapshot), snapshot.shared_rows(schema.name), listed, version)
 
         return snapshot.mirror.derived("identity", (version, snapshot.count(schema.name)), build)
 
@@ -168,7 +169,7 @@ class Knowledge:
         signatures = mix(feed["fingerprint"], self.identity.fingerprints, calendars)
         if (horizon := self.horizons.get("actions")) is None:
             return signatures
-        rows = live_assertions(self.snapshot, self.deliveries, "actions")
+        rows = live_assertions(self.snapshot, self.deliveries, actions.KIND)
         heard = np.bincount(rows["symbol"][rows["known"] <= horizon], minlength=self.identity.size)
         complete = sum(delivery.known_at <= horizon for delivery in feed.complete)
         return mix(signatures, self.identity.over_symbols(heard), complete)
@@ -206,6 +207,9 @@ class Knowledge:
         return Lookup(self.identity, self.feeds, self.members, self._spun_off, self.backfill)
 
     def _spun_off(self) -> set[str]:
-        rows = self.snapshot.shared_rows(schema.action)
-        live = live_assertions(self.snapshot, self.deliveries, "actions")["revision"]
-        return {rows[number - 1].child for number in live.tolist()}
+        table = schema.action
+        rows = self.snapshot.mirror.database.fetch(select(table.c.id, table.c.child).where(table.c.child.is_not(None)))
+        live = (
+            set(live_assertions(self.snapshot, self.deliveries, actions.KIND)["revision"].tolist()) if rows else set()
+        )
+        return {row.child for row in rows if row.id in live}

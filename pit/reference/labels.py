@@ -4,17 +4,19 @@ from functools import cache
 
 from pit.ledger.hashing import short_hash
 
-_TEXTS: dict[int, str] = {}
+_LONG_TEXTS: dict[int, str] = {}
 
 
 @cache
 def code(text: str | None) -> int:
-    if text is None:
-        return 0
-    number = short_hash(text)
-    _TEXTS[number] = text
+    """A text of up to seven bytes is its own number, so that number can be stored."""
+    written = (text or "").encode()
+    if len(written) < 8:
+        return int.from_bytes(written)
+    number = -abs(short_hash(text))
+    _LONG_TEXTS[number] = written.decode()
     return number
 
 
 def text(number: int) -> str | None:
-    return _TEXTS[number] if number else None
+    return _LONG_TEXTS[number] if number < 0 else number.to_bytes(7).lstrip(b"\0").decode() or None

@@ -11,7 +11,7 @@ from pit.arrays import Array, Columns, lasts, take
 from pit.ledger import revisions, schema
 from pit.ledger.hashing import short_hash
 from pit.ledger.mirror import Snapshot
-from pit.reference.assertions import live_assertions, revision_column
+from pit.reference.assertions import live_assertions
 from pit.reference.deliveries import Deliveries
 from pit.reference.resolve import day_key, in_order
 from pit.times import DAWN, DAY, FOREVER
@@ -35,7 +35,17 @@ class Listing(revisions.Fact):
     sector: str | None = None
 
 
-KIND = revisions.Kind(schema.listing, Listing, key=("source", "holder", "symbol", "valid_from"))
+def _rivalry(name: str, row: Any) -> int:
+    return short_hash(row.source, getattr(row, name)) if row.holder and not is_dated(row) else 0
+
+
+KIND = revisions.Kind(
+    "instruments",
+    schema.listing,
+    Listing,
+    key=("source", "holder", "symbol", "valid_from"),
+    numbers={f"rivals_by_{name}": (partial(_rivalry, name), np.int64) for name in ("holder", "symbol")},
+)
 
 
 def is_dated(row: Any) -> bool:
@@ -74,13 +84,13 @@ class Listed:
 
 def read_listings(snapshot: Snapshot, deliveries: Deliveries, horizon: int) -> list[Listed]:
     """Every key that stands, in the order in which they became known."""
-    found = live_assertions(snapshot, deliveries, "instruments")
+    found = live_assertions(snapshot, deliveries, KIND)
     found = take(found, found["known"] <= horizon)
     key = revisions.keys(snapshot, KIND).number[found["revision"]]
     order = in_order(key, found["known"], found["delivery"])
     found, key = take(found, order), key[order]
     returns: dict[int, list[int]] = {}
-    for at in _returns(snapshot, found, key).tolist():
+    for at in _returns(found, key).tolist():
         returns.setdefault(int(key[at]), []).append(int(found["known"][at]))
     last = lasts(key)
     changed = last.copy()
@@ -98,16 +108,12 @@ def read_listings(snapshot: Snapshot, deliveries: Deliveries, horizon: int) -> l
     return sorted((entry for entry in listed if not entry.row.withdrawn), key=lambda entry: entry.known[0])
 
 
-def _returns(snapshot: Snapshot, found: Columns, key: Array) -> Array:
+def _returns(found: Columns, key: Array) -> Array:
     """The undated claims that are made again, after a day on which their holder or symbol came with another."""
     back = np.zeros(len(key), bool)
     for name in ("holder", "symbol"):
-        rivalries = revision_column(snapshot, KIND.table, f"rivals by {name}", partial(_rivalry, name), np.int64)
-        rivalry = np.unique(rivalries, return_inverse=True)[1][found["revision"]]
+        rivalries = found[f"rivals_by_{name}"]
+        rivalry = np.unique(rivalries, return_inverse=True)[1]
         turn = np.unique(day_key(rivalry, found["known"]), return_inverse=True)[1]
-        back[1:] |= (key[1:] == key[:-1]) & (np.diff(turn) > 1) & (rivalries[found["revision"][1:]] != 0)
+        back[1:] |= (key[1:] == key[:-1]) & (np.diff(turn) > 1) & (rivalries[1:] != 0)
     return np.flatnonzero(back)
-
-
-def _rivalry(name: str, row: Any) -> int:
-    return short_hash(row.source, getattr(row, name)) if row.holder and not is_dated(row) else 0

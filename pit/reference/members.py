@@ -10,7 +10,7 @@ from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, lasts, take
 from pit.errors import PitError
 from pit.ledger import revisions, schema
 from pit.ledger.mirror import Snapshot
-from pit.reference.assertions import live_assertions, revision_column
+from pit.reference.assertions import live_assertions
 from pit.reference.deliveries import Deliveries
 from pit.reference.feeds import Feed
 from pit.reference.identity import Identity
@@ -30,7 +30,21 @@ class Member(revisions.Fact):
     change: int | None = None  # 1 joins, -1 leaves
 
 
-KIND = revisions.Kind(schema.member, Member, key=("source", "universe", "symbol", "role", "valid_from"))
+KIND = revisions.Kind(
+    "members",
+    schema.member,
+    Member,
+    key=("source", "universe", "symbol", "role", "valid_from"),
+    numbers={
+        "start": (lambda fact: DAWN if fact.valid_from is None else fact.valid_from, np.int64),
+        "end": (
+            lambda fact: FOREVER if fact.valid_to is None or fact.valid_to >= _OPEN_END else fact.valid_to,
+            np.int64,
+        ),
+        "change": (lambda fact: fact.change or 0, np.int64),
+        "listed": (lambda fact: fact.role == "list", np.int64),
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +94,7 @@ class Universe:
         order = in_order(day, known, delivery)
         self._day, self._statement = day[order], number[order]
         self._since = visible_from(firsts(self._day), known[order], self._day, lags[delivery[order]], self.first_known)
+        self._until = _overtaken(self.statements, self._day, self._statement, known[order])
         changes = _without_renamings(take(rows, rows["change"] != 0))
         key = day_key(changes["instrument"], changes["start"])
         order = in_order(key, changes["known"], changes["delivery"])
@@ -89,7 +104,7 @@ class Universe:
 
     def on(self, day: int, cutoff: int) -> Membership:
         """The latest visible day carries forward, and later additions and removals apply to it."""
-        visible = np.flatnonzero(self._since[: self._day.searchsorted(day, "right")] <= cutoff)
+        visible = self._visible(cutoff, int(self._day.searchsorted(day, "right")))
         statement = self.statements[self._statement[visible[-1]]] if len(visible) else None
         listed_day = int(self._day[visible[-1]]) if len(visible) else DAWN
         instruments = NO_INTS if statement is None else statement.rows["instrument"][statement.on(listed_day)]
@@ -110,6 +125,9 @@ class Universe:
             np.union1d(np.setdiff1d(instruments, changed, True), changed[joins]), statement, listed_day, rows
         )
 
+    def _visible(self, cutoff: int, rows: int) -> Array:
+        return ((self._since[:rows] <= cutoff) & (cutoff < self._until[:rows])).nonzero()[0]
+
     def _refuse_leavers_who_never_joined(self, rows: Array) -> None:
         rows = rows[lasts(self.changes["instrument"][rows], self.changes["start"][rows])]
         first = rows[firsts(self.changes["instrument"][rows])]
@@ -122,7 +140,7 @@ class Universe:
 
     def turning_days(self, cutoff: int) -> Array:
         """Every day on which the membership, as known at the cut-off, can differ from the day before's."""
-        visible = np.flatnonzero(self._since <= cutoff)
+        visible = self._visible(cutoff, len(self._day))
         visible = visible[lasts(self._day[visible])]
         day, number = self._day[visible], self._statement[visible]
         dates = [self.statements[at].dates for at in distinct(number)]
@@ -130,6 +148,17 @@ class Universe:
         return distinct(
             np.concatenate([day[firsts(number)], np.intersect1d(np.concatenate([NO_INTS, *dates]), day), changes])
         )
+
+
+def _overtaken(statements: list[Statement], day: Array, number: Array, known: Array) -> Array:
+    """When each row stops counting. Ranges that look ahead yield there to whatever is known later of a nearer day."""
+    until = np.full(len(day), FOREVER)
+    for at, statement in enumerate(statements):
+        if statement.first_day < statement.last_day and statement.last_day > statement.known:
+            ahead = slice(day.searchsorted(times.day_of(statement.known)), None)
+            news = np.minimum.accumulate(np.where(known[ahead] > statement.known, known[ahead], FOREVER))
+            until[ahead] = np.where(number[ahead] == at, news, until[ahead])
+    return until
 
 
 def symbol_days(start: Array, end: Array | int, change: Array | int) -> Array:
@@ -149,9 +178,7 @@ def _without_renamings(changes: Columns) -> Columns:
 
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed) -> Columns:
-    rows = live_assertions(snapshot, deliveries, "members", [delivery.id for delivery in feed.deliveries])
-    for name, read in _COLUMNS.items():
-        rows[name] = revision_column(snapshot, KIND.table, name, read, np.int64)[rows["revision"]]
+    rows = live_assertions(snapshot, deliveries, KIND, [delivery.id for delivery in feed.deliveries])
     known_day = rows["known"] // DAY * DAY
     date = np.where(rows["day"] != NO_TIME, rows["day"], np.where(rows["start"] != DAWN, rows["start"], known_day))
     date = symbol_days(date, rows["end"], rows["change"])
@@ -193,11 +220,3 @@ def _statement(delivery: int, known: int, day: int, rows: Columns) -> Statement:
     return Statement(
         delivery, known, first, int(dates.max(initial=times.day_of(known))), np.union1d(dates, [first]), rows
     )
-
-
-_COLUMNS = {
-    "start": lambda row: DAWN if row.valid_from is None else row.valid_from,
-    "end": lambda row: FOREVER if row.valid_to is None or row.valid_to >= _OPEN_END else row.valid_to,
-    "change": lambda row: row.change or 0,
-    "listed": lambda row: row.role == "list",
-}

@@ -130,3 +130,12 @@ def test_an_unknown_universe_is_an_error_with_near_matches(store):
     load_members(store, ["A"], D1, universe="sp500")
     with pytest.raises(pit.NotFoundError, match="Did you mean sp500"):
         store.as_of().universe("sp50")
+
+
+def test_an_announced_end_does_not_outrank_what_is_known_later(store):
+    load_members(store, csv("symbol,start,end", f"A,{D1},", f"B,{D1},{D5}"), D2)
+    assert members(store.as_of(D5)) == ["A"]
+    load_members(store, csv("symbol,start,end", f"A,{D1},", f"B,{D1},", f"C,{D3},"), D3)  # B stays after all
+    assert members(store.as_of(D4)) == members(store.as_of(D5)) == ["A", "B", "C"]
+    assert store.as_of(D2).universe("u").on(D5).symbols() == ["A"]
+    assert ranges(store.as_of(LATER).universe("u")) == [("A", D1, None), ("B", D1, None), ("C", D3, None)]

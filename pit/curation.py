@@ -7,7 +7,7 @@ from pit.errors import InputError, not_found, warn
 from pit.ledger.commits import Ledger, Writer
 from pit.load.options import Terms
 from pit.reference import declarations
-from pit.reference.calendars import record_calendar
+from pit.reference.calendars import USUAL_START, record_calendar
 from pit.reference.deliveries import read_deliveries
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit
 
@@ -31,7 +31,9 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
             terms, declarations.read_declarations(writer.snapshot()).of("source", name).get("zone")
         )
         if "calendar" in said:
-            record_calendar(writer, said["calendar"])
+            bars = [each for each in deliveries.all if (each.row.kind, each.row.source) == ("bars", name)]
+            earliest = min((int(each.spans.first.min(initial=USUAL_START)) for each in bars), default=None)
+            record_calendar(writer, said["calendar"], earliest)
         about, subject = ("source", name) if delivery is None else ("delivery", int(delivery))
         declarations.declare(writer, about, subject, said)
         writer.notes.append(f"Declare {', '.join(said)} of {about} {subject}")

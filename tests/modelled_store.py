@@ -44,7 +44,7 @@ class ModelledStore:
             columns = ["symbol", "time", "close"] if delivery.kind == "bars" else ["symbol", "ex_date", "type", "value"]
             frame = pd.DataFrame([(*key, value) for key, value in delivery.rows.items()], columns=columns)
             load = getattr(self.store.load, delivery.kind)
-            receipt = load(frame, basis=delivery.basis, complete=delivery.complete, **terms)
+            receipt = quietly(lambda: load(frame, basis=delivery.basis, complete=delivery.complete, **terms))
         if not receipt.skipped:
             delivery.number = receipt.delivery
             self.model.deliveries.append(delivery)

@@ -98,7 +98,9 @@ class Model:
         factors = [(ex, 1 / r) for ex, r in splits.items() if ex <= cutoff.date() and mode in ("all", "splits")]
         for ex, cash in self.cash(symbol, cutoff, backfill).items() if mode == "all" else ():
             if traded and min(traded) < ex <= max(traded):
-                factors.append((ex, 1 - cash / traded[max(day for day in traded if day < ex)]))
+                last = max(day for day in traded if day < ex)
+                close = traded[last] / prod(r for day, r in splits.items() if last < day < ex)
+                factors.append((ex, 1 - cash / close))
         return {day: (close * prod(f for ex, f in factors if ex > day), a) for day, (close, a) in result.items()}
 
     def may_have_a_seam(self, symbol, cutoff, backfill):

@@ -88,6 +88,7 @@ def _rows(viewpoint: Viewpoint, feed: Feed, instrument: Array, label: int) -> pa
     stored = timeline.tied(read_blocks(knowledge.snapshot, blocks, symbols, fields), context)
     stored = take(stored, stored["instrument"] == instrument[0])
     counted = timeline.assertions(stored, context)
+    counted["traded"] = context.traded_prices(counted)
     counted["since"] = timeline.since(counted, firsts(counted["time"]), context)
     counted, stored = take(counted, counted["time"] == label), take(stored, stored["time"] == label)
     found = _records(counted, _statuses(counted, viewpoint.cutoff, context))
@@ -132,11 +133,7 @@ def _table(rows: list[dict[str, Any]], context: Context, fields: list[str]) -> p
     commit = schema.commit.c
     query = select(commit.id, commit.recorded_at).where(commit.id.in_({each.row.commit for each in deliveries}))
     recorded = {row.id: row.recorded_at for row in knowledge.snapshot.mirror.database.fetch(query)}
-    closing = column_of(context.closing_field or "")
-    traded = [
-        row.get(closing, np.nan) * row.get("scale", 1) if "closed" in row and not row.get("doubt") else np.nan
-        for row in rows
-    ]
+    traded = [row["traded"] if "traded" in row and not row.get("doubt") else np.nan for row in rows]
     columns = {
         "status": results.texts([row["status"] for row in rows]),
         "known_at": results.moments(row["known"] for row in rows),

@@ -22,7 +22,7 @@ def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) ->
     """`headers` has the start of every instrument's last record: what it is built from."""
     knowledge = context.knowledge
     blocks = find_blocks(knowledge.snapshot, context.feed.name, knowledge.identity.symbols_of(instruments))
-    for group in _groups(instruments, blocks, knowledge.identity.size):
+    for group in groups(instruments, blocks, knowledge.identity.size):
         symbols = knowledge.identity.symbols_of(group)
         rows = timeline.tied(
             read_blocks(knowledge.snapshot, holding(blocks, symbols), symbols, context.fields), context
@@ -38,7 +38,7 @@ def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) ->
         shelf.publish(np.array(records, np.int64))
 
 
-def _groups(instruments: Array, blocks: list[Any], size: int) -> list[Array]:
+def groups(instruments: Array, blocks: list[Any], size: int) -> list[Array]:
     """As many instruments at a time as should fit in memory."""
     density = np.zeros(size + 1)
     for block in blocks:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, find, firsts, join, lasts, take
+from pit.arrays import Array, Columns, distinct, find, firsts, join, lasts, take, where
 from pit.bars import timeline
 from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, holding, read_blocks
 from pit.bars.context import Context
@@ -50,10 +50,15 @@ def count_omissions(spans: Spans, delivery: int, context: Context) -> int:
     count = 0
     if any(block.delivery != delivery for block in blocks):
         for group in np.array_split(symbols, min(len(symbols), sum(b.rows for b in blocks) // _ROWS_AT_ONCE + 1)):
-            stored = read_blocks(snapshot, holding(blocks, group), group, context.fields)
-            said = timeline.assertions(timeline.tied(stored, context), context)
-            stood = np.roll(said["present"], 1) & ~firsts(said["instrument"], said["time"])
-            count += int((stood & (said["delivery"] == delivery) & (said["line"] == 0)).sum())
+            stored = timeline.tied(read_blocks(snapshot, holding(blocks, group), group, context.fields), context)
+            known = context.knowledge.deliveries[delivery].known_at
+            before = timeline.assertions(where(stored, stored["delivery"] != delivery), context)
+            before = where(before, before["known"] <= known)
+            stood = where(before, before["present"] & lasts(before["instrument"], before["time"]))
+            said = timeline.assertions(stored, context)
+            omitted = where(said, (said["delivery"] == delivery) & (said["line"] == 0))
+            keys = bar_keys(*(np.concatenate([stood[name], omitted[name]]) for name in ("instrument", "time")))
+            count += len(keys) - len(distinct(keys))
     return count
 
 

@@ -1,13 +1,14 @@
 """One feed of bars at one pin, with all that its rows' meaning depends on."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from pit import times
-from pit.arrays import Array
+from pit.arrays import Array, Columns
 from pit.bars.blocks import column_of
-from pit.bars.fields import closing_field
+from pit.bars.fields import closing_fields
 from pit.reference import labels
 from pit.reference.book import Book
 from pit.reference.calendars import Calendar
@@ -26,9 +27,10 @@ class Context:
         self.length = times.interval_length(feed.name.feed)
         self.fields = feed.fields
         self.columns = [column_of(field) for field in self.fields]
-        self.closing_field = closing_field(self.fields)
-        self.calendars = knowledge.detail("calendar", [feed])
-        self.currencies = knowledge.detail("currency", [feed])
+        self.closing_fields = closing_fields(self.fields)
+        siblings = [other for other in knowledge.feeds("bars") if other.name.source == feed.name.source]
+        self.calendars = knowledge.detail("calendar", [feed, *siblings])
+        self.currencies = knowledge.detail("currency", [feed, *siblings])
 
     @cached_property
     def only_calendar(self) -> int | None:
@@ -47,6 +49,25 @@ class Context:
         exempt = [code for code in np.unique(classes).tolist() if str(labels.text(code)).lower() in _HAVE_NO_ACTIONS]
         uncovered: Array = (self.book.chosen == NO_SOURCE) & ~np.isin(classes, exempt)
         return uncovered
+
+    def closing_prices(self, column: Callable[[str], Array], count: int) -> Array:
+        """Each bar's price as delivered, given a way to get any field of these bars."""
+        prices = np.full(count, np.nan)
+        for field in self.closing_fields:
+            if (absent := np.isnan(prices)).any():
+                prices[absent] = column(field)[absent]
+        return prices
+
+    def traded_prices(self, rows: Columns) -> Array:
+        prices: Array = self.closing_prices(lambda field: rows[column_of(field)], len(rows["time"])) * rows.get(
+            "scale", 1
+        )
+        return prices
+
+    def splits_since(self, instruments: Array, bar_times: Array, ex_dates: Array) -> Array:
+        """What to divide a close by, to have it in the shares held on the eve of an ex-date."""
+        splits = self.book.splits
+        return splits.product(*splits.between(instruments, self.days(instruments, bar_times), ex_dates - times.DAY))
 
     def closes(self, instruments: Array, bar_times: Array) -> Array:
         return self.knowledge.on_calendars(self.calendars[instruments], Calendar.closes, bar_times, self.length)

@@ -6,7 +6,7 @@ import pyarrow as pa
 from pit import results, times
 from pit.arrays import Array
 from pit.bars.reading import Reading, read_rows
-from pit.bars.recent import completed_slots
+from pit.bars.recent import slots_within
 from pit.bars.window import Window
 from pit.reference.action_query import coverage_columns, standing
 from pit.reference.actions import DELISTING
@@ -14,7 +14,7 @@ from pit.reference.viewpoint import Viewpoint
 from pit.times import DAWN, FOREVER
 
 
-def coverage(reading: Reading, viewpoint: Viewpoint, counted_back: bool) -> pa.Table:
+def coverage(reading: Reading, viewpoint: Viewpoint) -> pa.Table:
     chosen, selection = reading.chosen, reading.selection
     size = len(chosen.labels)
     source, bars, assumed = np.full(size, None), np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -27,10 +27,9 @@ def coverage(reading: Reading, viewpoint: Viewpoint, counted_back: bool) -> pa.T
         rows = standing(viewpoint, book, chosen.instruments[members])
         ended = rows["type"] == DELISTING
         delisted[members[rows["asked"][ended]]] = rows["ex_date"][ended]
-    start, end = reading.bounds
-    if counted_back and len(reading.axis):
-        start = int(reading.axis[0])
-    for window, (stock, _, members) in zip(reading.windows, selection.groups, strict=True):
+    for window, (start, end), (stock, _, members) in zip(
+        reading.windows, reading.bounds, selection.groups, strict=True
+    ):
         source[members[selection.held[members]]] = stock.feed.name.source
         found = read_rows(window, (), "delivered", None)
         owner = members[found.owner]
@@ -40,7 +39,7 @@ def coverage(reading: Reading, viewpoint: Viewpoint, counted_back: bool) -> pa.T
         np.maximum.at(last, owner, found.time)
         if window.calendar.name is not None:
             # A series that began before the window is expected from the window's start.
-            since = np.where(window.low > 0, DAWN if start is None else start, first[members])
+            since = np.where(window.low > 0, start, first[members])
             missing = _gaps(window, found.owner, found.time, since, end, delisted[members], viewpoint.cutoff)
             gaps[members] = np.where(selection.held[members], missing, -1)
     label = results.dates if selection.length == times.DAY else results.moments
@@ -59,17 +58,13 @@ def coverage(reading: Reading, viewpoint: Viewpoint, counted_back: bool) -> pa.T
     return results.to_table(columns, viewpoint.ref)
 
 
-def _gaps(
-    window: Window, owner: Array, time: Array, since: Array, end: int | None, delisted: Array, cutoff: int
-) -> Array:
+def _gaps(window: Window, owner: Array, time: Array, since: Array, end: int, delisted: Array, cutoff: int) -> Array:
     """How many bars the calendar expects, up to a delisting, that are not there. Beyond its bounds it expects none."""
     calendar, length = window.calendar, window.stock.length
-    begin = max(int(since.min()), calendar.first_day)
-    until = min(cutoff, calendar.end_day - 1, FOREVER if end is None else end + 2 * times.DAY)
-    if begin > until:
-        return np.zeros(len(since), np.int64)
-    slots = completed_slots(calendar, length, begin, until, 1 << 40)
-    stop = np.minimum(calendar.labels(delisted, length), FOREVER if end is None else end + 1)
+    slots = slots_within(
+        calendar, length, (max(int(since.min()), calendar.first_day), min(end, calendar.end_day - 1)), cutoff
+    )
+    stop = calendar.labels(delisted, length)
     low, high = slots.searchsorted(since), slots.searchsorted(stop)
     slot = slots.searchsorted(time)
     fills = (slot >= low[owner]) & (slot < high[owner]) & (np.append(slots, FOREVER)[slot] < time + length)

@@ -74,8 +74,8 @@ def _undo_cash(rows: Columns, pending: Array, context: Context) -> None:
         span = slice(*rows["instrument"].searchsorted([instrument, instrument + 1]))
         series, waiting = {name: values[span] for name, values in rows.items()}, pending[span]
         versions = zip(series["through"][waiting].tolist(), series["delivery"][waiting].tolist(), strict=True)
-        # Latest first: an earlier delivery may end before an ex-date, and need a close from a later one.
-        for through, delivery in sorted(set(versions), reverse=True):
+        # A delivery may lack the close before an ex-date. A later one can supply it, unless that would be hindsight.
+        for through, delivery in sorted(set(versions), reverse=context.knowledge.backfill):
             own = np.flatnonzero((series["delivery"] == delivery) & (series["through"] == through))
             _undo_cash_of_delivery(series, own, waiting, context)
             waiting[own] = False
@@ -83,11 +83,12 @@ def _undo_cash(rows: Columns, pending: Array, context: Context) -> None:
 
 def _undo_cash_of_delivery(series: Columns, own: Array, waiting: Array, context: Context) -> None:
     book, instrument, day = context.book, int(series["instrument"][0]), series["day"]
-    closes = series[column_of(context.closing_field)] if context.closing_field else np.full(len(day), np.nan)
+    closes = context.closing_prices(lambda field: series[column_of(field)], len(day))
     events = np.arange(*book.after(instrument, np.array([day[own[0]], series["through"][own[0]]])))
     amounts = book.cash(events, FOREVER - 1, np.full(len(events), context.currencies[instrument]))
     priced = own[~np.isnan(closes[own])]
-    others = np.flatnonzero(~np.isnan(closes) & ~waiting & (series["doubt"] == 0))
+    usable = context.knowledge.backfill | (series["known"] <= series["known"][own].min())
+    others = np.flatnonzero(usable & ~np.isnan(closes) & ~waiting & (series["doubt"] == 0))
     scales, doubts = np.ones(len(events) + 1), np.zeros(len(events) + 1, np.int64)
     for at in reversed(range(len(events))):
         ex_date, cash = book.ex_date[events[at]], amounts[at]
@@ -97,6 +98,7 @@ def _undo_cash_of_delivery(series: Columns, own: Array, waiting: Array, context:
         mine, other = (rows[: day[rows].searchsorted(ex_date)][-1:] for rows in (priced, others))
         if len(other) and not (len(mine) and series["time"][mine[0]] >= series["time"][other[0]]):
             row, close = other[0], closes[other[0]] * series["scale"][other[0]]
+            close /= context.splits_since(series["instrument"][other], series["time"][other], ex_date)[0]
         elif len(mine):
             row, close = mine[0], closes[mine[0]] * scales[at] + cash  # it was delivered as (C - D) / scale
         if not len(other) + len(mine) or (day[own[-1]] < ex_date and day[row] < ex_date - _LONGEST_WEEKEND):

@@ -3,11 +3,14 @@
 This takes the daily case: new bars, repeats and lone corrections. For anything else a series is built anew.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pit.arrays import Array, Columns, distinct, firsts, lasts, mix, ranges, take
 from pit.bars import layout, timeline
-from pit.bars.blocks import REPEAT, find_blocks, read_blocks
+from pit.bars.blocks import REPEAT, find_blocks, holding, read_blocks
+from pit.bars.build import groups
 from pit.bars.context import Context
 from pit.bars.editions import cells_of, row_flags
 from pit.bars.entries import Entries
@@ -15,15 +18,25 @@ from pit.bars.shelf import Shelf
 from pit.reference.feeds import covered
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
-_MOST_ROUNDS = 64
+_MOST_ROUNDS = 256
 
 
 def extend(shelf: Shelf, context: Context, instruments: Array, records: Array, headers: Array) -> None:
     """Extend those that can be. Their records must all have been built through the same delivery."""
     through = int(records[0, layout.THROUGH])
     good = _only_gained_deliveries(context, instruments, records, through)
-    instruments, records, good = instruments[good], records[good], good[good]
-    rows = timeline.assertions(timeline.tied(_rows_after(context, instruments, through), context), context)
+    instruments, records, identity = instruments[good], records[good], context.knowledge.identity
+    blocks = find_blocks(context.knowledge.snapshot, context.feed.name, identity.symbols_of(instruments), after=through)
+    for group in groups(instruments, blocks, identity.size) if len(instruments) else ():
+        rows = _rows_after(context, blocks, identity.symbols_of(group), through)
+        _extend_group(shelf, context, group, records[instruments.searchsorted(group)], headers, rows)
+
+
+def _extend_group(
+    shelf: Shelf, context: Context, instruments: Array, records: Array, headers: Array, rows: Columns
+) -> None:
+    good = np.ones(len(instruments), bool)
+    rows = timeline.assertions(timeline.tied(rows, context), context)
     rows = take(rows, np.isin(rows["instrument"], instruments))
     rows["series"] = instruments.searchsorted(rows["instrument"])
     rows = take(rows, np.lexsort((rows["delivery"], rows["series"])))
@@ -31,8 +44,10 @@ def extend(shelf: Shelf, context: Context, instruments: Array, records: Array, h
     number = firsts(rows["series"], rows["delivery"]).cumsum()
     rounds = number - np.maximum.accumulate(np.where(firsts(rows["series"]), number, 0))
     good[rows["series"][(rounds >= _MOST_ROUNDS) | _unusual(rows, records, context)]] = False
-    for turn in range(int(rounds[good[rows["series"]]].max(initial=-1)) + 1):
-        _apply(shelf, context, records, good, take(rows, (rounds == turn) & good[rows["series"]]))
+    order = np.argsort(rounds, kind="stable")
+    for turn in np.split(order, np.flatnonzero(firsts(rounds[order]))[1:]):
+        if len(turn := turn[good[rows["series"][turn]]]):
+            _apply(shelf, context, records, good, take(rows, turn))
     records[:, : layout.LAST_TIME] = headers[instruments]
     if good.any():
         shelf.publish(records[good])
@@ -54,10 +69,8 @@ def _only_gained_deliveries(context: Context, instruments: Array, records: Array
     return result
 
 
-def _rows_after(context: Context, instruments: Array, through: int) -> Columns:
-    snapshot, feed = context.knowledge.snapshot, context.feed.name
-    symbols = context.knowledge.identity.symbols_of(instruments)
-    blocks = find_blocks(snapshot, feed, symbols, after=through)
+def _rows_after(context: Context, blocks: list[Any], symbols: Array, through: int) -> Columns:
+    snapshot, feed, blocks = context.knowledge.snapshot, context.feed.name, holding(blocks, symbols)
     rows = read_blocks(snapshot, blocks, symbols, context.fields)
     if (repeats := rows["state"] == REPEAT).any():
         originals = find_blocks(snapshot, feed, rows["symbol"][repeats], rows["time"][repeats])

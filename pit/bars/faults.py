@@ -89,7 +89,7 @@ def _seam(window: Window, series: int, *numbers: int) -> LevelError:
     return LevelError(
         f"{ticker}: {one} and {other} differ by a constant ratio that no action explains, so joining them would show "
         f"a false jump. Load the missing action (`{load_actions(ticker, other.row.source)}`), correct a basis "
-        f"(`pit declare --delivery {other.id} --basis ...`), or `pit void` the wrong one."
+        f"(`pit declare --delivery {other.id} --basis ...`, or --basis-date), or `pit void` the wrong one."
     )
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 _PRICE = re.compile(r"(^|_)(open|high|low|close|bid|ask|mid|price|vwap|last|settle|settlement|spread)(_|$)")
 _SHARES = re.compile(r"(^|_)(volume|vol|size|qty|quantity)(_|$)")
 _NEITHER = re.compile(r"(^|_)(adj|adjusted|interest|count|time|percent|quote|dollar|notional|implied|date)(_|$)")
+_NOT_LAST = re.compile(r"(^|_)(open|high|low|vwap|spread)(_|$)")
 
 
 @cache
@@ -18,7 +19,7 @@ def unit_of(field: str) -> Literal["price", "shares"] | None:
     return "shares" if _SHARES.search(field) else "price" if _PRICE.search(field) else None
 
 
-def closing_field(fields: Sequence[str]) -> str | None:
-    """The field that stands for a bar's price."""
-    prices = [field for field in fields if unit_of(field) == "price"]
-    return min(prices, key=lambda field: (field != "close", "close" not in field, "mid" not in field), default=None)
+def closing_fields(fields: Sequence[str]) -> list[str]:
+    """The fields that can stand for a bar's price, best first. A bar's is the first that it has."""
+    prices = [field for field in fields if unit_of(field) == "price" and not _NOT_LAST.search(field)]
+    return sorted(prices, key=lambda field: (field != "close", "close" not in field, "mid" not in field, field))

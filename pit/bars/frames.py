@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pit import results
 from pit.arrays import Array
-from pit.bars.reading import Long
+from pit.bars.reading import Long, Reading
 from pit.results import Labels
 from pit.times import DAY
 
@@ -34,24 +34,26 @@ def panel_frame(values: Array, index: Any, labels: Labels, fields: str | Sequenc
     return _frame([values.reshape(len(columns), len(index))], index, columns, ref)
 
 
-def long_table(rows: Long, labels: Labels, fields: Sequence[str], length: int, cutoff: int, ref: str) -> pa.Table:
+def long_table(rows: Long, reading: Reading, ref: str) -> pa.Table:
+    labels, fields, length = reading.chosen.labels, reading.selection.fields, reading.length
     columns = {
         "symbol": results.texts(labels).take(rows.owner),
         "time": pa.array(rows.time, pa.timestamp("us", None if length == DAY else "UTC")),
         **{field: pa.array(values, from_pandas=True) for field, values in zip(fields, rows.values, strict=True)},
-        "assumed": results.flags(rows.known > cutoff),
+        "assumed": results.flags(rows.known > reading.cutoff),
     }
     return results.to_table(columns, ref)
 
 
-def long_frame(rows: Long, labels: Labels, fields: tuple[str, ...], length: int, cutoff: int, ref: str) -> pd.DataFrame:
+def long_frame(rows: Long, reading: Reading, ref: str) -> pd.DataFrame:
+    labels, fields, length = reading.chosen.labels, reading.selection.fields, reading.length
     symbols = labels.values.take(rows.owner)
-    times: Any = rows.time.view("M8[us]") if length == DAY else time_index(rows.time, length).array
+    times: Any = rows.time.view("M8[us]") if length == DAY else time_index(rows.time, length).array.copy()
     blocks = [
         symbols[None] if isinstance(symbols, np.ndarray) else symbols,
         times[None],
         rows.values,
-        (rows.known > cutoff)[None],
+        (rows.known > reading.cutoff)[None],
     ]
     return _frame(blocks, pd.RangeIndex(len(rows.time)), _long_columns(fields).copy(deep=not _PANDAS_3), ref)
 

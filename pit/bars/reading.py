@@ -9,14 +9,14 @@ from pit import times
 from pit.arrays import NO_INTS, Array, firsts
 from pit.bars import adjust, layout
 from pit.bars.adjust import Events, Mode
-from pit.bars.recent import recent, shared_times
+from pit.bars.recent import Bounds, recent, shared_times
 from pit.bars.selection import Selection
-from pit.bars.window import Placement, Window
+from pit.bars.window import Window
 from pit.errors import some, warn
 from pit.reference.calendars import Calendar
 from pit.reference.viewpoint import Chosen
 from pit.results import Labels
-from pit.times import DAY, NO_TIME, When
+from pit.times import DAWN, DAY, FOREVER, NO_TIME, When
 
 
 class Long(NamedTuple):
@@ -46,43 +46,40 @@ def read_rows(window: Window, fields: Sequence[str], mode: Mode, events: Events 
     return rows.take(known != NO_TIME) if len(window.hidden()) else rows
 
 
-def label_bounds(
-    start: When | None, end: When | None, calendar: Calendar, length: int
-) -> tuple[int | None, int | None]:
-    """The first and last label that `between` means. For intraday bars, a bare date is that whole trading day."""
-    bounds: list[int | None] = []
-    for value, name, days_on in ((start, "start", 0), (end, "end", 1)):
-        if value is None or length == DAY:
-            bounds.append(None if value is None else times.day(value, name))
-            continue
-        moment, bare = times.instant(value, name)
-        bounds.append(int(calendar.starts(np.array([moment + days_on * DAY]))[0]) - days_on if bare else moment)
+def label_bounds(start: When | None, end: When | None, calendar: Calendar, length: int) -> Bounds:
+    """What `between` means. For intraday bars, a bare date is that whole trading day."""
+    bounds = [DAWN, FOREVER]
+    for at, (value, name) in enumerate(((start, "start"), (end, "end"))):
+        if value is not None and length == DAY:
+            bounds[at] = times.day(value, name)
+        elif value is not None:
+            moment, bare = times.instant(value, name)
+            bounds[at] = int(calendar.starts(np.array([moment + at * DAY]))[0]) - at if bare else moment
     return bounds[0], bounds[1]
 
 
 class Reading:
+    """`bounds` and `windows` have an entry for each of the selection's groups."""
+
     def __init__(
-        self, selection: Selection, chosen: Chosen, cutoff: int, start: When | None, end: When | None, count: int | None
+        self, selection: Selection, chosen: Chosen, cutoff: int, bounds: list[Bounds], count: int | None
     ) -> None:
-        self.selection, self.chosen = selection, chosen
-        self.windows: list[Window] = []
-        self.bounds: tuple[int | None, int | None] = (None, None)
-        self._placed: tuple[Array, list[Placement]] | None = None
-        for stock, calendar, members in selection.groups:
-            self.bounds = first, last = label_bounds(start, end, calendar, selection.length)
-            window = Window(stock, calendar, chosen.instruments[members], cutoff)
-            self.windows.append(window.between(first if count is None else None, last))
-        if count is not None:
-            self._placed = recent(self.windows, count, *self.bounds, cutoff)
-            self.windows = [placement.window for placement in self._placed[1]]
-
-    @property
-    def axis(self) -> Array:
-        return self._placements()[0]
-
-    def _placements(self) -> tuple[Array, list[Placement]]:
-        self._placed = self._placed or shared_times(self.windows)
-        return self._placed
+        self.selection, self.chosen, self.cutoff, self.bounds, self.length = (
+            selection,
+            chosen,
+            cutoff,
+            bounds,
+            selection.length,
+        )
+        self.windows = [
+            Window(stock, calendar, chosen.instruments[members], cutoff).between(DAWN if count else first, last)
+            for (stock, calendar, members), (first, last) in zip(selection.groups, bounds, strict=True)
+        ]
+        self._placed = None if count is None else recent(self.windows, bounds, count, cutoff)
+        if self._placed is not None:
+            axis, placements = self._placed
+            self.windows = [placement.window for placement in placements]
+            self.bounds = [(max(first, int(axis[0])) if len(axis) else first, last) for first, last in bounds]
 
     def long(self, fields: Sequence[str], mode: Mode) -> Long:
         parts = []
@@ -110,9 +107,9 @@ class Reading:
                 rows = read_rows(window.narrowed(low, high), fields, mode, events[at])
                 yield rows._replace(owner=members[rows.owner])
 
-    def panel(self, fields: Sequence[str], mode: Mode) -> Array:
-        """Field by instrument by time."""
-        axis, placements = self._placements()
+    def panel(self, fields: Sequence[str], mode: Mode) -> tuple[Array, Array]:
+        """Field by instrument by time, and the times."""
+        axis, placements = self._placed or shared_times(self.windows)
         panels = []
         for placement in placements:
             window = placement.window
@@ -125,11 +122,11 @@ class Reading:
                 panel[:, rows.owner, axis.searchsorted(rows.time)] = rows.values
             panels.append(panel)
         if len(panels) == 1:
-            return panels[0]
+            return panels[0], axis
         whole = np.full((len(fields), len(self.chosen.labels), len(axis)), np.nan)
         for panel, group in zip(panels, self.selection.groups, strict=True):
             whole[:, group.members] = panel
-        return whole
+        return whole, axis
 
     def gaps(self, mode: Mode) -> tuple[Array, Array]:
         """Which instruments have no bars, and which were adjusted without knowing their actions."""

@@ -4,11 +4,12 @@ import numpy as np
 
 from pit import times
 from pit.arrays import NO_INTS, Array, distinct
-from pit.bars import layout
 from pit.bars.window import Placement, Window
 from pit.reference.calendars import Calendar
-from pit.times import DAY, SECOND
+from pit.times import DAWN, DAY, FOREVER, SECOND
 
+Bounds = tuple[int, int]  # the first and last label
+ALL = 1 << 40
 _SHORTEST_SESSION = 2 * 3600 * SECOND
 
 
@@ -21,54 +22,42 @@ def shared_times(windows: list[Window]) -> tuple[Array, list[Placement]]:
     return axis, [Placement(window, axis) for window in windows]
 
 
-def recent(
-    windows: list[Window], count: int, first: int | None, last: int | None, cutoff: int
-) -> tuple[Array, list[Placement]]:
-    """The windows must hold all that is visible up to `last`."""
+def recent(windows: list[Window], bounds: list[Bounds], count: int, cutoff: int) -> tuple[Array, list[Placement]]:
+    """The windows must hold all that is visible up to the end of their bounds."""
     if not windows:
         return NO_INTS, []
     length = windows[0].stock.length
-    parts = [_slots(window, count, first, last, cutoff) for window in windows]
+    parts = [
+        slots_within(window.calendar, length, (max(first, window.first_time()), last), cutoff, count)
+        for window, (first, last) in zip(windows, bounds, strict=True)
+    ]
     slots = (parts[0] if len(parts) == 1 else distinct(np.concatenate(parts)))[-count:]
-    if len(slots) == count:
-        first = max(int(slots[0]) - length + 1, times.DAWN if first is None else first)
-    windows = [window.between(first, None).tail(count) for window in windows]
+    start = int(slots[0]) - length + 1 if len(slots) == count else DAWN
+    windows = [
+        window.between(max(start, first), FOREVER).tail(count)
+        for window, (first, _) in zip(windows, bounds, strict=True)
+    ]
     axis, placements = shared_times(windows)
     if len(axis) == len(slots) and (axis == slots).all():
         return axis, placements
-    axis = distinct(np.concatenate([axis, slots[~_taken(slots, axis, length)]]))[-count:]
-    return axis, [Placement(window.between(int(axis[0]), None) if len(axis) else window, axis) for window in windows]
+    axis = distinct(np.concatenate([axis, unfilled(slots, axis, length)]))[-count:]
+    return axis, [Placement(window.between(int(axis.min(initial=FOREVER)), FOREVER), axis) for window in windows]
 
 
-def completed_slots(calendar: Calendar, length: int, first: int, cutoff: int, count: int) -> Array:
-    """At least the last `count` labels that the calendar expects from `first` on, of bars closed by the cut-off."""
-    if calendar.name is None:
+def slots_within(calendar: Calendar, length: int, bounds: Bounds, cutoff: int, count: int = ALL) -> Array:
+    """At least the last `count` labels that the calendar expects within bounds, of bars closed by the cut-off."""
+    first, last = bounds
+    if calendar.name is None or first > min(last, cutoff + DAY):
         return NO_INTS
-    days = calendar.sessions(times.day_of(first), times.day_of(cutoff) + DAY)
+    days = calendar.sessions(times.day_of(first), times.day_of(min(cutoff, last)) + DAY)
     days = days[-(count // max(1, _SHORTEST_SESSION // length) + 4) :]
     slots = days if length == DAY or not len(days) else calendar.slots(int(days[0]), int(days[-1]), length)
+    slots = slots[slots.searchsorted(first) : slots.searchsorted(last, "right")]
     unsure = slots.searchsorted(cutoff - 2 * DAY)
-    closed = unsure + calendar.closes(slots[unsure:], length).searchsorted(cutoff, "right")
-    return slots[slots.searchsorted(first) : closed]
+    return slots[: unsure + calendar.closes(slots[unsure:], length).searchsorted(cutoff, "right")]
 
 
-def _slots(window: Window, count: int, first: int | None, last: int | None, cutoff: int) -> Array:
-    """None comes before the window's first bar."""
-    if len(window.hidden()):
-        start = window.times()[0][:1]
-    else:
-        start = window.entries.records[layout.FIRST_TIME][window.high > 0]
-    if not len(start):
-        return NO_INTS
-    since = max(int(start.min()), times.DAWN if first is None else first)
-    until = cutoff if last is None else min(cutoff, last + 2 * DAY)
-    slots = completed_slots(
-        window.calendar, window.stock.length, since, until, count + (last is not None) * 2 * DAY // window.stock.length
-    )
-    return slots if last is None else slots[: slots.searchsorted(last, "right")]
-
-
-def _taken(slots: Array, bars: Array, length: int) -> Array:
-    """Which slots a bar overlaps: a vendor's hours may start on the hour where the calendar's start at the open."""
-    taken: Array = bars.searchsorted(slots + length) > bars.searchsorted(slots - length, "right")
-    return taken
+def unfilled(slots: Array, bars: Array, length: int) -> Array:
+    """The slots that no bar overlaps: a vendor's hours may start on the hour where the calendar's start at the open."""
+    kept: Array = slots[bars.searchsorted(slots + length) == bars.searchsorted(slots - length, "right")]
+    return kept

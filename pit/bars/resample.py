@@ -1,55 +1,131 @@
 """Coarser bars from finer ones, on the calendar. Only those that are complete at the cut-off are made."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, firsts
+from pit.arrays import NO_INTS, Array, distinct, firsts
+from pit.bars.adjust import Mode
 from pit.bars.fields import unit_of
-from pit.bars.reading import Long
+from pit.bars.reading import Long, Reading, joined
+from pit.bars.recent import ALL, Bounds, slots_within, unfilled
+from pit.bars.selection import Selection
+from pit.bars.window import Window
 from pit.errors import InputError
 from pit.reference.calendars import Calendar
-from pit.times import DAY
+from pit.reference.viewpoint import Chosen
+from pit.times import DAWN, DAY, FOREVER
 
-_PERIODS = {"1w": "week_end", "1mo": "month_end"}
+_PERIODS = {"1w": ("week_end", 7), "1mo": ("month_end", 31)}  # and the most days in each
 _COUNTED = re.compile(r"(^|_)(volume|vol|trades|count|turnover|notional|qty|quantity)(_|$)")
 
 
-def coarser_length(interval: str, length: int | None = None) -> int:
+def coarser_length(interval: str) -> int:
     """DAY for a week or a month too, since those are also labelled by date."""
-    coarse = DAY if interval in _PERIODS else times.interval_length(interval)
-    if length is not None and (coarse < length or coarse % length):
+    try:
+        return DAY if str(interval) in _PERIODS else times.interval_length(interval)
+    except InputError:
         raise InputError(
-            f"Bars of {interval} cannot be made of these, which are {length // times.SECOND}s long. Use a multiple."
-        )
-    return coarse
+            f"resample({interval!r}) is not a bar length. Use one such as 5m, 1h, 1d, 1w or 1mo."
+        ) from None
 
 
-def longest(interval: str) -> int:
-    return {"1w": 7 * DAY, "1mo": 31 * DAY}.get(interval) or times.interval_length(interval)
+class Resampled(Reading):
+    """Its windows hold the finer bars. Weeks and months are labelled by their last trading day."""
 
+    def __init__(
+        self, selection: Selection, chosen: Chosen, cutoff: int, bounds: list[Bounds], count: int | None, interval: str
+    ) -> None:
+        fine, coarse = selection.length, coarser_length(interval)
+        if selection.groups and coarse % fine:
+            raise InputError(
+                f"Bars of {interval} cannot be made of these, which are {fine // times.SECOND}s long. Use a multiple."
+            )
+        super().__init__(selection, chosen, cutoff, [(DAWN, FOREVER)] * len(bounds), None)
+        self.length, self._count, self._wanted = coarse, count, bounds
+        self._period, days = _PERIODS.get(interval, ("", 1))
+        self._slots = NO_INTS
+        if count is not None:
+            slots = [
+                self._expected(window, each, count * days) for window, each in zip(self.windows, bounds, strict=True)
+            ]
+            self._slots = distinct(np.concatenate([NO_INTS, *slots]))[-count:]
+        start = int(self._slots[0]) if len(self._slots) == count else DAWN
+        self.bounds = [
+            self._finer(w.calendar, max(first, start), last)
+            for w, (first, last) in zip(self.windows, bounds, strict=True)
+        ]
+        self.windows = [window.between(*each) for window, each in zip(self.windows, self.bounds, strict=True)]
+        if count is not None:
+            self.windows = [window.tail(min(ALL, (count + 2) * days * coarse // fine)) for window in self.windows]
 
-def resample(rows: Long, fields: Sequence[str], calendar: Calendar, length: int, interval: str, cutoff: int) -> Long:
-    """Weeks and months are labelled by their last trading day. With a calendar, only the session's bars count."""
-    coarse, days = coarser_length(interval, length), calendar.days(rows.time, length)
-    opens = calendar.opens(days)
-    if length < DAY:
-        inside = (rows.time + length > opens) & (rows.time < calendar.closes(days, DAY))
-        rows, days, opens = rows.take(inside), days[inside], opens[inside]
-    if interval in _PERIODS:
-        labels = calendar.period_ends(days, _PERIODS[interval])
-    else:
-        labels = days if coarse == DAY else opens + np.maximum(rows.time - opens, 0) // coarse * coarse
-    complete = calendar.closes(labels, coarse) <= cutoff
-    rows, labels = rows.take(complete), labels[complete]
-    if not len(labels):
-        return rows
-    starts = np.flatnonzero(firsts(rows.owner, labels))
-    columns = dict(zip(fields, rows.values, strict=True))
-    values = np.array([_combined(field, columns, starts) for field in fields]).reshape(len(fields), -1)
-    return Long(rows.owner[starts], labels[starts], np.maximum.reduceat(rows.known, starts), values)
+    def long(self, fields: Sequence[str], mode: Mode) -> Long:
+        return self._rows(fields, mode)[0]
+
+    def parts(self, fields: Sequence[str], mode: Mode, size: int) -> Iterator[Long]:
+        rows = self.long(fields, mode)
+        return (rows.take(slice(start, start + size)) for start in range(0, len(rows.time), size))
+
+    def panel(self, fields: Sequence[str], mode: Mode) -> tuple[Array, Array]:
+        rows, axis = self._rows(fields, mode)
+        values = np.full((len(fields), len(self.chosen.labels), len(axis)), np.nan)
+        values[:, rows.owner, axis.searchsorted(rows.time)] = rows.values
+        return values, axis
+
+    def _rows(self, fields: Sequence[str], mode: Mode) -> tuple[Long, Array]:
+        needed = list(dict.fromkeys([*fields, *(["volume"] if "vwap" in fields else [])]))
+        fine, parts = super().long(needed, mode), []
+        for (_, calendar, members), (first, last) in zip(self.selection.groups, self._wanted, strict=True):
+            rows = fine if len(self.windows) == 1 else fine.take(np.isin(fine.owner, members))
+            labels, inside = self._labels(calendar, rows.time)
+            inside &= (labels >= first) & (labels <= last) & (calendar.closes(labels, self.length) <= self.cutoff)
+            if inside.any():
+                rows, labels = rows.take(inside), labels[inside]
+                starts, columns = (
+                    np.flatnonzero(firsts(rows.owner, labels)),
+                    dict(zip(needed, rows.values, strict=True)),
+                )
+                values = np.array([_combined(field, columns, starts) for field in fields])
+                parts.append(Long(rows.owner[starts], labels[starts], np.maximum.reduceat(rows.known, starts), values))
+        rows = joined(parts, len(fields))
+        axis = distinct(np.concatenate([rows.time, unfilled(self._slots, distinct(rows.time), self.length)]))[
+            -(self._count or ALL) :
+        ]
+        return rows.take(rows.time >= axis.min(initial=FOREVER)), axis
+
+    def _labels(self, calendar: Calendar, fine: Array) -> tuple[Array, Array]:
+        """The coarser bar of each finer one, and whether it counts: those outside the session do not."""
+        length = self.selection.length
+        days = calendar.days(fine, length)
+        opens = calendar.opens(days)
+        inside = (length == DAY) | ((fine + length > opens) & (fine < calendar.closes(days, DAY)))
+        if self.length < DAY:
+            opens = opens - (opens - fine) % length  # a vendor's hours may start on the hour, and not at the open
+            return opens + np.maximum(fine - opens, 0) // self.length * self.length, inside
+        labels = calendar.period_ends(days, self._period) if self._period else days
+        return labels, inside & (days <= labels)
+
+    def _expected(self, window: Window, bounds: Bounds, count: int) -> Array:
+        """The last labels that the calendar expects; none before the first bar's."""
+        calendar, first = window.calendar, window.first_time()
+        if first == FOREVER:
+            return NO_INTS
+        first = int(self._labels(calendar, np.array([first]))[0][0])
+        slots = slots_within(calendar, self.length, (max(first, bounds[0]), bounds[1]), self.cutoff, count + 31)
+        return slots[calendar.period_ends(slots, self._period) == slots] if self._period else slots
+
+    def _finer(self, calendar: Calendar, first: int, last: int) -> Bounds:
+        """The bounds of the finer bars that coarser ones within these bounds are made of."""
+        length = self.selection.length
+        if self.length < DAY:
+            return first - length + 1, last + self.length - 1
+        if self._period and first > DAWN:
+            days = np.arange(first - 31 * DAY, first + 8 * DAY, DAY)
+            first = int(days[calendar.period_ends(days, self._period) >= first].min(initial=first))
+        start, end = calendar.labels(np.array([first, last + DAY]), length).tolist()
+        return start, end - 1
 
 
 def _combined(field: str, columns: dict[str, Array], starts: Array) -> Array:

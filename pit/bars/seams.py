@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts
+from pit.arrays import Array, Columns, firsts, lasts
 
 _SAME = 5e-4  # rounding to cents does not move a median this far
 _LARGE = np.log(1.25)
+_PLAIN = np.log(1.05)  # a day's move is seldom mistaken for this
 _AGREEING = 0.9
 
 
@@ -47,8 +48,9 @@ def _shift(rows: Columns, logs: Array, step: Array, delivery: int) -> float:
 
 def _is_correction(rows: Columns, logs: Array, own: Array, shift: float) -> bool:
     """Bars that were in the wrong unit are put right by a constant ratio too, but then they fit their neighbours."""
-    time, standing = rows["time"], ~np.isnan(logs) & (rows["known"] < rows["known"][own[0]])
-    before = np.flatnonzero(standing & (time < time[own[0]]))[-1:]
-    after = np.flatnonzero(standing & (time > time[own[-1]]))[:1]
-    jumps = np.concatenate([logs[own[0]] - logs[before], logs[own[-1]] - logs[after]])
-    return bool(abs(shift) > _LARGE and len(jumps) and (np.abs(jumps) < np.abs(jumps - shift)).all())
+    time = rows["time"]
+    others = np.flatnonzero(~np.isnan(logs) & (rows["known"] < rows["known"][own[0]]) & ~np.isin(time, time[own]))
+    series = np.sort(np.concatenate([others[lasts(time[others])], own]))
+    side = np.diff(np.isin(series, own).astype(int))  # 1 on entering the delivery's bars, and -1 on leaving them
+    jumps = (np.diff(logs[series]) * side)[side != 0]
+    return bool(abs(shift) > _PLAIN and len(jumps) and np.median(np.abs(jumps)) < abs(shift) / 3)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pit.arrays import Array, Columns, firsts, join, take, where
 from pit.bars import seams
-from pit.bars.blocks import WITHDRAWN, bar_keys, column_of, sorted_by
+from pit.bars.blocks import WITHDRAWN, bar_keys, sorted_by
 from pit.bars.context import Context
 from pit.bars.decode import decode
 from pit.reference.doubts import doubt_kinds
@@ -50,10 +50,8 @@ def revisions(series: Columns, context: Context) -> Columns:
     first = firsts(series["time"])
     if first.all():
         return series
-    if context.closing_field is not None:
-        level = seams.levels(series, series[column_of(context.closing_field)] * series.get("scale", 1))
-        if level is not None:
-            series = {name: np.full(len(level), value) for name, value in AS_TRADED.items()} | series | {"level": level}
+    if (level := seams.levels(series, context.traded_prices(series))) is not None:
+        series = {name: np.full(len(level), value) for name, value in AS_TRADED.items()} | series | {"level": level}
     later = np.flatnonzero(~first)
     first[later] = differ(take(series, later), take(series, later - 1), context)
     return where(series, first)

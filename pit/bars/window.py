@@ -11,7 +11,7 @@ from pit.bars.entries import Entries
 from pit.bars.steps import Steps
 from pit.bars.stock import Stock
 from pit.reference.calendars import Calendar
-from pit.times import NO_TIME
+from pit.times import DAWN, FOREVER, NO_TIME
 
 NAN_CELL = int(np.array(np.nan).view(np.int64))
 
@@ -41,11 +41,19 @@ class Window:
         window.low, window.high = np.minimum(low, high), high
         return window
 
-    def between(self, first: Each | None, last: Each | None) -> "Window":
+    def between(self, first: Each, last: Each) -> "Window":
         """By the bars' labels, inclusive."""
-        low = self.low if first is None else np.maximum(self.low, self.entries.rows_up_to(layout.TIME, first - 1))
-        high = self.high if last is None else np.minimum(self.high, self.entries.rows_up_to(layout.TIME, last))
+        low, high = self.low, self.high
+        if isinstance(first, np.ndarray) or first > DAWN:
+            low = np.maximum(low, self.entries.rows_up_to(layout.TIME, first - 1))
+        if isinstance(last, np.ndarray) or last < FOREVER:
+            high = np.minimum(high, self.entries.rows_up_to(layout.TIME, last))
         return self.narrowed(low, high)
+
+    def first_time(self) -> int:
+        """Of any bar, in a window that starts at its series' start."""
+        found = self.times()[0] if len(self.hidden()) else self.entries.records[layout.FIRST_TIME][self.high > 0]
+        return int(found.min(initial=FOREVER))
 
     def only(self, wanted: Array) -> "Window":
         return self.narrowed(np.where(wanted, self.low, self.high), self.high)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, ranges, split_by_weight, take
+from pit.arrays import Array, Columns, distinct, firsts, ranges, split_by_weight, take
 from pit.bars.blocks import VALUE, WITHDRAWN, bar_keys, column_of, sorted_by, write_blocks
 from pit.bars.compare import compare, count_omissions
 from pit.bars.context import Context
 from pit.errors import InputError
 from pit.load.intake import Arrival, Intake
-from pit.reference.calendars import record_calendar
+from pit.reference import labels
+from pit.reference.calendars import USUAL_START, record_calendar
 from pit.reference.knowledge import Knowledge
 from pit.times import NO_TIME
 
@@ -35,11 +36,12 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
             f"{arrival.title} has {problem}. Drop columns; a table with a column for each symbol must be stacked."
         )
     ids, spans = intake.register(arrival, columns["time"])
-    if intake.calendar is not None:
-        record_calendar(writer, intake.calendar, int(spans.first.min()))
     delivery = intake.record(arrival, spans, fields=",".join(fields))
-    knowledge = Knowledge(writer.snapshot())
-    context = Context(knowledge, knowledge.feed(intake.feed))
+    context = _context(intake)
+    if spans.first.min() < USUAL_START:
+        for code in distinct(context.calendars[context.calendars != 0]).tolist():
+            record_calendar(writer, str(labels.text(code)), int(spans.first.min()))
+        context = _context(intake)
     absent: dict[str, float] = {"delivery": delivery, "known": NO_TIME} | dict.fromkeys(context.columns, np.nan)
 
     def compared() -> Iterator[Columns]:
@@ -53,6 +55,11 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     write_blocks(writer, intake.feed, delivery, compared(), arrival.known_at)
     if intake.arguments["complete"]:
         intake.counts["withdrawn"] += count_omissions(spans, delivery, context)
+
+
+def _context(intake: Intake) -> Context:
+    knowledge = Knowledge(intake.writer.snapshot())
+    return Context(knowledge, knowledge.feed(intake.feed))
 
 
 def _in_order(columns: Columns, ids: Array, fields: list[str]) -> Iterator[Columns]:

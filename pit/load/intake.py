@@ -9,7 +9,7 @@ import numpy as np
 
 from pit import loaders, times
 from pit.arrays import Array
-from pit.errors import InputError, not_found
+from pit.errors import InputError, not_found, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
@@ -160,6 +160,8 @@ class Intake:
         return int(added.id)
 
     def receipt(self) -> Receipt:
+        if 0 < self.counts["rows"] == self.counts["unfinished"]:
+            warn("No bar had closed by its known_at, so none will be served. Check known_at=, interval= and calendar=.")
         numbers = sorted([*(delivery.id for delivery in self._repeated), *self.recorded])
         commit = self.writer.number if self.recorded else max(delivery.row.commit for delivery in self._repeated)
         if self.options.get("dry_run"):

@@ -18,6 +18,7 @@ from pit.ledger.packing import pack, unpack
 from pit.times import DAY, NO_TIME
 
 _FIRST_YEAR = 1990  # unless the data starts earlier
+USUAL_START = times.day(f"{_FIRST_YEAR}-01-01", "start")
 _YEARS_AHEAD = 3
 _PER_DAY = ("start", "open", "close", "break_start", "break_end")
 
@@ -62,13 +63,16 @@ class Calendar:
         return dates
 
     def closes(self, labels: Array, length: int) -> Array:
-        """When each bar is complete."""
-        if length == DAY:
-            return self._of_days("close", labels, DAY - 1)
+        """When each bar is complete. One that ends with the UTC day belongs to it, so a bare date sees it."""
         if not self._count:
             return labels + (length - 1)
-        session_close = self._of_days("close", self.days(labels, length), times.FOREVER // 2)
-        return np.where(labels < session_close, np.minimum(labels + length, session_close), labels + length)
+        if length == DAY:
+            ends = self._of_days("close", labels, DAY)
+        else:
+            session_close = self._of_days("close", self.days(labels, length), times.FOREVER // 2)
+            ends = np.where(labels < session_close, np.minimum(labels + length, session_close), labels + length)
+        closes: Array = ends - (ends // DAY * DAY == ends)
+        return closes
 
     def reached(self, moments: Array) -> Array:
         """The last ex-date that each moment has reached. A bare date compares as a date."""
@@ -137,9 +141,10 @@ def recorded_calendar(snapshot: Snapshot, name: str) -> Calendar | None:
 
 
 def calendar_for(snapshot: Snapshot, name: str, earliest: int) -> Calendar:
-    """The ledger's record if it has one; else the library's."""
-    first_year = min(_FIRST_YEAR, times.to_datetime(earliest).year)
-    return recorded_calendar(snapshot, name) or library_calendar(name, first_year, _this_year() + _YEARS_AHEAD)
+    """The ledger's record, if it has one that goes back far enough; else the library's."""
+    if (recorded := recorded_calendar(snapshot, name)) and recorded.first_day <= earliest:
+        return recorded
+    return library_calendar(name, min(_FIRST_YEAR, times.to_datetime(earliest).year), _this_year() + _YEARS_AHEAD)
 
 
 def _this_year() -> int:

@@ -101,7 +101,7 @@ def settled(row: Any, declarations: Declarations) -> Delivery:
     terms |= declarations.of("delivery", row.id)
     return Delivery(
         row,
-        known_at=terms.get("known_at", row.loaded_at),
+        known_at=terms.get("known_at", row.last_row_known if row.all_rows_known else row.loaded_at),
         dated="known_at" in terms or "basis_date" in terms,
         basis=terms["basis"],
         basis_date=terms.get("basis_date"),

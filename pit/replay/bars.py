@@ -1,5 +1,6 @@
 """Bars at every decision time. Each cell is read as a series with its own cut-off, by the code that serves views."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -9,19 +10,19 @@ import pyarrow as pa
 
 from pit import results
 from pit.arrays import Array, distinct
-from pit.bars import adjust, faults, layout
+from pit.bars import adjust, faults
 from pit.bars.adjust import Mode
 from pit.bars.index import Index
 from pit.bars.query import checked_fields
 from pit.bars.reading import read_rows, warn_of_gaps
-from pit.bars.recent import completed_slots
-from pit.bars.selection import Selection, select
+from pit.bars.recent import slots_within
+from pit.bars.selection import Group, Selection, select
 from pit.bars.window import Window
-from pit.errors import InputError
+from pit.errors import InputError, warn
 from pit.reference.viewpoint import Chosen, Symbols
 from pit.replay.decisions import Decisions
 from pit.replay.universe import ReplayedUniverse
-from pit.times import DAWN, DAY
+from pit.times import DAWN, DAY, FOREVER
 
 _CELLS_AT_ONCE = 1 << 14
 
@@ -47,7 +48,7 @@ class ReplayedBars(results.Query):
                 )
             self._chosen, self._ids = symbols.cells
             return
-        names = symbols if isinstance(symbols, str | int) or hasattr(symbols, "ids") else list(symbols)
+        names = list(symbols) if isinstance(symbols, Iterator) else symbols
         self._chosen = decisions.last.choose(names)
         self._ids = np.tile(self._chosen.instruments, (len(cutoffs), 1))
         if (
@@ -94,59 +95,53 @@ class ReplayedBars(results.Query):
         cutoffs = np.concatenate([schedule.earlier[:extra], schedule.cutoffs])
         ids = np.concatenate([self._ids[:extra], self._ids])
         values = np.full((1 + with_previous, len(fields), size, len(cutoffs)), np.nan)
-        labels = np.full(len(cutoffs) + 1, DAWN)  # the spare one is what the first row has before it
+        # By feed and calendar: the time of each decision's last bar. The spare one is before the first decision.
+        labels: dict[object, Array] = defaultdict(lambda: np.full(len(cutoffs) + 1, DAWN))
         uncovered = np.zeros(size, bool)
-        for rows, selection, cells in self._stretches(cutoffs, ids):
-            windows = [
-                (Window(stock, calendar, ids[row, column], cutoffs[row]), row, column)
-                for (stock, calendar, _), (row, column) in zip(selection.groups, cells, strict=True)
-                if len(row)
-            ]
-            labels[rows] = _last_labels(windows, cutoffs, rows, selection.length)
-            for window, row, column in windows:
-                uncovered[column[window.stock.uncovered[window.instruments] & (window.visible > 0)]] = mode in (
-                    "all",
-                    "splits",
-                )
-                wanted = [labels[row], labels[row - 1]][: len(values)]
-                if with_previous and mode != "delivered":
-                    faults.check_rows(window.between(np.where(wanted[1] > DAWN, wanted[1], wanted[0]), wanted[0]), mode)
-                for layer, label in zip(values, wanted, strict=True):
-                    bar = window.between(label, label)
-                    found = read_rows(bar, fields, mode, adjust.find_events(bar, mode))
-                    layer[:, column[found.owner], row[found.owner]] = found.values
+        for group, row, column in self._cells(cutoffs, ids):
+            window = Window(group.stock, group.calendar, ids[row, column], cutoffs[row])
+            last = labels[group.stock.feed.name, group.calendar.name]
+            _find_last_labels(window, cutoffs, row, last)
+            if mode in ("all", "splits"):
+                uncovered[column[group.stock.uncovered[window.instruments] & (window.visible > 0)]] = True
+            wanted = [last[row], last[row - 1]][: len(values)]
+            if with_previous and mode != "delivered":
+                faults.check_rows(window.between(np.where(wanted[1] > DAWN, wanted[1], wanted[0]), wanted[0]), mode)
+            for layer, label in zip(values, wanted, strict=True):
+                bar = window.between(label, label)
+                found = read_rows(bar, fields, mode, adjust.find_events(bar, mode))
+                layer[:, column[found.owner], row[found.owner]] = found.values
         warn_of_gaps(self._chosen.labels, ~self._select(self._chosen, self._decisions.last.cutoff).held, uncovered)
+        if values[0].size and np.isnan(values[0]).all():
+            warn("Every cell is blank: no decision's last bar had been delivered by its time. Try a later at=.")
         return values[..., extra:]
 
-    def _stretches(self, cutoffs: Array, ids: Array) -> Iterator[tuple[Array, Selection, list[tuple[Array, Array]]]]:
-        """Runs of decisions that share their feeds, with the row and column of each group's cells."""
-        step, strict = max(1, _CELLS_AT_ONCE // max(1, ids.shape[1])), not self._decisions.last.knowledge.backfill
-        # Without backfill, what is known of splits, symbols and sources changes as time goes on.
-        for _, run in groupby(range(len(cutoffs)), lambda row: row if strict else row // step):
+    def _cells(self, cutoffs: Array, ids: Array) -> Iterator[tuple[Group, Array, Array]]:
+        """The rows and columns of cells that share a feed and a calendar, a run of decisions at a time."""
+        step, knowledge = max(1, _CELLS_AT_ONCE // max(1, ids.shape[1])), self._decisions.last.knowledge
+
+        def run_of(row: int) -> object:
+            if knowledge.backfill:
+                return row // step
+            # Without backfill, what is known of splits, symbols and sources changes as time goes on.
+            horizons = self._decisions.at(int(cutoffs[row])).knowledge.horizons
+            return horizons, row if len(knowledge.feeds("bars")) > 1 else row // step
+
+        for _, run in groupby(range(len(cutoffs)), run_of):
             rows = np.array(list(run))
             instruments = distinct(ids[rows][ids[rows] > 0])
             viewpoint = self._decisions.at(int(cutoffs[rows[-1]]))
-            selection = self._select(
-                Chosen(instruments, results.as_labels(viewpoint.labels(instruments))), viewpoint.cutoff
-            )
-            group_of = np.full(viewpoint.knowledge.identity.size, -1)
-            for number, group in enumerate(selection.groups):
-                group_of[instruments[group.members]] = number
-            cells = [(group_of[ids[rows]] == number).nonzero() for number in range(len(selection.groups))]
-            yield rows, selection, [(rows[row], column) for row, column in cells]
+            chosen = Chosen(instruments, results.as_labels(viewpoint.labels(instruments)))
+            for group in self._select(chosen, viewpoint.cutoff).groups:
+                row, column = np.isin(ids[rows], instruments[group.members]).nonzero()
+                yield group, rows[row], column
 
 
-def _last_labels(windows: list[tuple[Window, Array, Array]], cutoffs: Array, rows: Array, length: int) -> Array:
-    """The time that `last(1)` means at each decision: the calendar's last completed bar, or a later one delivered."""
-    bars, slots = np.full((2, len(cutoffs)), DAWN)
-    for window, row, _ in windows:
-        entries, seen = window.entries, window.visible > 0
-        if not seen.any():
-            continue
-        np.maximum.at(bars, row[seen], entries.cells[(entries.offset + window.visible - 1)[seen]])
-        row = distinct(row[seen])
-        first = max(int(entries.records[layout.FIRST_TIME][seen].min()), int(cutoffs[row[0]]) - 40 * DAY)
-        expected = completed_slots(window.calendar, length, first, int(cutoffs[row[-1]]), 1 << 40)
-        done = window.calendar.closes(expected, length).searchsorted(cutoffs[row], "right")
-        slots[row] = np.maximum(slots[row], np.append(DAWN, expected)[done])
-    return np.where(bars + length > slots, bars, slots)[rows]
+def _find_last_labels(window: Window, cutoffs: Array, row: Array, labels: Array) -> None:
+    """What `last(1)` means at these decisions and the one before: the calendar's last bar, or a later one delivered."""
+    entries, calendar, length, seen = window.entries, window.calendar, window.stock.length, window.visible > 0
+    np.maximum.at(labels, row[seen], entries.cells[(entries.offset + window.visible - 1)[seen]])
+    rows = slice(max(row[0] - 1, 0), row[-1] + 1)
+    expected = slots_within(calendar, length, (int(cutoffs[rows][0]) - 14 * DAY, FOREVER), int(cutoffs[rows][-1]))
+    slots = np.append(DAWN, expected)[calendar.closes(expected, length).searchsorted(cutoffs[rows], "right")]
+    labels[rows] = np.where(labels[rows] + length > slots, labels[rows], slots)

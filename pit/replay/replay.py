@@ -8,14 +8,12 @@ import pandas as pd
 
 from pit import times
 from pit.bars.index import Index
-from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.reference import pins
-from pit.reference.calendars import NO_CALENDAR, calendar_for
 from pit.reference.viewpoint import Symbols, Viewpoint
 from pit.replay.bars import ReplayedBars
 from pit.replay.decisions import Decisions
-from pit.replay.schedule import given_times, on_calendar
+from pit.replay.schedule import scheduled
 from pit.replay.universe import ReplayedUniverse
 from pit.times import When
 from pit.view import View
@@ -37,20 +35,7 @@ class Replay:
         at: str | timedelta,
     ) -> None:
         now = max(times.now(), pin.commit.recorded_at)
-        first = times.DAWN if start is None else times.day(start, "start")
-        last = times.day_of(now) if end is None else times.day(end, "end")
-        if last < first:
-            raise InputError(f"start={str(start)!r} is after the end, {times.show_day(last)}. Swap them.")
-        if not isinstance(every, str):
-            schedule = given_times(every)
-            schedule = schedule._replace(
-                cutoffs=schedule.cutoffs[(schedule.cutoffs >= first) & (schedule.cutoffs < last + times.DAY)]
-            )
-        elif start is None:
-            raise InputError("A replay needs a start, or a list of times as every=.")
-        else:
-            sessions = NO_CALENDAR if calendar is None else calendar_for(pin.knowledge.snapshot, calendar, first)
-            schedule = on_calendar(sessions, first, last, every, at, now)
+        schedule = scheduled(pin.knowledge.snapshot, start, end, calendar, every, at, now)
         self._index, self._store = index, store
         self._decisions = Decisions(
             schedule, lambda cutoff: pins.pinned(ledger, pin.commit, cutoff, pin.knowledge.backfill), pin

@@ -10,9 +10,10 @@ import numpy as np
 from pit import times
 from pit.arrays import NO_INTS, Array, distinct
 from pit.errors import InputError
-from pit.reference.calendars import Calendar
-from pit.reference.declarations import one_of
-from pit.times import DAY, When
+from pit.ledger.mirror import Snapshot
+from pit.reference.calendars import NO_CALENDAR, Calendar, calendar_for
+from pit.reference.declarations import one_of, text
+from pit.times import DAWN, DAY, When
 
 _AT = re.compile(r"(open|close|day_end)\s*(?:([+-])\s*(\S.*))?")
 
@@ -23,20 +24,44 @@ class Schedule(NamedTuple):
     earlier: Array  # the decision time before the first, if there is one
 
 
-def given_times(moments: Iterable[When]) -> Schedule:
-    return Schedule(distinct(np.array([times.cutoff(moment, "every") for moment in moments], np.int64)), None, NO_INTS)
-
-
-def on_calendar(calendar: Calendar, first: int, last: int, every: str, at: str | timedelta, now: int) -> Schedule:
-    """Decisions that are still to come are left out."""
-    days = calendar.sessions(first - 62 * DAY, min(last, times.day_of(now) + DAY))
-    if one_of("day", "week_end", "month_end")(every, "every") != "day":
-        days = days[calendar.period_ends(days, every) == days]
-    cutoffs = _moments(calendar, days, at)
-    if at == "day_end":
-        cutoffs[days == times.day_of(now)] = now
-    days, cutoffs = days[cutoffs <= now], cutoffs[cutoffs <= now]
-    return Schedule(cutoffs[days >= first], days[days >= first], cutoffs[days < first][-1:])
+def scheduled(
+    snapshot: Snapshot,
+    start: When | None,
+    end: When | None,
+    calendar: str | None,
+    every: str | Iterable[When],
+    at: str | timedelta,
+    now: int,
+) -> Schedule:
+    """A bare date bounds the trading days, and a time the decision times. Decisions still to come are left out."""
+    first, first_is_day = (DAWN, True) if start is None else times.instant(start, "start")
+    last, last_is_day = (times.day_of(now) + DAY, True) if end is None else times.instant(end, "end")
+    if first > last + (DAY - 1) * last_is_day:
+        raise InputError(f"start={str(start)!r} is after the end, {times.show_day(last)}. Swap them.")
+    days = None
+    if isinstance(every, Iterable) and not isinstance(every, str):
+        cutoffs = distinct(np.array([times.cutoff(moment, "every") for moment in every], np.int64))
+        now, dates = max(now, times.now()), cutoffs // DAY * DAY
+    elif start is None:
+        raise InputError("A replay needs a start, or a list of times as every=.")
+    else:
+        sessions = NO_CALENDAR if calendar is None else calendar_for(snapshot, text(calendar, "calendar"), first)
+        days = sessions.sessions(times.day_of(first) - 62 * DAY, times.day_of(min(last, now)) + DAY)
+        if one_of("day", "week_end", "month_end")(every, "every") != "day":
+            days = days[sessions.period_ends(days, every) == days]
+        cutoffs, dates = _moments(sessions, days, at), days
+        if at == "day_end":
+            cutoffs[days == times.day_of(now)] = now
+    begun = (dates if first_is_day else cutoffs) >= first
+    kept = begun & ((dates if last_is_day else cutoffs) <= last) & (cutoffs <= now)
+    if days is None:
+        return Schedule(cutoffs[kept], None, NO_INTS)
+    for day in days[kept & ((days < sessions.first_day) | (days >= sessions.end_day))][: calendar is not None]:
+        raise InputError(
+            f"Whether {calendar} traded on {times.show_day(day)} is unknown: its calendar runs from "
+            f"{times.show_day(sessions.first_day)} to {times.show_day(sessions.end_day - DAY)}. Use every=[times]."
+        )
+    return Schedule(cutoffs[kept], days[kept], cutoffs[~begun][-1:])
 
 
 def _moments(calendar: Calendar, days: Array, at: str | timedelta) -> Array:

@@ -142,3 +142,22 @@ def test_a_replay_of_intraday_bars_takes_the_last_one_closed(two_days):
     replay = two_days.replay("2024-07-03", "2024-07-08", calendar="XNYS", at="close-15min")
     assert clock(replay.times) == ["03 16:45", "05 19:45", "08 19:45"]
     assert replay.bars("A").panel()["A"].tolist() == pytest.approx([294, 689, np.nan], nan_ok=True)
+
+
+def test_a_stale_series_looks_stale_when_resampled_too(two_days):
+    bars = two_days.as_of("2024-07-16").bars("A")
+    days = bars.resample("1d").last(8).panel()["A"]
+    assert (clock(days.index[[0, -1]]), days.dropna().tolist()) == (["05 00:00", "16 00:00"], [704])
+    assert bars.resample("1w").last(1).panel()["A"].isna().tolist() == [True]
+    assert bars.resample("1w").last(5).panel("volume")["A"].fillna(0).tolist() == [6000, 0]
+    assert bars.between("2024-01-01", "9999-12-31").resample("1d").last(1).to_pandas().empty
+    assert bars.resample("1d").between("2024-07-03", "2024-07-03").coverage()["bars"].tolist() == [210]
+
+
+def test_each_exchange_has_its_own_trading_day(two_days):
+    tokyo = minutes("T", ("2024-07-04 00:00", "2024-07-04 00:09"), ("2024-07-05 00:00", "2024-07-05 00:04"))
+    two_days.load.bars(tokyo, known_at="2024-07-06", **MINUTES | {"calendar": "XTKS"})
+    day = two_days.as_of().bars(["A", "T"]).between("2024-07-05", "2024-07-05")
+    assert day.panel().count().tolist() == day.last(5000).panel().count().tolist() == [395, 5]
+    assert day.coverage()["gaps"].tolist() == [0, 295]
+    assert len(day.between("2024-07-05T08:00+09:00", "2024-07-04T20:02-04:00").to_pandas()) == 3

@@ -56,6 +56,15 @@ def find(ordered: Array, wanted: Array) -> Array:
     return np.where(ordered[at] == wanted, at, -1)
 
 
+def places(axis: Array, values: Array, step: int) -> Array:
+    """`axis.searchsorted(values)`, by table where there are many values and they are whole steps from its start."""
+    if len(axis) and (axis[-1] - axis[0]) // step < len(values) // 4:
+        steps = (values - axis[0]) // step
+        if (steps * step + axis[0] == values).all():
+            return axis.searchsorted(np.arange(axis[0], axis[-1] + step + 1, step)).take(steps, mode="clip")
+    return axis.searchsorted(values)
+
+
 def take(columns: Mapping[str, Array], rows: Array | slice) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
 

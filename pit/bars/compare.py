@@ -33,9 +33,9 @@ def compare(rows: Columns, context: Context) -> dict[str, int]:
     if not blocks and not repeated_key.any():
         return counts | {"new": int(np.count_nonzero(finished & mine["present"]))}
     stored = read_blocks(snapshot, blocks, symbols, context.fields, times)
-    live = take(stored, context.knowledge.deliveries.terms["live"][stored["delivery"]])
+    live = where(stored, context.knowledge.deliveries.terms["live"][stored["delivery"]])
     both = timeline.tied(_together(live, rows), context)
-    both = take(both, both["known"] >= context.closes(both["instrument"], both["time"]))
+    both = where(both, both["known"] >= context.closes(both["instrument"], both["time"]))
     counts |= _changes(both, int(rows["delivery"][0]), context)
     _mark_repeats(rows, stored, ~repeated_key, context)
     return counts
@@ -98,27 +98,23 @@ def _changes(rows: Columns, delivery: int, context: Context) -> dict[str, int]:
     at = at[~alone]
     other = np.where(first[at], at + 1, at - 1)
     rows |= decode(rows, context) if len(at) else {}
-    mine, theirs = take(rows, at), take(rows, other)
-    changed = timeline.differ(mine | {"doubt": at * 0}, theirs | {"doubt": at * 0}, context)
-    values = changed & mine["present"] & theirs["present"]
-    noise = values & _close(mine, theirs, context, _NOISE, 0)
-    rescaled = values & (mine.get("scale", 1) != theirs.get("scale", 1))
-    restated = rescaled & _close(mine, theirs, context, _ROUNDING, _HALF_CENT)
-    withdrawn = changed & ~mine["present"]
+    compared = {name: rows[name] for name in ("present", "scale", "split_scale", *context.columns) if name in rows}
+    mine, theirs = take(compared, at), take(compared, other)
+    changed = timeline.differ(mine, theirs, context)
+    mine, theirs = take(mine, changed), take(theirs, changed)
+    both, rescaled = mine["present"] & theirs["present"], np.asarray(mine.get("scale", 1) != theirs.get("scale", 1))
     kinds = {
-        "unchanged": ~changed,
-        "revised": changed,
-        "restated": restated,
-        "noise": noise & ~rescaled,
-        "withdrawn": withdrawn,
+        "withdrawn": ~mine["present"],
+        "restated": both & rescaled & _close(mine, theirs, context, _ROUNDING, _HALF_CENT),
+        "noise": both & ~rescaled & _close(mine, theirs, context, _NOISE, 0),
     }
-    kinds["corrected"] = changed & ~(restated | kinds["noise"] | withdrawn)
-    return counts | {name: int(np.count_nonzero(rows)) for name, rows in kinds.items()}
+    revised, why = int(changed.sum()), {name: int(rows.sum()) for name, rows in kinds.items()}
+    return counts | why | {"revised": revised, "unchanged": len(at) - revised, "corrected": revised - sum(why.values())}
 
 
 def _close(one: Columns, other: Columns, context: Context, relative: float, absolute: float) -> Array:
     """Whether the rows are the same as traded, give or take so much of their delivered values."""
-    close = np.ones(len(one["time"]), bool)
+    close = np.ones(len(one["present"]), bool)
     for field, name in zip(context.fields, context.columns, strict=True):
         unit = unit_of(field)
         scales: list[Any] = [

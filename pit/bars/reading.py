@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, firsts
+from pit.arrays import NO_INTS, Array, firsts, places
 from pit.bars import adjust, layout
 from pit.bars.adjust import Events, Mode
 from pit.bars.recent import Bounds, recent, shared_times
@@ -119,7 +119,9 @@ class Reading:
             )
             if placement.scattered.any():
                 rows = read_rows(window.only(placement.scattered), fields, mode, events)
-                panel[:, rows.owner, axis.searchsorted(rows.time)] = rows.values
+                cells = rows.owner * len(axis) + places(axis, rows.time, self.length)
+                for layer, values in zip(panel, rows.values, strict=True):
+                    layer.put(cells, values)
             panels.append(panel)
         if len(panels) == 1:
             return panels[0], axis

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Each, distinct, find, mix, ranges, runs
+from pit.arrays import NO_INTS, Array, Each, distinct, find, mix, places, ranges, runs
 from pit.bars import layout
 from pit.bars.entries import Entries
 from pit.bars.steps import Steps
@@ -14,6 +14,7 @@ from pit.reference.calendars import Calendar
 from pit.times import DAWN, FOREVER, NO_TIME
 
 NAN_CELL = int(np.array(np.nan).view(np.int64))
+_LONG_RUN = 128  # from here, copying slices beats indexing cells
 
 
 class Window:
@@ -91,7 +92,9 @@ class Window:
             cut = self.only(placement.scattered).rows()
             times, known = cut.read([layout.TIME, layout.KNOWN])
             times = times[known != NO_TIME]
-            beyond = times[axis.take(axis.searchsorted(times), mode="clip") != times] if len(axis) else times
+            beyond = (
+                times[axis.take(places(axis, times, self.stock.length), mode="clip") != times] if len(axis) else times
+            )
             if len(beyond):
                 axis = distinct(np.concatenate([axis, beyond]))
                 placement = Placement(self, axis)
@@ -150,11 +153,12 @@ class Cut:
         where = entries.offset[pick] + start + numbers * entries.capacity[pick]
         if self.uniform:
             cells = _runs(entries.cells, where, int(count[0]), low - start, high - start)
+        elif count.sum() < _LONG_RUN * np.count_nonzero(count) + 1:
+            cells = entries.cells.take(ranges(where.ravel(), np.tile(count, len(columns)))).reshape(len(columns), -1)
         else:
-            pieces = zip(where.ravel().tolist(), (where + count).ravel().tolist(), strict=True)
-            cells = np.concatenate([NO_INTS, *(entries.cells[a:b] for a, b in pieces if b > a)]).reshape(
-                len(columns), -1
-            )
+            where = where[:, count > 0]
+            pieces = map(slice, where.ravel().tolist(), (where + count[count > 0]).ravel().tolist())
+            cells = np.concatenate(list(map(entries.cells.__getitem__, pieces))).reshape(len(columns), -1)
         if len(entries.patch_cell) and len(patches := window.patches()):
             series = entries.patch_series[patches]
             if some is not None:

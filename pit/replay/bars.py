@@ -131,9 +131,9 @@ class ReplayedBars(results.Query):
             rows = np.array(list(run))
             instruments = distinct(ids[rows][ids[rows] > 0])
             viewpoint = self._decisions.at(int(cutoffs[rows[-1]]))
-            chosen = Chosen(instruments, results.as_labels(viewpoint.labels(instruments)))
+            chosen = viewpoint.by_label(instruments)
             for group in self._select(chosen, viewpoint.cutoff).groups:
-                row, column = np.isin(ids[rows], instruments[group.members]).nonzero()
+                row, column = np.isin(ids[rows], chosen.instruments[group.members]).nonzero()
                 yield group, rows[row], column
 
 

@@ -200,7 +200,8 @@ def _ends_inside_quotes(content: bytes, header: _Header) -> bool:
 
 def _require_utf8(content: bytes, title: str) -> None:
     try:
-        content.decode()
+        if not content.isascii():  # which spares a large file being copied
+            content.decode()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(

@@ -10,6 +10,7 @@ from pit.loaders import headers
 from pit.loaders.cells import Cells, Ints, to_numpy
 from pit.loaders.moments import bar_times
 from pit.loaders.numbers import is_numeric
+from pit.loaders.pieces import read_in_pieces
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
@@ -40,6 +41,8 @@ _QUOTE = re.compile(r"(^|_)(bid|ask|mid)(_|$)")
 
 
 def read_bars(document: Document, options: ReadOptions) -> Rows:
+    if document.path is not None:
+        return read_in_pieces(read_bars, str(document.name), document.path, _VOCABULARY, options)
     sheet = Sheet(document, _VOCABULARY, options)
     time_role = _time_role(sheet)
     fields = sheet.numbers(_field_cells(sheet))

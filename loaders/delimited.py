@@ -22,7 +22,7 @@ from pit.errors import InputError
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 30
 _SURELY_THE_HEADER = 3  # recognised names in one row
-_BLOCK_SIZE = 8 << 20
+_BLOCK_SIZE = 12 << 20
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _LINE_BREAK = r"\r\n|\r|\n"
 
@@ -58,6 +58,12 @@ def read_delimited(content: bytes, title: str, vocabulary: Vocabulary, options: 
         raise InputError(f"{title}, line {lines[-1]}: a quote is not closed; the file may have been cut short.")
     grid = Grid(header.names, table.columns, lines, "line", widths, unterminated, semicolons=header.delimiter == ";")
     return grid if header.tickers is None else _stack_download(grid, header.tickers)
+
+
+def header_size(top: bytes, title: str, vocabulary: Vocabulary, options: ReadOptions) -> int:
+    """How many of a file's first bytes come before its rows."""
+    header = _find_header(top, title, vocabulary, options)
+    return 0 if header is None else header.end
 
 
 def _find_header(content: bytes, title: str, vocabulary: Vocabulary, options: ReadOptions) -> _Header | None:

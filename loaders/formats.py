@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +24,16 @@ _NOT_TABLES = {
 
 
 def read_grid(document: Document, title: str, vocabulary: Vocabulary, options: ReadOptions) -> Grid:
+    if not document.skipped:
+        return _read(document, title, vocabulary, options)
+    grid = _read(document, f"{title} (not counting its first {document.skipped:,} rows)", vocabulary, options)
+    return replace(grid, lines=grid.lines + document.skipped)
+
+
+def _read(document: Document, title: str, vocabulary: Vocabulary, options: ReadOptions) -> Grid:
     if document.frame is not None:
         return _from_table(document.frame)
-    content = document.content or b""
+    content = document.content or b"" if document.path is None else document.path.read_bytes()
     try:
         if content.startswith(b"\x1f\x8b"):
             content = gzip.decompress(content)

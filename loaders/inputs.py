@@ -12,6 +12,8 @@ from pit.loaders.rows import Document
 
 from pit.errors import InputError
 
+LARGE_FILE = 64 << 20
+
 
 def documents(data: Any) -> Sequence[Document]:
     """One document for each file or frame. A file is read each time that its document is asked for."""
@@ -62,6 +64,8 @@ class _Files(Sequence[Document]):
             return _Files(self._files[index])
         name, path = self._files[index]
         try:
+            if path.stat().st_size > LARGE_FILE and path.suffix.lower() != ".gz":
+                return Document(name, path=path)
             return Document(name, content=path.read_bytes())
         except OSError as error:
             raise _unreadable(path, error) from None

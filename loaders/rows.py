@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +16,8 @@ class Document:
     name: str | None  # the file's name (below the folder given, if any); never an absolute path
     content: bytes | None = None  # the vendor's bytes; None for a frame
     frame: pa.Table | None = None
+    path: Path | None = None  # in place of `content`, for a file too large to hold
+    skipped: int = 0  # in a piece of such a file, how many lines or rows are left out before its own
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,8 @@ def places(axis: Array, values: Array, step: int) -> Array:
     if len(axis) and (axis[-1] - axis[0]) // step < len(values) // 4:
         steps = (values - axis[0]) // step
         if (steps * step + axis[0] == values).all():
-            return axis.searchsorted(np.arange(axis[0], axis[-1] + step + 1, step)).take(steps, mode="clip")
+            table: Array = axis.searchsorted(np.arange(axis[0], axis[-1] + step + 1, step))
+            return np.asarray(table.take(steps, mode="clip"))
     return axis.searchsorted(values)
 
 

@@ -1,5 +1,6 @@
 """About 10 and 100 million minute bars: the same instruments, with ten times the history."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 import pit
 from benchmarks import truth
@@ -32,8 +35,10 @@ def measure(setting: Setting) -> Iterator[Finding]:
         indexing, index_heap = with_peak_heap(_index, folder)
         streaming, stream_heap = with_peak_heap(_stream, folder, market, totals)
         bars = int(totals[0])
+        whole, whole_heap = with_peak_heap(_load_file, _one_file(setting.folder(f"{pieces}-whole"), market), bars)
         for work, seconds, heap in (
             (f"Loading {bars:,} bars in {pieces} pieces", loading, load_heap),
+            ("Loading them from one Parquet file", whole, whole_heap),
             ("Indexing them", indexing, index_heap),
             ("Streaming them as Arrow batches", streaming, stream_heap),
         ):
@@ -59,6 +64,23 @@ def _load(folder: Path, market: MinuteMarket) -> tuple[float, np.ndarray]:
             if piece % 10 == 9:
                 progress(f"  {totals[0]:,} bars")
     return seconds, totals
+
+
+def _one_file(folder: Path, market: MinuteMarket) -> Path:
+    path = folder / "bars.parquet"
+    with pq.ParquetWriter(path, pa.Schema.from_pandas(market.bars(0), preserve_index=False)) as file:
+        for piece in range(market.pieces):
+            file.write_table(pa.Table.from_pandas(market.bars(piece), preserve_index=False))
+    return path
+
+
+def _load_file(path: Path, bars: int) -> float:
+    with closing(connect(path.parent)) as store:
+        seconds, receipt = timed(partial(store.load.bars, path, source=SOURCE, interval="1m", calendar=CALENDAR))
+    shutil.rmtree(path.parent)
+    if receipt.new != bars:
+        raise truth.WrongAnswerError(f"the file gave {receipt.new:,} bars, not {bars:,}")
+    return seconds
 
 
 def _index(folder: Path) -> float:

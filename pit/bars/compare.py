@@ -33,7 +33,8 @@ def compare(rows: Columns, context: Context) -> dict[str, int]:
     if not blocks and not repeated_key.any():
         return counts | {"new": int(np.count_nonzero(finished & mine["present"]))}
     stored = read_blocks(snapshot, blocks, symbols, context.fields, times)
-    live = where(stored, context.knowledge.deliveries.terms["live"][stored["delivery"]])
+    others = stored["delivery"] != rows["delivery"][0]  # a long delivery meets its own earlier blocks
+    live = where(stored, others & context.knowledge.deliveries.terms["live"][stored["delivery"]])
     both = timeline.tied(_together(live, rows), context)
     both = where(both, both["known"] >= context.closes(both["instrument"], both["time"]))
     counts |= _changes(both, int(rows["delivery"][0]), context)

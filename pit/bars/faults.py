@@ -63,7 +63,7 @@ def doubled_split(window: Window, series: int, ex_date: int | None) -> LevelErro
 
 def impossible_cash(window: Window, series: int, event: int, cash: float, close: float) -> LevelError:
     stock, ticker = window.stock, _ticker(window, series)
-    _, rows = stock.book.cash_versions(np.array([event]), pick(window.cutoff, series))
+    _, rows = stock.book.cash_versions(stock.book.versions, np.array([event]), pick(window.cutoff, series))
     worst = int(np.lexsort((rows["value"], rows["currency"] != 0, rows["doubt"]))[-1])
     delivery = stock.knowledge.deliveries[rows["delivery"][worst]]
     if rows["doubt"][worst]:

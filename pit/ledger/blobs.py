@@ -1,13 +1,15 @@
 """Content-addressed, compressed bytes. Nothing else touches the `blob` table, so they could live elsewhere."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 from blake3 import blake3
 from sqlalchemy import select
 
-from pit.errors import StoreError
+from pit.errors import InputError, StoreError
 from pit.ledger import schema
 from pit.ledger.commits import Writer
 from pit.ledger.database import Database
@@ -56,26 +58,54 @@ class Content(NamedTuple):
 
     hash: bytes
     size: int
-    parts: list[Blob]
+    parts: Iterable[Blob]
 
     @classmethod
     def of(cls, pieces: Iterable[bytes]) -> "Content":
         hasher = blake3()
-
-        def cut() -> Iterator[memoryview]:
-            for piece in pieces:
-                for at in range(0, len(piece), PART_SIZE):
-                    hasher.update(part := memoryview(piece)[at : at + PART_SIZE])
-                    yield part
-
-        parts = list(threaded(Blob.of, cut()))
+        parts = list(_compressed(pieces, hasher))
         return cls(hasher.digest(), sum(part.size for part in parts), parts)
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Content":
+        """It is read again as it is stored, and must not have changed since now."""
+        first, size = blake3(), 0
+        for piece in _pieces(path):
+            first.update(piece)
+            size += len(piece)
+
+        def parts() -> Iterator[Blob]:
+            again = blake3()
+            yield from _compressed(_pieces(path), again)
+            if again.digest() != first.digest():
+                raise InputError(f"{path.name} changed while it was being loaded. Load it once it is complete.")
+
+        return cls(first.digest(), size, parts())
 
     def put(self, writer: Writer) -> bytes:
         """Returns the parts' hashes, end to end."""
-        for some in batched(self.parts, 32):
+        hashes = []
+        for some in batched(self.parts, 16):
             put(writer, some)
-        return b"".join(part.hash for part in self.parts)
+            hashes += [part.hash for part in some]
+        return b"".join(hashes)
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            yield from iter(partial(file.read, PART_SIZE), b"")
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path and its permissions.") from None
+
+
+def _compressed(pieces: Iterable[bytes], hasher: blake3) -> Iterator[Blob]:
+    def cut() -> Iterator[memoryview]:
+        for piece in pieces:
+            hasher.update(piece)
+            yield from (memoryview(piece)[at : at + PART_SIZE] for at in range(0, len(piece), PART_SIZE))
+
+    return threaded(Blob.of, cut())
 
 
 def put_parts(writer: Writer, content: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """Recording a delivery of bars."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pit.times import NO_TIME
 
 MOST_FIELDS = 64
 _ROWS_AT_ONCE = 1 << 18
+_ROWS_SORTED = 1 << 24  # a longer delivery is sorted a stretch at a time
 _NOT_FIELDS = ("symbol", "time", "line", "known", "withdrawn")
 
 
@@ -45,7 +47,8 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     absent: dict[str, float] = {"delivery": delivery, "known": NO_TIME} | dict.fromkeys(context.columns, np.nan)
 
     def compared() -> Iterator[Columns]:
-        for rows in _in_order(columns, ids, fields):
+        stretches = (take(columns, slice(at, at + _ROWS_SORTED)) for at in range(0, len(arrival.rows), _ROWS_SORTED))
+        for rows in chain.from_iterable(_in_order(stretch, ids, fields) for stretch in stretches):
             constant = {
                 name: np.broadcast_to(value, len(rows["time"])) for name, value in absent.items() if name not in rows
             }
@@ -65,16 +68,16 @@ def _context(intake: Intake) -> Context:
 def _in_order(columns: Columns, ids: Array, fields: list[str]) -> Iterator[Columns]:
     """The rows by symbol and time, a few whole symbols at once, so that no sorted copy of them all is made."""
     codes = columns["symbol"]
-    by_id, starts = np.argsort(ids), np.flatnonzero(firsts(codes))
-    if len(starts) == len(ids):  # each symbol's rows are together, as they usually are
-        order, first, counts = None, np.empty_like(starts), np.empty_like(starts)
-        first[codes[starts]], counts[codes[starts]] = starts, np.diff(starts, append=len(codes))
+    starts = np.flatnonzero(firsts(codes))
+    first, counts = np.zeros((2, len(ids)), np.int64)
+    if len(starts) <= len(ids) and len(distinct(codes[starts])) == len(starts):  # each symbol's rows are together
+        order, first[codes[starts]], counts[codes[starts]] = None, starts, np.diff(starts, append=len(codes))
     else:
-        order, counts = (
-            np.argsort(codes.astype(np.min_scalar_type(len(ids))), kind="stable"),
-            np.bincount(codes, minlength=len(ids)),
-        )
+        order = np.argsort(codes.astype(np.min_scalar_type(len(ids))), kind="stable")
+        counts = np.bincount(codes, minlength=len(ids))
         first = counts.cumsum() - counts
+    by_id = np.argsort(ids)
+    by_id = by_id[counts[by_id] > 0]
     for some in split_by_weight(by_id, counts[by_id], _ROWS_AT_ONCE):
         at = ranges(first[some], counts[some])
         part = take(columns, at if order is None else order[at])

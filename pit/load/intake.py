@@ -98,12 +98,16 @@ class Intake:
             progress(done, len(documents))
 
     def _read(self, document: Document, reader: Reader, options: ReadOptions) -> Arrival:
+        # A large file is hashed before it is read, so that any change after that is noticed.
+        large = None if document.path is None else blobs.Content.of_file(document.path)
         rows, terms = reader(document, options), dict(self.terms)
+        content = large or blobs.Content.of(
+            as_parquet(document.frame) if document.content is None else [document.content]
+        )
         if self._dated_by_name:
             terms["known_at"] = times.past(
                 times.show_day(date_in_name(document.name, "known_at")), f"The date of {document.name}"
             )
-        content = blobs.Content.of(as_parquet(document.frame) if document.content is None else [document.content])
         # "Today" is another instant at each call, but the same argument.
         said = terms | {
             name: str(self.options.get(name))
@@ -116,7 +120,7 @@ class Intake:
             content.hash,
             repr((sorted(said.items()), options, sorted(self.arguments.items()))),
         )
-        return Arrival(document.name, "frame" if document.content is None else "file", content, rows, terms, request)
+        return Arrival(document.name, "file" if document.frame is None else "frame", content, rows, terms, request)
 
     def register(self, arrival: Arrival, row_times: Array, last_times: Array | None = None) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
@@ -135,8 +139,8 @@ class Intake:
     def record(self, arrival: Arrival, spans: Spans = NO_SPANS, **columns: Any) -> int:
         rows = arrival.rows
         own = rows.columns.get("known", np.array([NO_TIME]))
-        if (given := own[own != NO_TIME]).size:
-            columns |= {"first_row_known": int(given.min()), "last_row_known": int(given.max())}
+        if (given := own != NO_TIME).any():
+            columns |= {"first_row_known": int(own.min(where=given, initial=FOREVER)), "last_row_known": int(own.max())}
         row = {
             **self.feed._asdict(),
             **arrival.terms,
@@ -152,7 +156,7 @@ class Intake:
             "rows": len(rows),
             "spans": spans.packed(),
             "assertions": b"",
-            "all_rows_known": len(given) == len(own),
+            "all_rows_known": bool(given.all()),
         }
         (added,) = self.writer.add(schema.delivery, [row | columns])
         self.recorded.append(added.id)

@@ -34,15 +34,22 @@ class Book:
         self.sources, self.chosen, self.signatures = sources, chosen, signatures
         size = max(len(chosen), 0 if earlier is None else len(earlier.chosen))
         stale = grown(signatures, size, 0) != grown(NO_INTS if earlier is None else earlier.signatures, size, 0)
-        self.versions = read(stale[: len(chosen)])
-        self._events = _events(self.versions)
+        self._read = read
+        versions = read(stale[: len(chosen)])
+        self._events: Columns = _events(versions)
+        self._awkward: Columns = _awkward(versions)
         if earlier is not None:
-            self.versions = _spliced(earlier.versions, self.versions, stale.nonzero()[0])
+            self._awkward = _spliced(earlier._awkward, self._awkward, stale.nonzero()[0])
             self._events = _spliced(earlier._events, self._events, stale.nonzero()[0])
-        events, self.splits = self._events, Splits(self.versions)
+        events, self.splits = self._events, Splits(self._awkward)
         self.keys, self.instrument, self.ex_date = events["place"], events["instrument"], events["ex_date"]
         self.ratio, self.doubled, self.settled = events["ratio"], events["doubled"], events["settled"]
         self.first_event = self.instrument.searchsorted(np.arange(len(chosen) + 1))
+
+    @cached_property
+    def versions(self) -> Columns:
+        """Every version of every action. Reads of bars do without most of them."""
+        return self._read(np.ones(len(self.chosen), bool))
 
     @cached_property
     def _hashes(self) -> list[Array]:
@@ -76,17 +83,17 @@ class Book:
         amounts: Array = self._events["cash"][events]
         unsettled = np.flatnonzero(self.settled[events] > cutoff)
         if len(unsettled):
-            owner, rows = self.cash_versions(events[unsettled], pick(cutoff, unsettled))
+            owner, rows = self.cash_versions(self._awkward, events[unsettled], pick(cutoff, unsettled))
             values = rows["value"] * conversions(rows["currency"], currency[unsettled[owner]])
             amounts[unsettled] = np.bincount(owner, np.where(rows["doubt"] != 0, np.nan, values), len(unsettled))
         return amounts
 
-    def cash_versions(self, events: Array, cutoff: Each) -> tuple[Array, Columns]:
+    def cash_versions(self, versions: Columns, events: Array, cutoff: Each) -> tuple[Array, Columns]:
         """The cash actions that stand at the cut-off, and the position in `events` of each."""
-        places = self.versions["place"]
+        places = versions["place"]
         start = places.searchsorted(self.keys[events])
         counts = places.searchsorted(self.keys[events], "right") - start
-        rows, owner = take(self.versions, ranges(start, counts)), np.arange(len(events)).repeat(counts)
+        rows, owner = take(versions, ranges(start, counts)), np.arange(len(events)).repeat(counts)
         cutoff = pick(cutoff, owner)
         standing = is_cash(rows) & rows["present"] & (rows["since"] <= cutoff) & (cutoff < rows["until"])
         return owner[standing], take(rows, standing)
@@ -128,6 +135,12 @@ def _events(versions: Columns) -> Columns:
     np.add.at(events["split_hash"], of_split, mix(splits.keys, splits.ratio, splits.doubled.astype(np.int64)))
     np.add.at(events["cash_hash"], of_cash, mix(cash["place"], cash["value"], cash["doubt"], cash["currency"]) * latest)
     return events
+
+
+def _awkward(versions: Columns) -> Columns:
+    """All but the lone, plain payments. Until one of those has settled, there is simply no cash."""
+    lone = firsts(versions["place"]) & lasts(versions["place"]) & is_cash(versions)
+    return take(versions, ~lone | (versions["doubt"] != 0) | (versions["currency"] != 0))
 
 
 def _spliced(old: Columns, new: Columns, replaced: Array) -> Columns:

@@ -14,6 +14,7 @@ def statuses(store, day=D1, **options):
     return store.audit.trace("A", day, **options).deliveries["status"].tolist()
 
 
+@pytest.mark.filterwarnings("ignore:No bar had closed")
 def test_every_delivered_row_is_accounted_for(store):
     load_closes(store, {D1: 9}, known_at=f"{D1}T15:00Z", calendar="XNYS")
     twice = csv("time,close", f"{D1},1", f"{D1},10")

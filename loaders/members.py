@@ -109,4 +109,4 @@ def _unpacked(cells: Cells) -> tuple[Ints, Cells]:
     texts = pc.utf8_trim(lists.flatten(), " []'\"")
     filled = to_numpy(pc.not_equal(texts, ""))
     rows = to_numpy(pc.list_parent_indices(lists))[filled]
-    return rows, Cells(cells.header, pa.chunked_array([texts.filter(filled)]), cells.lines[rows], cells.place)
+    return rows, Cells(cells.header, pa.chunked_array([texts.filter(pa.array(filled))]), cells.lines[rows], cells.place)

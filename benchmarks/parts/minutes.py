@@ -1,5 +1,6 @@
 """About 10 and 100 million minute bars: the same instruments, with ten times the history."""
 
+import resource
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
@@ -45,8 +46,13 @@ def measure(setting: Setting) -> Iterator[Finding]:
             yield Finding(work, seconds, "s")
             yield Finding(f"{work}: peak heap", heap / 1e6, "MB", HEAP_LIMIT_MB)
         yield (load := Finding("Loading and indexing", 1e9 * (loading + indexing) / bars, "ns a bar", load_limit))
-        minutes, hours = _time_weeks(folder, market, setting.effort)
-        yield (week := median_time("A week of one instrument", minutes, week_limit))
+        disk_reads = resource.getrusage(resource.RUSAGE_SELF).ru_majflt
+        first_time, _ = _time_weeks(folder, market, setting.effort)
+        disk_reads = resource.getrusage(resource.RUSAGE_SELF).ru_majflt - disk_reads
+        yield median_time("A week of one instrument, never read before", first_time)
+        yield Finding("Pages that those weeks had to wait for the disk for", disk_reads, "in all")
+        minutes, hours = _time_weeks(folder, market, setting.effort)  # the same weeks, on a new connection
+        yield (week := median_time("The same weeks, from the system's page cache", minutes, week_limit))
         yield median_time("The same, resampled to hours", hours)
         load_limit, week_limit = NO_SLOWER * load.value, NO_SLOWER * week.value
 

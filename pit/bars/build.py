@@ -12,7 +12,7 @@ from pit.bars.context import Context
 from pit.bars.editions import Edition, editions
 from pit.bars.shelf import Shelf
 from pit.parallel import threaded
-from pit.times import DAWN
+from pit.times import DAWN, FOREVER
 
 _ROWS_IN_MEMORY = 1 << 20
 _ROWS_IN_CACHE = 1 << 16
@@ -77,6 +77,7 @@ def _laid_out(rows: Columns, instruments: Array, context: Context) -> list[tuple
 def _stored(shelf: Shelf, edition: Edition, previous: int) -> list[int]:
     record = [0] * layout.RECORD_SIZE
     record[layout.SINCE], record[layout.PREVIOUS], record[layout.FLAGS] = edition.since, previous, edition.flags
+    record[layout.LAST_KNOWN] = FOREVER  # unless it is the last edition
     record[layout.FIRST_TIME] = int(edition.spine[layout.TIME, 0])
     record[layout.OFFSET], record[layout.COUNT] = shelf.store(edition.spine), edition.rows
     record[layout.CAPACITY] = edition.spine.shape[1]

@@ -27,7 +27,8 @@ class Window:
         self.stock, self.calendar, self.instruments, self.cutoff = stock, calendar, instruments, cutoff
         self._shelf, self.numbers = shelf, _ = stock.entries(instruments, cutoff)
         self.entries = entries = Entries(shelf.cells, shelf.records[self.numbers], len(stock.fields), cutoff)
-        self.visible = entries.rows_up_to(layout.SHOWN, cutoff)
+        all_known = (entries.records[layout.LAST_KNOWN] <= cutoff).all()
+        self.visible = entries.count.copy() if all_known else entries.rows_up_to(layout.SHOWN, cutoff)
         if entries.any_hidden:
             entries.without_hidden_ends(self.visible)
         self.low, self.high = np.zeros(len(instruments), np.int64), self.visible

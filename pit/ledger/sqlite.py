@@ -9,7 +9,8 @@ from pit import times
 from pit.errors import StoreError
 
 _PATIENCE_SECONDS = 600  # a reader waits while a very large load is written
-_PAGES_BEFORE_SPILL = 16_384  # 256 MB: until then, a writer does not lock readers out
+# 256 MB: until then, a writer does not lock readers out. SQLite takes a multiple of 256 to mean never.
+_PAGES_BEFORE_SPILL = 16_383
 
 
 def engine(url: URL, read_only: bool) -> Engine:

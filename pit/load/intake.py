@@ -23,6 +23,7 @@ from pit.reference.calendars import record_calendar
 from pit.reference.deliveries import NO_SPANS, Delivery, FeedName, Spans, read_deliveries
 from pit.times import DAWN, FOREVER, NO_TIME
 
+_ROWS_AT_ONCE = 1 << 20
 Reader = Callable[[Document, ReadOptions], Rows]
 
 
@@ -126,8 +127,10 @@ class Intake:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
         codes, symbols = arrival.rows.columns["symbol"], arrival.rows.symbols
         first, last = np.full(len(symbols), FOREVER), np.full(len(symbols), DAWN)
-        np.minimum.at(first, codes, row_times)
-        np.maximum.at(last, codes, row_times if last_times is None else last_times)
+        for at in range(0, len(codes), _ROWS_AT_ONCE):
+            some = slice(at, at + _ROWS_AT_ONCE)
+            np.minimum.at(first, codes[some], row_times[some])
+            np.maximum.at(last, codes[some], (row_times if last_times is None else last_times)[some])
         first, last = np.where(first > last, DAWN, first), np.where(first > last, FOREVER, last)
         usual = "row" if self.feed.kind in ("members", "instruments") else "known_at"
         days = [np.full(len(last), times.day_of(arrival.known_at)), np.minimum(last, arrival.known_at)]

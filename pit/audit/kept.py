@@ -2,11 +2,14 @@
 
 import gzip
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import Any, BinaryIO
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pit import loaders, results, times
@@ -22,7 +25,12 @@ class KeptDelivery:
     file: str | None
     known_at: datetime
     hash: str  # BLAKE3 of the content, as `b3sum` gives it
-    content: bytes = field(repr=False)  # the vendor's bytes; a frame is kept as Parquet
+    open: Callable[[], BinaryIO] = field(repr=False, compare=False)  # `content` as a file, for a large one
+
+    @cached_property
+    def content(self) -> bytes:
+        """The vendor's bytes; a frame is kept as Parquet."""
+        return self.open().read()
 
     def to_pandas(self) -> pd.DataFrame:
         """All of its rows and columns, uninterpreted, by line."""
@@ -31,29 +39,34 @@ class KeptDelivery:
 
     def lines(self, numbers: list[int]) -> list[str]:
         """Lines of a text file, or rows of a frame, counted from 1."""
-        content = gzip.decompress(self.content) if self.content.startswith(b"\x1f\x8b") else self.content
-        if content.startswith(b"PAR1"):
-            return [_parquet_row(pq.ParquetFile(pa.BufferReader(content)), number - 1) for number in numbers]
-        wanted = range(1, max(numbers, default=0) + 1)
-        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")
-        found = {number: line.rstrip("\n") for number, line in zip(wanted, text, strict=False) if number in numbers}
+        file: Any = self.open()
+        if file.peek(2).startswith(b"\x1f\x8b"):
+            file = gzip.open(file)  # noqa: SIM115
+        if file.peek(4).startswith(b"PAR1"):
+            parquet = pq.ParquetFile(file, pre_buffer=False)
+            return [_parquet_row(parquet, number - 1) for number in numbers]
+        text, found, passed = io.TextIOWrapper(file, "utf-8-sig", "replace"), {}, 0
+        for number in sorted({number for number in numbers if number > 0}):
+            found[number], passed = next(islice(text, number - passed - 1, None), "").rstrip("\n"), number
         return [found.get(number, "") for number in numbers]
 
 
 def kept_delivery(knowledge: Knowledge, number: int) -> KeptDelivery:
-    delivery = knowledge.deliveries[number]
-    row = delivery.row
-    (content,) = blobs.get_parts(knowledge.snapshot.mirror.database, [row.parts])
-    return KeptDelivery(
-        row.id, row.kind, row.source, row.name, times.to_datetime(delivery.known_at), row.content_hash.hex(), content
-    )
+    delivery, database = knowledge.deliveries[number], knowledge.snapshot.mirror.database
+    row, known_at = delivery.row, times.to_datetime(delivery.known_at)
+
+    def opened() -> BinaryIO:
+        return io.BufferedReader(blobs.PartsReader(database, row.parts))
+
+    return KeptDelivery(row.id, row.kind, row.source, row.name, known_at, row.content_hash.hex(), opened)
 
 
 def _parquet_row(file: pq.ParquetFile, row: int) -> str:
     for group in range(file.num_row_groups):
         if row < (size := file.metadata.row_group(group).num_rows):
             return ", ".join(
-                f"{name}={value}" for name, value in file.read_row_group(group).slice(row, 1).to_pylist()[0].items()
+                f"{name}={value}"
+                for name, value in file.read_row_group(group, use_threads=False).slice(row, 1).to_pylist()[0].items()
             )
         row -= size
     return ""

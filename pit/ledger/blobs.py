@@ -1,9 +1,12 @@
 """Content-addressed, compressed bytes. Nothing else touches the `blob` table, so they could live elsewhere."""
 
+import io
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from blake3 import blake3
@@ -131,3 +134,34 @@ def get_parts(database: Database, contents: Sequence[bytes]) -> Iterator[bytes]:
     blobs = get(database, [name for parts in contents for name in split_hashes(parts)])
     for parts in contents:
         yield b"".join([next(blobs).opened() for _ in split_hashes(parts)])
+
+
+class PartsReader(io.RawIOBase):
+    """The bytes behind a result of `Content.put`, as a file that fetches only the parts that are read."""
+
+    def __init__(self, database: Database, parts: bytes) -> None:
+        self._hashes, self._position = split_hashes(parts), 0
+        sizes: dict[bytes, int] = {}
+        for wanted in batched(self._hashes, 500):
+            sizes.update(database.fetch(select(_TABLE.c.hash, _TABLE.c.size).where(_TABLE.c.hash.in_(wanted))))
+        self._starts = [0, *accumulate(sizes.get(name, 1) for name in self._hashes)]  # a missing one fails when read
+        self._part = lru_cache(2)(lambda at: next(get(database, [self._hashes[at]])).opened())
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._starts[-1])[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._starts[-1]:
+            return 0
+        at = bisect_right(self._starts, self._position) - 1
+        piece = memoryview(self._part(at))[self._position - self._starts[at] :][: len(buffer)]
+        buffer[: len(piece)] = piece
+        self._position += len(piece)
+        return len(piece)

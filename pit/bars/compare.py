@@ -74,6 +74,8 @@ def _mark_repeats(rows: Columns, stored: Columns, eligible: Array, context: Cont
     keys = bar_keys(*(np.concatenate([stored[name], rows[name]]) for name in ("symbol", "time")))
     last = find(keys[: len(stored["time"])], keys[len(stored["time"]) :])
     same = eligible & (last >= 0) & (rows["state"] == VALUE) & (stored["state"][last] == VALUE)
+    # A void delivery may have fields that the feed no longer has, and a repeat of its row would take them on.
+    same &= context.knowledge.deliveries.terms["live"][stored["delivery"][last]]
     for name in context.columns:
         same &= _equal(rows[name], stored[name][last])
     rows["state"][same] = REPEAT

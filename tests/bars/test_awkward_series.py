@@ -105,3 +105,11 @@ def test_loads_and_replays_that_come_to_nothing_say_so(store):
     load_closes(store, {D3: 1}, known_at=D4, calendar="XNYS")
     with pytest.warns(pit.PitWarning, match="Every cell is blank"):
         store.replay(D3, D4).bars("A").panel()
+
+
+def test_a_bar_does_not_inherit_a_field_from_a_void_delivery(store):
+    wrong = store.load.bars(csv("time,close,trades", f"{D1},10,7"), symbol="A", source="v", basis="raw", known_at=D1)
+    store.void(wrong.delivery, reason="wrong file")
+    load_closes(store, {D1: 10}, known_at=D2)
+    store.load.bars(csv("time,close,trades", f"{D3},11,8"), symbol="A", source="v", basis="raw", known_at=D3)
+    assert store.as_of().bars("A").panel("trades")["A"].tolist() == pytest.approx([np.nan, 8], nan_ok=True)

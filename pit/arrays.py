@@ -41,6 +41,17 @@ def lasts(*keys: Array) -> Array:
     return np.concatenate([first[1:], first[:1]])
 
 
+def run_starts(first: Array) -> Array:
+    """For each row, the last row up to it that is marked as first."""
+    return np.maximum.accumulate(np.where(first, np.arange(len(first)), 0))
+
+
+def equal(one: Array, other: Array) -> Array:
+    """Two absent values are equal."""
+    same: Array = (one == other) | (np.isnan(one) & np.isnan(other))
+    return same
+
+
 def distinct(values: Array) -> Array:
     """Sorted, and each once. For integers this is several times faster than `np.unique`."""
     ordered = np.sort(values)

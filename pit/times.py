@@ -99,12 +99,15 @@ def instant(value: When, name: str, zone: str | None = None) -> tuple[int, bool]
     return max(from_datetime(stamp.replace(tzinfo=zone_named(zone), fold=fold)) for fold in (0, 1)), False
 
 
-def cutoff(value: When, name: str, zone: str | None = None) -> int:
-    """A knowledge time: a bare date is the last instant of that day, and today is now."""
+def cutoff(value: When, name: str, zone: str | None = None, now_at_least: int = DAWN) -> int:
+    """A knowledge time: a bare date is the last instant of that day, and today is now.
+
+    `now_at_least` is for a server whose clock is ahead of ours: now is not before its last commit.
+    """
     moment, bare = instant(value, name, zone)
     if not bare:
         return moment
-    present = now()
+    present = max(now(), now_at_least)
     return present if moment == day_of(present) else moment + DAY - 1
 
 

@@ -40,8 +40,6 @@ class Audit:
 
     def verify(self, digest: str | None = None) -> Verification:
         """Recompute every hash. Only a saved digest can show that the end was cut off, or the chain rewritten."""
-        idle: list[bool] = []
-        self._ledger.when_written(lambda: idle.append(True))  # at once, unless this thread is making a commit
-        if not idle:
+        if self._ledger.writer is not None:
             raise InputError("verify() inside a batch would take its unfinished commit for damage. Call it afterwards.")
         return verify(self._ledger.database, digest)

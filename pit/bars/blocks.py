@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import select
 
-from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, take
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, run_starts, take, where
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
@@ -118,7 +118,7 @@ def read_blocks(
         keep = wanted[part["symbol"]]
         if at_times is not None:
             keep[keep] = np.isin(part["time"][keep], at_times)
-        part = part if keep.all() else take(part, np.flatnonzero(keep))
+        part = where(part, keep)
         return part | {"delivery": np.full(len(part["time"]), block.delivery)}
 
     contents = blobs.get(snapshot.mirror.database, [block.hash for block in blocks])
@@ -138,5 +138,5 @@ def _with_repeats_filled(rows: Columns, keys: Array) -> Columns:
     repeats = rows["state"] == REPEAT
     if not repeats.any():
         return rows
-    original = np.maximum.accumulate(np.where(repeats & ~firsts(keys), 0, np.arange(len(keys))))
+    original = run_starts(~repeats | firsts(keys))
     return rows | {name: values[original] for name, values in rows.items() if name.startswith(".") or name == "state"}

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, distinct, find, firsts, join, lasts, take, where
+from pit.arrays import Array, Columns, distinct, equal, find, firsts, join, lasts, take, where
 from pit.bars import timeline
-from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, holding, read_blocks
+from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, holding, read_blocks, sorted_by
 from pit.bars.context import Context
 from pit.bars.decode import decode
 from pit.bars.fields import unit_of
@@ -65,7 +65,7 @@ def count_omissions(spans: Spans, delivery: int, context: Context) -> int:
 
 def _together(stored: Columns, rows: Columns) -> Columns:
     both = join([stored, rows])
-    return take(both, np.argsort(bar_keys(both["symbol"], both["time"]), kind="stable"))
+    return sorted_by(bar_keys(both["symbol"], both["time"]), both)[1]
 
 
 def _mark_repeats(rows: Columns, stored: Columns, eligible: Array, context: Context) -> None:
@@ -77,13 +77,8 @@ def _mark_repeats(rows: Columns, stored: Columns, eligible: Array, context: Cont
     # A void delivery may have fields that the feed no longer has, and a repeat of its row would take them on.
     same &= context.knowledge.deliveries.terms["live"][stored["delivery"][last]]
     for name in context.columns:
-        same &= _equal(rows[name], stored[name][last])
+        same &= equal(rows[name], stored[name][last])
     rows["state"][same] = REPEAT
-
-
-def _equal(one: Array, other: Array) -> Array:
-    equal: Array = (one == other) | (np.isnan(one) & np.isnan(other))
-    return equal
 
 
 def _changes(rows: Columns, delivery: int, context: Context) -> dict[str, int]:
@@ -126,5 +121,5 @@ def _close(one: Columns, other: Columns, context: Context, relative: float, abso
         ]
         a, b = one[name] * scales[0], other[name] * scales[1]
         slack = (absolute if unit == "price" else 100 * absolute) * np.maximum(*scales)
-        close &= _equal(a, b) | (np.abs(a - b) <= relative * np.abs(b) + slack)
+        close &= equal(a, b) | (np.abs(a - b) <= relative * np.abs(b) + slack)
     return close

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, lasts, mix, take
+from pit.arrays import Array, Columns, firsts, mix, run_starts, take
 from pit.bars import layout
 from pit.bars.timeline import AS_TRADED
+from pit.reference.resolve import visible_until
 from pit.times import DAWN, FOREVER, NO_TIME
 
 
@@ -44,7 +45,7 @@ def editions(series: Columns, field_columns: Sequence[str]) -> Iterator[Edition]
     if first.all() and series["present"].all() and (since[1:] >= since[:-1]).all():
         yield _edition(series, take(series, slice(0)) | {"position": since[:0]}, DAWN, field_columns)
         return
-    until = np.where(lasts(series["time"]), FOREVER, np.roll(since, -1))
+    until = visible_until(series["time"], since)
     late = since[first] > _least_from_here(since[first])
     starts = _starts(np.sort(np.concatenate([since[~first], since[first][late]])), layout.most_patches(len(late)))
     for start, end in zip(starts, [*starts[1:], FOREVER], strict=True):
@@ -66,7 +67,7 @@ def _starts(changes: Array, most: int) -> list[int]:
 def _patched(rows: Columns, start: int, field_columns: Sequence[str]) -> Edition:
     # Until its first value, a bar is simply not there.
     index = np.arange(len(rows["time"]))
-    key_start = np.maximum.accumulate(np.where(firsts(rows["time"]), index, 0))
+    key_start = run_starts(firsts(rows["time"]))
     rows = take(rows, np.maximum.accumulate(np.where(rows["present"], index, -1)) >= key_start)
     first = firsts(rows["time"])
     rows["position"] = first.cumsum() - 1

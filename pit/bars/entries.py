@@ -106,9 +106,8 @@ class Entries:
         hidden: Array = self.cells[self.patch_cell + layout.KNOWN] == NO_TIME
         return hidden
 
-    def without_hidden_ends(self, ends: Array) -> Array:
+    def trim_hidden_ends(self, ends: Array) -> None:
         series = self.patch_series[self.hidden]
         positions = self.patch_position[self.hidden]
         while (last := positions == ends[series] - 1).any():
             ends[series[last]] -= 1
-        return ends

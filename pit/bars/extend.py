@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, distinct, firsts, lasts, mix, ranges, take
+from pit.arrays import Array, Columns, distinct, firsts, lasts, mix, ranges, run_starts, take
 from pit.bars import layout, timeline
 from pit.bars.blocks import REPEAT, find_blocks, holding, read_blocks
 from pit.bars.build import groups
@@ -42,7 +42,7 @@ def _extend_group(
     rows = take(rows, np.lexsort((rows["delivery"], rows["series"])))
     # A round takes the next delivery of every series.
     number = firsts(rows["series"], rows["delivery"]).cumsum()
-    rounds = number - np.maximum.accumulate(np.where(firsts(rows["series"]), number, 0))
+    rounds = number - number[run_starts(firsts(rows["series"]))]
     good[rows["series"][(rounds >= _MOST_ROUNDS) | _unusual(rows, records, context)]] = False
     order = np.argsort(rounds, kind="stable")
     for turn in np.split(order, np.flatnonzero(firsts(rounds[order]))[1:]):
@@ -139,7 +139,7 @@ def _append(cells: Array, records: Array, rows: Columns, context: Context) -> No
     offset, count, capacity, flags = (
         records[series, at] for at in (layout.OFFSET, layout.COUNT, layout.CAPACITY, layout.FLAGS)
     )
-    start = np.maximum.accumulate(np.where(first, np.arange(len(series)), 0))
+    start = run_starts(first)
     where = offset + count + np.arange(len(series)) - start
     values = cells_of(rows, layout.column_names(context.columns, bool(flags.any())))
     hashes = mix(rows["time"])

@@ -19,9 +19,7 @@ def check_rows(window: Window, mode: str) -> None:
         if mode == "none":
             unsettled &= stock.feed["restated_until"][window.instruments] > DAWN
         for series in unsettled.nonzero()[0][:1]:
-            asked = [
-                name for name, has in stock.knowledge.asked_for_actions().items() if has[window.instruments[series]]
-            ]
+            asked = stock.knowledge.action_sources(window.instruments[series])
             raise sources.several_sources(f"The actions of {_ticker(window, series)}", asked, argument=False)
     if not entries.flags.any():
         return
@@ -35,7 +33,7 @@ def check_rows(window: Window, mode: str) -> None:
         check_doubts(window, series[present], doubt[present], mode)
         series, level = series[present], level[present]
         for at in np.flatnonzero((level[1:] != level[:-1]) & (series[1:] == series[:-1]))[:1]:
-            raise _seam(window, series[at], *sorted(level[at : at + 2].tolist()))
+            raise _seam(window, series[at], level[at : at + 2])
 
 
 def check_doubts(window: Window, series: Array, doubts: Array, mode: str) -> None:
@@ -83,8 +81,8 @@ def impossible_cash(window: Window, series: int, event: int, cash: float, close:
     )
 
 
-def _seam(window: Window, series: int, *numbers: int) -> LevelError:
-    one, other = (window.stock.knowledge.deliveries[number] for number in distinct(np.array(numbers)))
+def _seam(window: Window, series: int, numbers: Array) -> LevelError:
+    one, other = (window.stock.knowledge.deliveries[number] for number in distinct(numbers))
     ticker = _ticker(window, series)
     return LevelError(
         f"{ticker}: {one} and {other} differ by a constant ratio that no action explains, so joining them would show "

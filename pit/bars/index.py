@@ -48,10 +48,7 @@ class Index:
             self._start()
         try:
             with self._threads, FileLock(self._usable_folder() / "lock", mode=0o600):
-                if self.shelf is None or not self._still_good(self.shelf):
-                    self._open()
-                shelf = self.shelf or self._open()
-                yield shelf if shelf.is_sound() else self._renew()
+                yield self._current()
         except OSError as error:
             raise StoreError(
                 f"The index in {self.folder} cannot be written: {error}. Free space, or set PIT_INDEX."
@@ -61,9 +58,13 @@ class Index:
         """For the lock's holder, before adding to the index: a new generation, if this one is past the limit."""
         return self._renew() if shelf.size > self.limit or shelf.count > _MOST_RECORDS else shelf
 
-    def _still_good(self, shelf: Shelf) -> bool:
-        shelf.refresh()
-        return shelf.is_sound()
+    def _current(self) -> Shelf:
+        if self.shelf is not None:
+            self.shelf.refresh()
+            if self.shelf.is_sound():
+                return self.shelf
+        shelf = self._open()  # another process may have started a new generation
+        return shelf if shelf.is_sound() else self._renew()
 
     def _open(self) -> Shelf:
         self._release(sync=False)

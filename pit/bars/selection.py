@@ -11,13 +11,11 @@ from pit.bars.stock import Stock
 from pit.errors import AmbiguousError, not_found, some
 from pit.reference import sources
 from pit.reference.calendars import Calendar
-from pit.reference.feeds import Feed, field_order
+from pit.reference.feeds import USUAL_FIELDS, Feed, field_order
 from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Chosen
 from pit.results import Labels
 from pit.times import FOREVER
-
-USUAL_FIELDS = ("open", "high", "low", "close", "volume")
 
 
 class Group(NamedTuple):

@@ -14,8 +14,6 @@ from pit.bars.fields import unit_of
 from pit.reference.doubts import Doubt, doubt_kinds
 from pit.times import FOREVER
 
-POSITION, RATIO, DIVISOR, SETTLED = range(4)
-
 
 class Cash(NamedTuple):
     """For each of some events: its cash, and the last as-traded close before it with that close's row and doubt."""
@@ -81,7 +79,7 @@ class Steps:
         self._pool, self._used = np.zeros((4, self._spare), np.int64), 0
 
     def table(self, entries: Entries, numbers: Array, instruments: Array, first: Array, counts: Array) -> list[Array]:
-        """POSITION, RATIO, DIVISOR and SETTLED, series by event from each one's `first`. Past `counts` is rubbish."""
+        """Position, ratio, divisor and settled, series by event from each one's `first`. Past `counts` is rubbish."""
         first_event = self._context.book.first_event
         with self._lock:
             if numbers.max() >= len(self._start):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, join, take, where
+from pit.arrays import Array, Columns, equal, firsts, join, take, where
 from pit.bars import seams
 from pit.bars.blocks import WITHDRAWN, bar_keys, sorted_by
 from pit.bars.context import Context
@@ -61,7 +61,7 @@ def differ(rows: Columns, others: Columns, context: Context) -> Array:
     """Whether each row says anything that its counterpart does not."""
     different = np.zeros(len(rows["present"]), bool)
     for name in context.columns:
-        different |= (rows[name] != others[name]) & ~(np.isnan(rows[name]) & np.isnan(others[name]))
+        different |= ~equal(rows[name], others[name])
     for name, plain in AS_TRADED.items():
         one, other = rows.get(name, plain), others.get(name, plain)
         different |= doubt_kinds(one) != doubt_kinds(other) if name == "doubt" else one != other

@@ -30,7 +30,7 @@ class Window:
         all_known = (entries.records[layout.LAST_KNOWN] <= cutoff).all()
         self.visible = entries.count.copy() if all_known else entries.rows_up_to(layout.SHOWN, cutoff)
         if entries.any_hidden:
-            entries.without_hidden_ends(self.visible)
+            entries.trim_hidden_ends(self.visible)
         self.low, self.high = np.zeros(len(instruments), np.int64), self.visible
 
     @property

@@ -119,6 +119,11 @@ class Ledger:
         self._newest: Commit | None = None
         self._thread = threading.local()
 
+    @property
+    def writer(self) -> Writer | None:
+        """The commit that this thread is making, if any."""
+        return getattr(self._thread, "writer", None)
+
     def head(self) -> Commit:
         seen = self._newest
         head = Commit(*self.database.poll(_HEAD))
@@ -152,7 +157,7 @@ class Ledger:
 
     def when_written(self, task: Callable[[], object]) -> None:
         """Run a task now; or, in a thread that is writing, once that commit is made or given up."""
-        if (writer := getattr(self._thread, "writer", None)) is None:
+        if (writer := self.writer) is None:
             task()
         else:
             writer.afterwards.append(task)
@@ -162,7 +167,7 @@ class Ledger:
         self, note: str | None = None, key: str | None = None, author: str | None = None, keep: bool = True
     ) -> Iterator[Writer]:
         """Make a commit, if anything is added. Inside another `write` in the same thread, join that one."""
-        if (writer := getattr(self._thread, "writer", None)) is not None:
+        if (writer := self.writer) is not None:
             if key is not None:
                 raise InputError(f"The batch {key!r} is inside another batch. Only the outer one can have a key.")
             with writer.step(keep):

@@ -123,14 +123,14 @@ class Intake:
         )
         return Arrival(document.name, "file" if document.frame is None else "frame", content, rows, terms, request)
 
-    def register(self, arrival: Arrival, row_times: Array, last_times: Array | None = None) -> tuple[Array, Spans]:
+    def register(self, arrival: Arrival, row_times: Array) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
         codes, symbols = arrival.rows.columns["symbol"], arrival.rows.symbols
         first, last = np.full(len(symbols), FOREVER), np.full(len(symbols), DAWN)
         for at in range(0, len(codes), _ROWS_AT_ONCE):
             some = slice(at, at + _ROWS_AT_ONCE)
             np.minimum.at(first, codes[some], row_times[some])
-            np.maximum.at(last, codes[some], (row_times if last_times is None else last_times)[some])
+            np.maximum.at(last, codes[some], row_times[some])
         first, last = np.where(first > last, DAWN, first), np.where(first > last, FOREVER, last)
         usual = "row" if self.feed.kind in ("members", "instruments") else "known_at"
         days = [np.full(len(last), times.day_of(arrival.known_at)), np.minimum(last, arrival.known_at)]

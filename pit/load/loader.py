@@ -22,12 +22,10 @@ from pit.load.options import Options
 from pit.load.receipt import Receipt
 from pit.loaders import Document
 from pit.reference import actions, listings
-from pit.reference.declarations import one_of, text
+from pit.reference.declarations import flag, text
 from pit.reference.deliveries import FeedName, read_deliveries
 from pit.reference.members import KIND as MEMBERS
 from pit.times import When
-
-_FLAG = one_of(True, False)
 
 
 class Loader:
@@ -54,7 +52,7 @@ class Loader:
                 load_bars(intake, arrival)
 
         feed = FeedName("bars", text(source, "source"), times.interval_name(interval))
-        return self._run(load, feed, options, complete=_FLAG(complete, "complete"))
+        return self._run(load, feed, options, complete=flag(complete, "complete"))
 
     def actions(
         self,
@@ -90,7 +88,7 @@ class Loader:
                 load_actions(intake, facts, arrival, asked, refused)
 
         feed = FeedName("actions", text(source, "source"), "")
-        return self._run(load, feed, options, complete=_FLAG(complete, "complete"), asked=asked, refused=refused)
+        return self._run(load, feed, options, complete=flag(complete, "complete"), asked=asked, refused=refused)
 
     def members(
         self,
@@ -107,7 +105,7 @@ class Loader:
         An empty list, or one that differs too much from the last, raises RefusedError unless `accept` is set.
         """
         documents = _member_documents(data)
-        day, accept = None if effective is None else times.day(effective, "effective"), _FLAG(accept, "accept")
+        day, accept = None if effective is None else times.day(effective, "effective"), flag(accept, "accept")
 
         def load(intake: Intake) -> None:
             facts, before, arrivals = Facts(intake, MEMBERS), universe_now(intake), {}
@@ -140,7 +138,7 @@ class Loader:
         return self._run(load, FeedName("instruments", text(source, "source"), ""), options)
 
     def _run(self, load: Callable[[Intake], None], feed: FeedName, options: Options, **arguments: Any) -> Receipt:
-        with self._ledger.write(keep=not _FLAG(options.get("dry_run", False), "dry_run")) as writer:
+        with self._ledger.write(keep=not flag(options.get("dry_run", False), "dry_run")) as writer:
             if writer.done_before is not None:
                 return Receipt(writer.done_before)
             intake = Intake(writer, feed, options, **arguments)

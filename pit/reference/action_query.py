@@ -120,9 +120,7 @@ class ActionsQuery(results.Query):
             wanted &= book.chosen[rows["instrument"]] == book.sources.index(self._source)
         elif refuse_doubts:
             for at in np.flatnonzero(book.chosen[instruments] == sources.SEVERAL)[:1]:
-                asked = [
-                    name for name, has in self._viewpoint.knowledge.asked_for_actions().items() if has[instruments[at]]
-                ]
+                asked = self._viewpoint.knowledge.action_sources(instruments[at])
                 raise sources.several_sources(f"The actions of {self._chosen.labels[at]}", asked)
         rows = take(rows, wanted)
         return take(rows, np.lexsort((rows["type"], rows["ex_date"], rows["asked"])))

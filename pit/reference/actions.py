@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pit.arrays import Array, Columns, firsts, join, lasts, take, where
+from pit.arrays import Array, Columns, firsts, join, take, where
 from pit.ledger import revisions, schema
 from pit.ledger.hashing import short_hash
 from pit.ledger.mirror import Snapshot
@@ -18,7 +18,7 @@ from pit.reference.deliveries import Deliveries
 from pit.reference.doubts import Doubt
 from pit.reference.feeds import Feed, covered
 from pit.reference.identity import Identity
-from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, withdrawals
+from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, visible_until, withdrawals
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
 TYPES = ("split", "dividend", "capital_gain", "spin_off", "delisting")
@@ -124,16 +124,12 @@ def read_versions(
     happened = on_calendars(Calendar.opens, rows["instrument"], rows["ex_date"])
     start = feed["first_known"][rows["instrument"]]
     rows["since"] = visible_from(firsts(rows["key"]), rows["known"], happened, lag, start)
-    rows["until"] = _until(rows)
+    rows["until"] = visible_until(rows["key"], rows["since"])
     rows |= _as_traded(rows, deliveries, on_calendars)
     same = ("key", "present", "currency", "doubt")
     rows = where(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
-    rows["until"] = _until(rows)
+    rows["until"] = visible_until(rows["key"], rows["since"])
     return {name: values for name, values in rows.items() if name not in ("key", "symbol", "day", "own_known")}
-
-
-def _until(rows: Columns) -> Array:
-    return np.where(lasts(rows["key"]), FOREVER, np.roll(rows["since"], -1))
 
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:

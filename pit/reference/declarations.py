@@ -32,6 +32,9 @@ def one_of(*allowed: Any) -> Callable[[Any, str], Any]:
     return check
 
 
+flag = one_of(True, False)
+
+
 def text(value: Any, name: str) -> str:
     if not isinstance(value, str) or not value.strip() or not value.isprintable() or len(value) > 200:
         raise InputError(f"{name}={value!r:.80} is not a name. Give one line of text, of at most 200 characters.")
@@ -46,7 +49,7 @@ def _priority(value: Any, name: str) -> int:
 
 _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "basis": one_of(*BASES),
-    "backfill": one_of(True, False),
+    "backfill": flag,
     "lag": times.duration,
     "zone": lambda value, _: times.zone_named(value).key,
     "calendar": text,

@@ -12,6 +12,7 @@ from pit.reference.deliveries import Delivery, FeedName
 from pit.reference.identity import Identity
 from pit.times import DAWN, FOREVER
 
+USUAL_FIELDS = ("open", "high", "low", "close", "volume")
 _EMPTY = {
     "fingerprint": 0,  # the sum of its deliveries'
     "first_known": FOREVER,
@@ -51,7 +52,7 @@ class Feed:
 
 
 def field_order(fields: set[str]) -> tuple[str, ...]:
-    usual = [name for name in ("open", "high", "low", "close", "volume") if name in fields]
+    usual = [name for name in USUAL_FIELDS if name in fields]
     return (*usual, *sorted(fields.difference(usual)))
 
 

@@ -142,6 +142,9 @@ class Knowledge:
         horizon = self.horizons.get("actions", FOREVER - 1)
         return {feed.name.source: feed[outcome] <= horizon for feed in self.feeds("actions")}
 
+    def action_sources(self, instrument: int) -> list[str]:
+        return [source for source, asked in self.asked_for_actions().items() if asked[instrument]]
+
     def book(self, preferred: str | None) -> Book:
         """The actions for one source's bars: its own where it was asked, else the first-ranked source's."""
 

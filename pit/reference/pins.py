@@ -9,14 +9,13 @@ from pit.errors import InputError, NotFoundError, not_found
 from pit.ledger import schema
 from pit.ledger.commits import Commit, Ledger
 from pit.ledger.mirror import Snapshot
-from pit.reference.declarations import one_of, read_declarations
+from pit.reference.declarations import flag, read_declarations
 from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Ref, Viewpoint
 from pit.times import When
 
 Pin = int | When  # a commit's number, a tag, or a time at which it was the head
 NUMBER_OR_TIME = re.compile(r"-?\d+$|\d{4}-\d\d-\d\d([T ]\d.*)?$")
-_FLAG = one_of(True, False)
 
 
 def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
@@ -33,7 +32,7 @@ def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
         if isinstance(pin, bool) or not 0 <= number <= head.number:
             raise NotFoundError(f"There is no commit {pin}. They run from 0 to {head.number}.")
         return head if number == head.number else ledger.numbered(number)
-    moment = _up_to_date(pin, "commit", head)
+    moment = times.cutoff(pin, "commit", now_at_least=head.recorded_at)
     if (found := ledger.find(schema.commit.c.recorded_at <= moment)) is None:
         created = times.show(ledger.numbered(0).recorded_at)
         raise NotFoundError(
@@ -54,20 +53,11 @@ def viewpoint(ledger: Ledger, time: When | None, pin: Pin | None, backfill: bool
         return pinned(ledger, commit, ref.cutoff, ref.backfill)
     commit = find_commit(ledger, pin)
     if time is not None:
-        cutoff = _up_to_date(time, "as_of", commit)
+        cutoff = times.cutoff(time, "as_of", now_at_least=commit.recorded_at)
     else:
         cutoff = commit.recorded_at if pin is not None else max(times.now(), commit.recorded_at)
-    return pinned(ledger, commit, cutoff, backfill is None or _FLAG(backfill, "backfill"))
+    return pinned(ledger, commit, cutoff, backfill is None or flag(backfill, "backfill"))
 
 
 def pinned(ledger: Ledger, commit: Commit, cutoff: int, backfill: bool) -> Viewpoint:
     return Viewpoint(Knowledge.at(Snapshot(ledger.mirror, commit.number), cutoff, backfill), cutoff, commit)
-
-
-def _up_to_date(time: When, name: str, head: Commit) -> int:
-    """Today means now, which is not before the last commit even if the server's clock is ahead of ours."""
-    moment, bare = times.instant(time, name)
-    if not bare:
-        return moment
-    now = max(times.now(), head.recorded_at)
-    return now if moment == times.day_of(now) else moment + times.DAY - 1

@@ -34,6 +34,11 @@ def visible_from(first: Array, known: Array, happened: Array, lag: Array, series
     return np.where(history, np.minimum(known, happened + lag), known)
 
 
+def visible_until(key: Array, since: Array) -> Array:
+    """For rows in order, the cut-off from which each key's next row is served."""
+    return np.where(lasts(key), FOREVER, np.roll(since, -1))
+
+
 def withdrawals(
     place: Array, key: Array, delivery: Array, complete: Iterable[tuple[int, Array, Array]]
 ) -> tuple[Array, Array]:

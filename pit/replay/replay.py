@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pit import times
+from pit.bars.frames import time_index
 from pit.bars.index import Index
 from pit.ledger.commits import Ledger
 from pit.reference import pins
@@ -47,7 +48,7 @@ class Replay:
 
     @property
     def times(self) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(self._decisions.schedule.cutoffs.astype("M8[us]"), name="time").tz_localize("UTC")
+        return time_index(self._decisions.schedule.cutoffs, 0)
 
     def __len__(self) -> int:
         return len(self._decisions.schedule.cutoffs)

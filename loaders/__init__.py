@@ -3,10 +3,13 @@
 from pit.loaders.actions import read_actions
 from pit.loaders.bars import read_bars
 from pit.loaders.formats import read_whole
+from pit.loaders.futures import read_contracts, read_observations, read_rolls, read_roots
 from pit.loaders.inputs import documents, symbol_list
 from pit.loaders.instruments import read_instruments
 from pit.loaders.members import read_members
 from pit.loaders.names import date_in_name, is_data_file
+from pit.loaders.rates import read_rates
+from pit.loaders.records import read_forecasts, read_sessions, read_terms
 from pit.loaders.rows import Document, ReadOptions, Rows
 
 __all__ = [
@@ -18,8 +21,16 @@ __all__ = [
     "is_data_file",
     "read_actions",
     "read_bars",
+    "read_contracts",
+    "read_forecasts",
     "read_instruments",
     "read_members",
+    "read_observations",
+    "read_rates",
+    "read_rolls",
+    "read_roots",
+    "read_sessions",
+    "read_terms",
     "read_whole",
     "symbol_list",
 ]

@@ -34,7 +34,7 @@ class Vocabulary:
     def __init__(self, roles: Mapping[str, Sequence[str]], numeric: Sequence[str] = (), extras: bool = False) -> None:
         self.numeric = frozenset(numeric)
         self._extras = extras  # whether a caller may name a role of their own
-        self._spellings = {role: [squashed(name) for name in (role, *others)] for role, others in roles.items()}
+        self._spellings = {role: dict.fromkeys(map(squashed, (role, *others))) for role, others in roles.items()}
         self._roles = {name: role for role, names in self._spellings.items() for name in names}
 
     def recognised(self, cells: Sequence[str], chosen: Mapping[str, str]) -> int:

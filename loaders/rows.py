@@ -45,6 +45,8 @@ class Rows:
     layout: str = "plain"
     basis: str | None = None  # what the layout implies
     ignored: tuple[str, ...] = ()  # headers that were not loaded
+    known_at: int | None = None  # when the input says that all of it was known, if it does
+    zoneless: bool = False  # whether the times of intraday bars were written without a zone, and read in `zone`
 
     def __len__(self) -> int:
         return len(self.columns["line"])

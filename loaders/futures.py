@@ -1,0 +1,44 @@
+"""Futures: roots, contracts, their daily figures, and given rolls."""
+
+import numpy as np
+from pit.loaders import headers
+from pit.loaders.records import DAY_HEADERS, RecordReader
+from pit.loaders.rows import Document, ReadOptions, Rows
+
+_CONTRACT = (*headers.SYMBOL, "contract")
+_SPECIFICATION = {"contract_size": ("multiplier", "point_value"), "tick_size": ("tick",)}
+_DATES = {"expiry": ("expiration", "expiry_date"), "last_trade": ("last_trade_date",), "first_notice": ()}
+
+read_roots = RecordReader(
+    ("root", *headers.SYMBOL),
+    numbers=_SPECIFICATION,
+    texts={"name": (), "exchange": (), "currency": (), "calendar": (), "months": ("cycle",)},
+)
+read_observations = RecordReader(
+    _CONTRACT,
+    dates={"date": ("trade_date", *DAY_HEADERS)},
+    numbers={"settlement": ("settle",), "volume": ("total_volume",), "open_interest": ("oi",)},
+    required=("date",),
+)
+read_rolls = RecordReader(
+    ("root",), dates={"date": ("roll_date", *DAY_HEADERS)}, texts={"contract": ("to",)}, required=("date", "contract")
+)
+_CONTRACTS = RecordReader(
+    (),
+    dates={"first_trade": ("listed",), **_DATES},
+    numbers=_SPECIFICATION,
+    texts={"symbol": _CONTRACT, "root": (), "month": ("contract_month", "delivery_month"), "currency": ()}
+    | {f"{name}_status": () for name in _DATES},
+)
+
+
+def read_contracts(document: Document, options: ReadOptions) -> Rows:
+    """A row has a symbol, or a root and a month, or all three. So its symbol is plain text, as `contract`."""
+    sheet = _CONTRACTS.sheet(document, options)
+    codes = np.zeros(len(sheet), np.int32)
+    columns = _CONTRACTS.columns(sheet, codes)
+    if "symbol" in sheet:
+        columns["contract"] = columns["symbol"]
+    elif "root" not in sheet:
+        raise sheet.lacks("symbol")
+    return sheet.rows([""], columns | {"symbol": codes})

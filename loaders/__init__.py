@@ -2,18 +2,23 @@
 
 from pit.loaders.actions import read_actions
 from pit.loaders.bars import read_bars
-from pit.loaders.formats import read_whole
 from pit.loaders.futures import read_contracts, read_observations, read_rolls, read_roots
+from pit.loaders.grid import Facts, Grid
 from pit.loaders.inputs import documents, symbol_list
 from pit.loaders.instruments import read_instruments
+from pit.loaders.layout import Layout
 from pit.loaders.members import read_members
 from pit.loaders.names import date_in_name, is_data_file
 from pit.loaders.rates import read_rates
 from pit.loaders.records import read_forecasts, read_sessions, read_terms
 from pit.loaders.rows import Document, ReadOptions, Rows
+from pit.loaders.whole import read_whole, show_rows
 
 __all__ = [
     "Document",
+    "Facts",
+    "Grid",
+    "Layout",
     "ReadOptions",
     "Rows",
     "date_in_name",
@@ -32,5 +37,6 @@ __all__ = [
     "read_sessions",
     "read_terms",
     "read_whole",
+    "show_rows",
     "symbol_list",
 ]

@@ -1,5 +1,6 @@
 """Corporate actions: a row for each, or Yahoo's column for each type."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ _SPELLINGS = {
 }
 _TYPE_COLUMNS = {"stock_splits": "split", "dividends": "dividend", "capital_gains": "capital_gain"}
 _TEXTS = ("child", "currency", "label")
-_VOCABULARY = headers.Vocabulary(
+VOCABULARY = headers.Vocabulary(
+    "actions",
     {
         "symbol": headers.SYMBOL,
         "ex_date": ("ex_dividend_date", *headers.DATE, "time", headers.DATE_INDEX),
@@ -33,13 +35,13 @@ _VOCABULARY = headers.Vocabulary(
         "value": ("amount", "ratio"),
         "known_at": headers.KNOWN_AT,
         **dict.fromkeys(("withdrawn", *_TEXTS, *_TYPE_COLUMNS), ()),
-    }
+    },
 )
 _RATIO = r"(?i)^(?P<new>[\d.,]+)\s*(?::|/|-?for-?)\s*(?P<old>[\d.,]+)$"
 
 
 def read_actions(document: Document, options: ReadOptions) -> Rows:
-    sheet = Sheet(document, _VOCABULARY, options)
+    sheet = Sheet(document, VOCABULARY, options)
     if document.name is not None and not sheet.grid.headers:
         raise InputError(
             f"{sheet.title} is empty, as a failed download is. If there are no actions, give symbol= and no data."
@@ -65,7 +67,8 @@ def read_actions(document: Document, options: ReadOptions) -> Rows:
     columns = {"symbol": codes, "ex_date": ex_dates, **columns, **sheet.texts(_TEXTS)}
     # Anyone may write symbol, date, dividends; Yahoo's own file of dividends has no symbol.
     is_yahoo = by_column and ("stock_splits" in sheet or "symbol" not in sheet)
-    return sheet.rows(symbols, columns, *(("yahoo", "split") if is_yahoo else ("plain", None)))
+    result = sheet.rows(symbols, columns)
+    return replace(result, layout="yahoo", basis="split") if is_yahoo else result
 
 
 def _from_rows(sheet: Sheet) -> dict[str, NDArray[Any]]:

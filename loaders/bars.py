@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +18,12 @@ from pit.loaders.sheet import Sheet
 from pit.errors import InputError
 
 _FIELDS = {
-    "open": (),
-    "high": (),
-    "low": (),
-    "close": ("close/last", "close_price", "last", "price"),
-    "volume": ("vol",),
+    "open": ("px_open",),
+    "high": ("px_high",),
+    "low": ("px_low",),
+    "close": ("close/last", "close_price", "last", "px_last", "price"),
+    "volume": ("vol", "total_volume", "px_volume"),
+    "settle": headers.SETTLEMENT,
     "bid": (),
     "ask": (),
 }
@@ -30,20 +32,22 @@ _ACTIONS = ("dividends", "stock_splits", "capital_gains")
 _NOT_FIELDS = {
     "symbol": headers.SYMBOL,
     "time": ("datetime", "timestamp", "open_time", headers.DATE_INDEX),
-    "date": ("trade_date", "day"),
+    "date": ("trade_date", "day", "dates"),
     "known_at": headers.KNOWN_AT,
     **dict.fromkeys(("withdrawn", "adj_close", "adj_open", *_ACTIONS), ()),
 }
-_VOCABULARY = headers.Vocabulary(_FIELDS | _NOT_FIELDS, numeric=(*_FIELDS, "adj_close", *_ACTIONS), extras=True)
+VOCABULARY = headers.Vocabulary("bars", _FIELDS | _NOT_FIELDS, numeric=(*_FIELDS, "adj_close", *_ACTIONS), extras=True)
 # Row numbers, and names that mean something else in the result.
-_NEVER_A_FIELD = re.compile(r"|line|known|index|timestamp|datetime|(unnamed|level)_\d+")
+_NEVER_A_FIELD = re.compile(
+    r"|line|known|index|timestamp|datetime|(percent_)?(change|chg)(_percent)?|(unnamed|level)_\d+"
+)
 _QUOTE = re.compile(r"(^|_)(bid|ask|mid)(_|$)")
 
 
 def read_bars(document: Document, options: ReadOptions) -> Rows:
     if document.path is not None:
-        return read_in_pieces(read_bars, str(document.name), document.path, _VOCABULARY, options)
-    sheet = Sheet(document, _VOCABULARY, options)
+        return read_in_pieces(read_bars, str(document.name), document.path, VOCABULARY, options)
+    sheet = Sheet(document, VOCABULARY, options)
     time_role = _time_role(sheet)
     fields = sheet.numbers(_field_cells(sheet))
     empty = ~sheet.withdrawn()
@@ -63,7 +67,9 @@ def read_bars(document: Document, options: ReadOptions) -> Rows:
     time = bar_times(_time_cells(sheet, time_role), codes, options)
     if "symbol" not in sheet and "known_at" not in sheet:
         _refuse_several_symbols(sheet, time)
-    return sheet.rows(symbols, {"symbol": codes, "time": time, **fields}, *_layout_and_basis(sheet, fields))
+    layout, basis = _layout_and_basis(sheet, fields)
+    rows = sheet.rows(symbols, {"symbol": codes, "time": time, **fields})
+    return replace(rows, layout=layout, basis=basis) if basis else rows
 
 
 def _refuse_several_symbols(sheet: Sheet, time: Ints) -> None:
@@ -108,7 +114,7 @@ def _field_cells(sheet: Sheet) -> dict[str, Cells]:
     names += [name for name in sheet.roles if name not in _FIELDS and name not in _NOT_FIELDS]
     if "line" in names:
         raise InputError("columns= names 'line', which holds each row's place in its file. Choose another name.")
-    if "close" not in names and not any(map(_QUOTE.search, names)) and "withdrawn" not in sheet:
+    if not {"close", "settle"} & set(names) and not any(map(_QUOTE.search, names)) and "withdrawn" not in sheet:
         names.append("close")
     return {name: sheet[name] for name in names}
 

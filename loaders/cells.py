@@ -115,7 +115,7 @@ class Cells:
     def listed_symbols(self) -> tuple[list[str], Codes]:
         """`symbols`, for a list in which nothing else would give away a name or a footnote."""
         symbols, codes = self.symbols()
-        names = [code for code, symbol in enumerate(symbols) if _reads_as_words(symbol)]
+        names = [code for code, symbol in enumerate(symbols) if reads_as_words(symbol)]
         if names:
             more = f" ({len(names) - 1:,} more like it.)" if len(names) > 1 else ""
             warn(
@@ -138,7 +138,7 @@ class Cells:
         return self.choices(_FLAGS, ("true", "false")).astype(bool)
 
 
-def _reads_as_words(symbol: str) -> bool:
+def reads_as_words(symbol: str) -> bool:
     # "BRK B" and "AAPL US Equity" are symbols to some vendors, so a space alone proves nothing.
     return " " in symbol and not symbol.removesuffix(" Equity").isupper()
 

@@ -5,6 +5,8 @@ import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 from pit.loaders.cells import MISSING, Ints, to_numpy
-from pit.loaders.frames import stacked
+from pit.loaders.expected import MOST_TITLE_ROWS, PLAIN, Expected
 from pit.loaders.grid import Grid
-from pit.loaders.headers import DATE_INDEX, Vocabulary, squashed
-from pit.loaders.rows import ReadOptions
+from pit.loaders.headers import DATE_INDEX
+from pit.loaders.yfinance import download_header, stack_download
 
 from pit.errors import InputError
 
-_DELIMITERS = ",;\t|"
-_MOST_TITLE_LINES = 30
-_SURELY_THE_HEADER = 3  # recognised names in one row
+_DELIMITERS = "\t;|,"  # a comma comes last, since it may be a decimal mark or part of a name
+_ANY_DELIMITER = re.compile(f"[{_DELIMITERS}]")
+_MOST_COLUMNS = 20_000
 _BLOCK_SIZE = 12 << 20
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _LINE_BREAK = r"\r\n|\r|\n"
@@ -33,12 +35,14 @@ class _Header:
     delimiter: str
     line: int
     end: int  # the offset of the first byte below it
+    titles: list[list[str]]
+    layout: str | None = None  # the one that supplied the names
     tickers: list[str] | None = None  # yfinance's second row of headers
 
 
-def read_delimited(content: bytes, title: str, vocabulary: Vocabulary, options: ReadOptions) -> Grid:
-    _require_utf8(content, title)
-    header = _find_header(content, title, vocabulary, options)
+def read_delimited(content: bytes, expected: Expected) -> Grid:
+    """`content` is UTF-8."""
+    title, header = expected.title, _find_header(content, expected)
     if header is None:
         return Grid([], [], np.empty(0, np.int64), "line")
     body = pa.py_buffer(content).slice(header.end)
@@ -47,7 +51,7 @@ def read_delimited(content: bytes, title: str, vocabulary: Vocabulary, options: 
     if header.tickers is None:
         # Text where a number belongs and ragged rows are rare, and are left to the slower reading.
         with suppress(pa.ArrowInvalid):
-            table = _parse(body, header, _column_types(header, title, vocabulary, options), quoted)
+            table = _parse(body, header, _column_types(header, expected), quoted)
     if table is None or (quoted and _count_lines(content, header.end) != len(table)):
         table, widths, lines = _read_as_text(body, header, title)
         _refuse_open_quote(content, header, lines, title)
@@ -57,36 +61,51 @@ def read_delimited(content: bytes, title: str, vocabulary: Vocabulary, options: 
     if quoted and unterminated and _ends_inside_quotes(content, header):
         raise InputError(f"{title}, line {lines[-1]}: a quote is not closed; the file may have been cut short.")
     grid = Grid(header.names, table.columns, lines, "line", widths, unterminated, semicolons=header.delimiter == ";")
-    return grid if header.tickers is None else _stack_download(grid, header.tickers)
+    grid = replace(grid, titles=header.titles, layout=header.layout)
+    return grid if header.tickers is None else stack_download(grid, header.tickers)
 
 
-def header_size(top: bytes, title: str, vocabulary: Vocabulary, options: ReadOptions) -> int:
+def header_size(top: bytes, expected: Expected) -> int:
     """How many of a file's first bytes come before its rows."""
-    header = _find_header(top, title, vocabulary, options)
+    header = _find_header(top, expected)
     return 0 if header is None else header.end
 
 
-def _find_header(content: bytes, title: str, vocabulary: Vocabulary, options: ReadOptions) -> _Header | None:
-    """The row near the top that has the most known names, under whichever delimiter gives it them."""
-    best, best_score = None, -1
-    for number, line in zip(range(1, _MOST_TITLE_LINES + 1), _LINE.finditer(content), strict=False):
-        text = _text(line)
-        for delimiter in [mark for mark in _DELIMITERS if mark in text] or ",":
-            names = _split(text, delimiter)
-            score = vocabulary.recognised(names, options.columns)
-            if any(names) and score > best_score:
-                best, best_score = _Header(names, delimiter, number, line.end()), score
-        if best_score >= _SURELY_THE_HEADER:
-            break
-    if best is None:
-        if content.strip(b"\xef\xbb\xbf \r\n" + _DELIMITERS.encode()):
-            raise InputError(f"{title} has no header in its first {_MOST_TITLE_LINES} lines. Move it to the top.")
+def _find_header(content: bytes, expected: Expected) -> _Header | None:
+    def top(count: int) -> list[re.Match[bytes]]:
+        return list(islice(_LINE.finditer(content), count))
+
+    number = expected.header_among(_ANY_DELIMITER.split(_text(line)) for line in _LINE.finditer(content))
+    if number is None:
+        if content.strip(b" \r\n" + _DELIMITERS.encode()):
+            raise InputError(f"{expected.title} has no header in its first {MOST_TITLE_ROWS} lines. Move it up.")
         return None
-    return _as_download(content, best) or replace(best, names=[best.names[0] or DATE_INDEX, *best.names[1:]])
+    *above, line = top(number + 1)
+    if len(_ANY_DELIMITER.findall(_text(line))) > _MOST_COLUMNS or len(line[0]) > 100 * _MOST_COLUMNS:
+        raise InputError(f"{expected.title} has a header wider than the limit of {_MOST_COLUMNS:,} columns. Split it.")
+    delimiter = _delimiter(_text(line))
+    names, titles = _split(_text(line), delimiter), [_split(_text(title), delimiter) for title in above]
+    if (layout := expected.headless(names)) is not None:
+        return _Header(list(layout.names[: len(names)]), delimiter, number, line.start(), titles, layout.name)
+    for first in range(max(number - 1, 0), number + 1) if names[0].lower() in ("price", "ticker", "") else ():
+        lines = top(first + 3)[first:]
+        if download := download_header([_split(_text(each), delimiter) for each in lines]):
+            names, tickers, height = download
+            return _Header(names, delimiter, first + height, lines[height - 1].end(), titles, tickers=tickers)
+    return _Header([names[0] or DATE_INDEX, *names[1:]], delimiter, number + 1, line.end(), titles)
+
+
+@lru_cache(maxsize=64)
+def _delimiter(header: str) -> str:
+    if not _ANY_DELIMITER.search(header):  # one column
+        return ","
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    return sniffer.sniff(header[:2000], _DELIMITERS).delimiter
 
 
 def _text(line: re.Match[bytes]) -> str:
-    return line[0].decode("utf-8-sig").rstrip("\r\n")
+    return line[0].decode("utf-8-sig", "replace").rstrip("\r\n")
 
 
 def _split(row: str, delimiter: str) -> list[str]:
@@ -97,39 +116,13 @@ def _split(row: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _as_download(content: bytes, header: _Header) -> _Header | None:
-    """yfinance writes three rows of headers: Price and Ticker in either order, then the index's name."""
-    if squashed(header.names[0]) not in ("price", "ticker"):
-        return None
-    top = [line for _, line in zip(range(3), _LINE.finditer(content), strict=False)]
-    rows = [_split(_text(line), header.delimiter) or [""] for line in top]
-    levels = {squashed(row[0]): row[1:] for row in rows[:2]}
-    if levels.keys() != {"price", "ticker"} or len(rows) < 3 or len(rows[0]) != len(rows[1]):
-        return None
-    last = 2 if re.search(r"\d", rows[2][0]) else 3  # an index with no name has no row
-    return _Header(["Date", *levels["price"]], header.delimiter, last, top[last - 1].end(), levels["ticker"])
-
-
-def _stack_download(grid: Grid, tickers: list[str]) -> Grid:
-    table = stacked({"Date": grid.columns[0]}, list(zip(grid.headers[1:], tickers, strict=True)), grid.columns[1:])
-    copies = len(set(tickers))
-    # Any row of the wrong width stays so, although the number of columns changes.
-    widths = None if grid.widths is None else np.tile(grid.widths - len(grid.headers) + table.num_columns, copies)
-    return replace(
-        grid,
-        headers=table.column_names,
-        columns=table.columns,
-        lines=np.tile(grid.lines, copies),
-        widths=widths,
-        yfinance_download=True,
-    )
-
-
-def _column_types(header: _Header, title: str, vocabulary: Vocabulary, options: ReadOptions) -> dict[int, Any]:
-    text = pa.dictionary(pa.int32(), pa.string())
-    plain_numbers = header.delimiter != ";" and options.decimal != ","
-    types = {} if plain_numbers else dict.fromkeys(range(len(header.names)), text)
-    for role, position in vocabulary.positions(header.names, options.columns, title).items():
+def _column_types(header: _Header, expected: Expected) -> dict[int, Any]:
+    """Arrow may choose the type of a column only if that column could be a further field."""
+    text, vocabulary = pa.dictionary(pa.int32(), pa.string()), expected.vocabulary
+    plain_numbers = header.delimiter != ";" and expected.options.decimal != ","
+    free = plain_numbers and vocabulary.extras
+    types = {at: text for at, name in enumerate(header.names) if not free or expected.is_text(name)}
+    for role, position in expected.roles(header.names, PLAIN).items():
         types[position] = pa.float64() if plain_numbers and role in vocabulary.numeric else text
     return types
 
@@ -202,14 +195,3 @@ def _refuse_open_quote(content: bytes, header: _Header, lines: Ints, title: str)
 def _ends_inside_quotes(content: bytes, header: _Header) -> bool:
     opens_a_cell = chr(content[content.rfind(b'"') - 1]) in f"{header.delimiter}\r\n"
     return opens_a_cell and content.count(b'"', header.end) % 2 == 1
-
-
-def _require_utf8(content: bytes, title: str) -> None:
-    try:
-        if not content.isascii():  # which spares a large file being copied
-            content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{title}, line {line}: the byte {content[error.start]:#x} is not UTF-8 text. Save the file as CSV UTF-8."
-        ) from None

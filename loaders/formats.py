@@ -1,50 +1,73 @@
 """A document's format, told by its first bytes and not by its name."""
 
-import gzip
-import zlib
+import codecs
+import re
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pit.loaders.cells import Ints
+from pit.loaders import archives
 from pit.loaders.delimited import read_delimited
+from pit.loaders.expected import Expected
 from pit.loaders.frames import YFINANCE_DOWNLOAD, to_table
 from pit.loaders.grid import Grid
-from pit.loaders.headers import DATE, DATE_INDEX, SYMBOL, SYMBOL_INDEX, Vocabulary
-from pit.loaders.rows import Document, ReadOptions
+from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX
+from pit.loaders.replies import JSON_START, read_json
+from pit.loaders.rows import Document
+from pit.loaders.workbooks import OLD_WORKBOOK, read_workbook
 
 from pit.errors import InputError
 
-_NOT_TABLES = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive. Save the sheet as CSV UTF-8, or unpack it",
-    (b"<!doctype", b"<!DOCTYPE", b"<html", b"<?xml"): "a web page or XML, not a table. Check that the download worked",
-    (b'{"', b"{\n", b"{\r", b"[{", b"[[", b"[\n"): "JSON, not a table. Pass its rows as a frame, or as CSV",
-}
+PARQUET = b"PAR1"
+WORKBOOKS = (archives.ZIP, OLD_WORKBOOK)
+_MARKUP = re.compile(rb"\s*<(!doctype|html|\?xml|head|body)", re.IGNORECASE)
 
 
-def read_grid(document: Document, title: str, vocabulary: Vocabulary, options: ReadOptions) -> Grid:
-    if not document.skipped:
-        return _read(document, title, vocabulary, options)
-    grid = _read(document, f"{title} (not counting its first {document.skipped:,} rows)", vocabulary, options)
-    return replace(grid, lines=grid.lines + document.skipped)
-
-
-def _read(document: Document, title: str, vocabulary: Vocabulary, options: ReadOptions) -> Grid:
+def read_grid(document: Document, expected: Expected) -> Grid:
+    """The input as it was written: no layout has been applied."""
     if document.frame is not None:
-        return _from_table(document.frame)
-    content = document.content or b"" if document.path is None else document.path.read_bytes()
-    try:
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-        if content.startswith(b"PAR1"):
+        grid, name = _from_table(document.frame), document.name
+    else:
+        content, name = archives.unpacked(_content(document, expected.title), document.name, expected.title)
+        grid = _from_bytes(content, expected)
+    return replace(grid, lines=grid.lines + document.skipped, title=expected.title, name=name)
+
+
+def title_of(document: Document) -> str:
+    return document.name or ("The input" if document.frame is None else "The frame")
+
+
+def as_utf8(content: bytes) -> bytes:
+    """Text in the encoding that its byte-order mark names; with none, UTF-8 or else Windows' Western one."""
+    if content.isascii():  # nothing to decode, which spares a large file being copied
+        return content
+    from bs4.dammit import UnicodeDammit  # slow to import, and seldom needed
+
+    return (UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
+
+
+def _content(document: Document, title: str) -> bytes:
+    if document.path is None:
+        return document.content or b""
+    size = document.path.stat().st_size
+    archives.refuse_expansion(size, size, title)
+    return document.path.read_bytes()
+
+
+def _from_bytes(content: bytes, expected: Expected) -> Grid:
+    title = expected.title
+    if content.startswith(PARQUET):
+        with archives.damage_reported(title, pa.ArrowException):
             return _from_table(pq.ParquetFile(pa.BufferReader(content)).read())
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
-        raise InputError(f"{title} is damaged or cut short ({error}). Fetch it again.") from None
-    for signatures, problem in _NOT_TABLES.items():
-        if content[:64].lstrip().startswith(signatures):
-            raise InputError(f"{title} is {problem}.")
-    return read_delimited(content, title, vocabulary, options)
+    if content.startswith(WORKBOOKS):
+        return read_workbook(content, expected)
+    content = as_utf8(content)
+    if b"\0" in content[:1000] or content.startswith(b"%PDF"):
+        raise InputError(f"{title} is not text, Parquet, a workbook, gzip or zip. Save it as CSV UTF-8.")
+    if _MARKUP.match(content):
+        raise InputError(f"{title} is a web page or XML, not a table. Check that the download worked.")
+    return read_json(content, expected) if JSON_START.match(content) else read_delimited(content, expected)
 
 
 def _from_table(table: pa.Table) -> Grid:
@@ -66,10 +89,7 @@ def _header(field: pa.Field) -> str:
     return DATE_INDEX if pa.types.is_temporal(field.type) else SYMBOL_INDEX
 
 
-def read_whole(document: Document) -> tuple[pa.Table, Ints]:
-    """Every row and column, whatever they mean, and each row's line."""
-    grid = read_grid(
-        document, document.name or "The input", Vocabulary({"symbol": SYMBOL, "time": DATE}), ReadOptions()
-    )
-    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in grid.columns]
-    return pa.table(columns, names=grid.headers).replace_schema_metadata(), grid.lines
+def is_plain_text(top: bytes) -> bool:
+    """Whether a file that starts so is delimited text that can be taken a line at a time."""
+    others = (PARQUET, archives.GZIP, *WORKBOOKS, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+    return not top.startswith(others) and not JSON_START.match(top.removeprefix(codecs.BOM_UTF8))

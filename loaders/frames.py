@@ -21,7 +21,8 @@ def to_table(data: Any) -> pa.Table | None:
     if isinstance(data, pa.Table):
         return data
     if isinstance(data, pd.Series):
-        data = data.to_frame(SYMBOL_INDEX if data.name is None else data.name)
+        unnamed = "value" if data.dtype.kind in "iuf" and data.index.dtype.kind not in "iu" else SYMBOL_INDEX
+        data = data.to_frame(unnamed if data.name is None else data.name)
     if isinstance(data, pd.DataFrame):
         return _from_pandas(data)
     if hasattr(data, "to_arrow") and hasattr(data, "columns"):
@@ -87,7 +88,7 @@ def _index_columns(frame: pd.DataFrame) -> dict[str, Any]:
         if name is None and (values.dtype.kind in "iuf" or values.empty):
             continue  # row numbers
         if name is None:
-            name = DATE_INDEX if re.match(r"\d{4}-\d\d-\d\d", str(values[0])) else SYMBOL_INDEX
+            name = DATE_INDEX if re.match(r"\d{4}(-\d\d|Q\d)", str(values[0])) else SYMBOL_INDEX
         if name not in frame.columns:
             columns[str(name)] = _to_array(values)
     return columns

@@ -10,20 +10,31 @@ _SPECIFICATION = {"contract_size": ("multiplier", "point_value"), "tick_size": (
 _DATES = {"expiry": ("expiration", "expiry_date"), "last_trade": ("last_trade_date",), "first_notice": ()}
 
 read_roots = RecordReader(
+    "roots",
     ("root", *headers.SYMBOL),
     numbers=_SPECIFICATION,
     texts={"name": (), "exchange": (), "currency": (), "calendar": (), "months": ("cycle",)},
 )
 read_observations = RecordReader(
+    "observations",
     _CONTRACT,
     dates={"date": ("trade_date", *DAY_HEADERS)},
-    numbers={"settlement": ("settle",), "volume": ("total_volume",), "open_interest": ("oi",)},
+    numbers={
+        "settlement": headers.SETTLEMENT,
+        "volume": ("total_volume", "vol", "px_volume"),
+        "open_interest": ("oi", "open_int"),
+    },
     required=("date",),
 )
 read_rolls = RecordReader(
-    ("root",), dates={"date": ("roll_date", *DAY_HEADERS)}, texts={"contract": ("to",)}, required=("date", "contract")
+    "rolls",
+    ("root",),
+    dates={"date": ("roll_date", *DAY_HEADERS)},
+    texts={"contract": ("to",)},
+    required=("date", "contract"),
 )
-_CONTRACTS = RecordReader(
+CONTRACTS = RecordReader(
+    "contracts",
     (),
     dates={"first_trade": ("listed",), **_DATES},
     numbers=_SPECIFICATION,
@@ -34,9 +45,9 @@ _CONTRACTS = RecordReader(
 
 def read_contracts(document: Document, options: ReadOptions) -> Rows:
     """A row has a symbol, or a root and a month, or all three. So its symbol is plain text, as `contract`."""
-    sheet = _CONTRACTS.sheet(document, options)
+    sheet = CONTRACTS.sheet(document, options)
     codes = np.zeros(len(sheet), np.int32)
-    columns = _CONTRACTS.columns(sheet, codes)
+    columns = CONTRACTS.columns(sheet, codes)
     if "symbol" in sheet:
         columns["contract"] = columns["symbol"]
     elif "root" not in sheet:

@@ -1,9 +1,37 @@
 """An input's headers and columns, whatever its format."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from pit.loaders.cells import Ints
+from pit.loaders.cells import Cells, Floats, Ints, Mask, reads_as_words, to_numpy
+from pit.loaders.headers import squashed
+from pit.loaders.numbers import read_numbers
+from pit.loaders.rows import ReadOptions
+
+_MOST_FOOTER_ROWS = 200
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+_DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d|\d{8}|[A-Za-z]{3,9} \d\d?,? \d{4}")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an input says outside its columns, or its layout implies. A caller's own options come first."""
+
+    symbol: str | None = None
+    basis: str | None = None
+    action_basis: str | None = None  # of the actions that stand beside its bars
+    currency: str | None = None
+    interval: str | None = None
+    calendar: str | None = None
+    known_at: int | None = None
+    zone: str | None = None  # of times written without one
+    exchange_zone: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None
 
 
 @dataclass(frozen=True)
@@ -13,6 +41,111 @@ class Grid:
     lines: Ints
     unit: str = "row"  # what `lines` counts
     widths: Ints | None = None  # each row's number of cells, if any differs from the header's
-    unterminated: bool = False  # no line break ends the file, as when it is cut short
+    unterminated: bool = False  # no line break ends the last row, as when a file is cut short
     semicolons: bool = False
     yfinance_download: bool = False
+    title: str = "The input"  # what messages call it
+    name: str | None = None  # the file's name, or that of the file inside its archive
+    titles: list[list[str]] = field(default_factory=list)  # the rows above the header
+    reply: Any = None  # all of a JSON document
+    layout: str | None = None  # the layout that supplied the headers, if the input has none
+    facts: Facts = Facts()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, header: str) -> bool:
+        return squashed(header) in map(squashed, self.headers)
+
+    def __getitem__(self, header: str) -> Cells:
+        return self.at([squashed(own) for own in self.headers].index(squashed(header)))
+
+    def at(self, position: int) -> Cells:
+        return Cells(self.headers[position], self.columns[position], self.lines, f"{self.title}, {self.unit}")
+
+    def numbers(self, options: ReadOptions, *headers: str) -> list[Floats]:
+        columns = {header: self[header] for header in headers}
+        return list(read_numbers(columns, options.decimal, self.semicolons).values())
+
+    def saying(self, **facts: Any) -> "Grid":
+        return replace(self, facts=replace(self.facts, **facts))
+
+    def take(self, rows: Ints) -> "Grid":
+        return replace(
+            self,
+            columns=[column.take(rows) for column in self.columns],
+            lines=self.lines[rows],
+            widths=None if self.widths is None else self.widths[rows],
+            unterminated=self.unterminated and len(rows) > 0 and rows[-1] == len(self) - 1,
+        )
+
+    def keep(self, wanted: Mask) -> "Grid":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
+    def having(self, columns: Mapping[str, Any], without: tuple[str, ...] = ()) -> "Grid":
+        """With these columns, in place of any that have their headers. A single text fills its column."""
+        gone = set(map(squashed, (*columns, *without)))
+        kept = [at for at, header in enumerate(self.headers) if squashed(header) not in gone]
+        headers = [*(self.headers[at] for at in kept), *columns]
+        return replace(
+            self,
+            headers=headers,
+            columns=[*(self.columns[at] for at in kept), *(_column(each, len(self)) for each in columns.values())],
+            widths=None if self.widths is None else self.widths - len(self.headers) + len(headers),
+        )
+
+    def without_blank_rows(self) -> "Grid":
+        return self.keep(~blank_rows(map(self.at, range(len(self.headers))), len(self)))
+
+    def without_footer(self) -> "Grid":
+        """Without the notes and totals that follow the table. Only the last rows are looked at."""
+        end = len(self)
+        for row in range(len(self) - 1, max(len(self) - _MOST_FOOTER_ROWS, 0) - 1, -1):
+            first = self._text(0, row)
+            if first and not (_SUMMARY.fullmatch(first) or _is_prose(first)):
+                break
+            if not first and not self._is_blank(row):
+                break
+            if first and self._is_note(row, first):
+                end = row
+            elif first:
+                break
+        return self if end == len(self) else self.take(np.arange(end))
+
+    def _is_note(self, row: int, first: str) -> bool:
+        """A row of data may start with a name, so a note needs a second sign of being one."""
+        rest = [text for at in range(1, len(self.headers)) if (text := self._text(at, row))]
+        set_apart = row > 0 and self._is_blank(row - 1)
+        if _SUMMARY.fullmatch(first):  # SUM and TOTAL are tickers too
+            return not first.isupper() or (row > 0 and bool(_DATE.match(self._text(0, row - 1))))
+        if first.startswith(("#", "*", "©")) or ": " in first or set_apart:
+            return not any(_DATE.match(text) for text in rest) or len(rest) < len(self.headers) - 1
+        return not rest and (len(self.headers) > 1 or len(first.split()) > 5)
+
+    def _is_blank(self, row: int) -> bool:
+        return not any(re.search(r"\w", self._text(at, row)) for at in range(len(self.headers)))
+
+    def _text(self, position: int, row: int) -> str:
+        value = self.columns[position][row].as_py()
+        return "" if value is None else str(value).strip()
+
+
+def blank_rows(columns: Iterable[Cells], count: int) -> Mask:
+    blank = np.ones(count, bool)
+    for cells in columns:
+        blank &= cells.wordless() if cells.holds_text() else to_numpy(cells.values.is_null())
+        if not blank.any():
+            break
+    return blank
+
+
+def _is_prose(text: str) -> bool:
+    return not _DATE.match(text) and (reads_as_words(text) or ": " in text or text.startswith(("#", "*", "©")))
+
+
+def _column(values: Any, count: int) -> pa.ChunkedArray:
+    if isinstance(values, str):
+        values = pa.repeat(values, count)
+    if isinstance(values, pa.ChunkedArray):
+        return values
+    return pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)])

@@ -1,7 +1,7 @@
 """Which of an input's headers plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from pit.errors import InputError, some
@@ -11,9 +11,10 @@ DATE_INDEX = "index"
 SYMBOL_INDEX = "index_symbol"
 
 SYMBOL = ("ticker", "ticker_symbol", "act_symbol", "sym", SYMBOL_INDEX)
-DATE = ("date", "datetime", "timestamp")
+DATE = ("date", "datetime", "timestamp", "dates")
 START = ("start_date", "valid_from", "from", "from_date")
 END = ("end_date", "valid_to", "to", "to_date", "thru")
+SETTLEMENT = ("settle", "settlement", "settlement_price", "settle_price", "px_settle")
 KNOWN_AT = ("known",)
 
 
@@ -31,18 +32,25 @@ def snake_case(header: str) -> str:
 class Vocabulary:
     """The roles of one kind of input, each with the other headers that it goes by, best first."""
 
-    def __init__(self, roles: Mapping[str, Sequence[str]], numeric: Sequence[str] = (), extras: bool = False) -> None:
+    def __init__(
+        self, kind: str | None, roles: Mapping[str, Sequence[str]], numeric: Sequence[str] = (), extras: bool = False
+    ) -> None:
+        self.kind = kind  # None for any
         self.numeric = frozenset(numeric)
-        self._extras = extras  # whether a caller may name a role of their own
+        self.extras = extras  # whether other columns are loaded, and a caller may name a role of their own
         self._spellings = {role: dict.fromkeys(map(squashed, (role, *others))) for role, others in roles.items()}
         self._roles = {name: role for role, names in self._spellings.items() for name in names}
 
-    def recognised(self, cells: Sequence[str], chosen: Mapping[str, str]) -> int:
-        """How much a row looks like the header."""
-        names = set(map(squashed, cells))
-        return len(names & self._roles.keys() | names & set(map(squashed, chosen.values())))
+    def recognised(self, names: set[str], chosen: Mapping[str, str]) -> set[str]:
+        """Those of some squashed headers that have a role."""
+        return names & self._roles.keys() | names & set(map(squashed, chosen.values()))
 
-    def positions(self, headers: Sequence[str], chosen: Mapping[str, str], title: str) -> dict[str, int]:
+    def accepts(self, role: str) -> bool:
+        return self.extras or role in self._spellings
+
+    def positions(
+        self, headers: Sequence[str], chosen: Mapping[str, str], title: str, ignored: Collection[str] = ()
+    ) -> dict[str, int]:
         """The position of each role that is present. `chosen` is the caller's own mapping, which comes first."""
         names = [squashed(header) for header in headers]
         found = {}
@@ -50,8 +58,8 @@ class Vocabulary:
             if squashed(header) not in names:
                 raise InputError(f"{title} has no column {header!r}. In columns=, use one of {some(headers, 20)}.")
             position = headers.index(header) if header in headers else names.index(squashed(header))
-            found[self._role_named(role)] = position
-        taken = set(found.values())
+            found[self.role_named(role)] = position
+        taken = {*found.values(), *(at for header in ignored for at in _all(names, squashed(header)))}
         for role, spellings in self._spellings.items():
             matches = [at for name in spellings if name in names for at in _all(names, name) if at not in taken]
             if role in found or not matches:
@@ -61,10 +69,10 @@ class Vocabulary:
             found[role] = matches[0]
         return found
 
-    def _role_named(self, name: str) -> str:
+    def role_named(self, name: str) -> str:
         if squashed(name) in self._roles:
             return self._roles[squashed(name)]
-        if self._extras:
+        if self.extras:
             return snake_case(name)
         raise InputError(f"columns= names {name!r}, which is not loaded. Use one of {some(self._spellings, 20)}.")
 

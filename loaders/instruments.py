@@ -16,7 +16,8 @@ _TEXTS = {
     "asset_class": (),
     "sector": ("gics_sector",),
 }
-_VOCABULARY = headers.Vocabulary(
+VOCABULARY = headers.Vocabulary(
+    "instruments",
     {
         "symbol": headers.SYMBOL,
         "start": headers.START,
@@ -24,13 +25,13 @@ _VOCABULARY = headers.Vocabulary(
         "known_at": headers.KNOWN_AT,
         "withdrawn": (),
         **_TEXTS,
-    }
+    },
 )
 _NASDAQ_FOOTER = "File Creation Time"
 
 
 def read_instruments(document: Document, options: ReadOptions) -> Rows:
-    sheet = Sheet(document, _VOCABULARY, options)
+    sheet = Sheet(document, VOCABULARY, options)
     sheet.drop(sheet.blank())
     if len(sheet):
         sheet.drop(to_numpy(pc.starts_with(sheet.at(0).trimmed(), _NASDAQ_FOOTER, ignore_case=True)))

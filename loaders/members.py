@@ -12,7 +12,8 @@ from pit.loaders.sheet import Sheet
 
 from pit.errors import InputError, some, warn
 
-_VOCABULARY = headers.Vocabulary(
+VOCABULARY = headers.Vocabulary(
+    "members",
     {
         "symbol": (*headers.SYMBOL, "code", "constituent", "member"),
         "symbols": ("tickers", "constituents", "members"),
@@ -24,7 +25,7 @@ _VOCABULARY = headers.Vocabulary(
         "remove": ("removed", "removals", "deletions"),
         "action": ("change",),
         "known_at": headers.KNOWN_AT,
-    }
+    },
 )
 _CHANGES = {
     **dict.fromkeys(("add", "added", "addition", "in", "join", "joined", "+", "+1", "1"), 1),
@@ -33,7 +34,7 @@ _CHANGES = {
 
 
 def read_members(document: Document, options: ReadOptions) -> Rows:
-    sheet = Sheet(document, _VOCABULARY, options)
+    sheet = Sheet(document, VOCABULARY, options)
     _take_dates_from_index(sheet)
     if document.frame is None:  # in a frame, an empty row is likelier the ticker NA, and earns a warning
         sheet.drop(sheet.blank())

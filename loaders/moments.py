@@ -16,7 +16,7 @@ _FIRST_MIDNIGHT = 11 * 3600 * times.SECOND  # in UTC, at any exchange: New Zeala
 
 def bar_times(cells: Cells, symbols: Codes, options: ReadOptions) -> Ints:
     """Trading dates for daily bars, and starts in UTC for the others."""
-    if options.daily:
+    if options.daily is not False:
         return trading_dates(cells, options, symbols)
     return _instants(cells, _required_stamps(cells, options), np.ones(len(symbols), bool), options.zone, later=False)
 
@@ -38,7 +38,7 @@ def trading_dates(cells: Cells, options: ReadOptions, once_a_day: Codes | None =
     )
     if once_a_day is not None:
         # Midnight is one time of day, in whichever offset it was written.
-        _refuse_intraday(cells, once_a_day, dates, np.where(timed, instants, NO_TIME))
+        refuse_intraday(cells, once_a_day, dates, np.where(timed, instants, NO_TIME))
     if zone is None:
         cells.refuse(
             in_utc & (stamps.clock - dates >= _FIRST_MIDNIGHT),
@@ -113,7 +113,7 @@ def _instants(cells: Cells, stamps: Stamps, wanted: Mask, zone: str | None, late
     return utc
 
 
-def _refuse_intraday(cells: Cells, symbols: Codes, dates: Ints, instants: Ints) -> None:
+def refuse_intraday(cells: Cells, symbols: Codes, dates: Ints, instants: Ints) -> None:
     day_numbers = (dates - dates.min()) // DAY
     keys = symbols * (day_numbers.max() + 1) + day_numbers
     order = np.argsort(keys, kind="stable")

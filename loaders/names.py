@@ -8,13 +8,16 @@ from urllib.parse import unquote
 
 from pit import times
 
-_DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq)(\.gz)?$", re.IGNORECASE)
+_DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx|xlsm|xls|zip)(\.gz)?$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|license)\.txt$)", re.IGNORECASE)
 _DATE = r"\d{4}-\d\d-\d\d"
 _AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits))?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
 # Capitals tell AAPL.csv from prices.csv, and a letter tells 7203.T.csv from 2020.csv.
 _TICKER = re.compile(r"(?=.*[A-Z])\^?[A-Z\d&]{1,12}([-.=][A-Z]{1,4}){0,2}")
-_COMMON_NAME = re.compile(r"ACTIONS|BARS|DAILY|DATA|DIVIDENDS|EOD|EXPORT|HISTORY|OHLCV?|PRICES?|QUOTES|SPLITS|STOCKS")
+_CONTRACT = re.compile(r"[A-Z]+[-_]([A-Z\d]{1,4}[FGHJKMNQUVXZ]\d{4})")  # after its exchange, as Quandl names it
+_COMMON_NAME = re.compile(
+    r"ACTIONS|BARS|DAILY|DATA|DIVIDENDS|EOD|EXPORT|HISTORY|OHLCV?|PRICES?|QUOTES|RATES|SPLITS|STOCKS"
+)
 
 
 def is_data_file(name: str) -> bool:
@@ -29,11 +32,22 @@ def date_in_name(name: str | None) -> int | None:
     return None
 
 
+def stem_of(name: str | None) -> str:
+    return _DATA_SUFFIX.sub("", PurePosixPath(name or "").name).removesuffix(".gz")
+
+
+def series_in_name(name: str | None) -> str | None:
+    """A series' code may be followed by anything: GDP_all_releases.json."""
+    code = re.match(r"[A-Z][A-Z\d]+(_[A-Z][A-Z\d]*)*(?=$|[-_ .])", stem_of(name))
+    return code[0] if code and not _COMMON_NAME.fullmatch(code[0]) else symbol_in_name(name)
+
+
 def symbol_in_name(name: str | None) -> str | None:
     if name is None:
         return None
     if partition := re.search(r"(?:^|/)(?:symbol|ticker)=([^/]+)/", name, re.IGNORECASE):
         return unquote(partition[1])
-    stem = _DATA_SUFFIX.sub("", PurePosixPath(name).name).removesuffix(".gz")
-    symbol = _AFTER_SYMBOL.sub("", stem).strip()
+    symbol = _AFTER_SYMBOL.sub("", stem_of(name)).strip()
+    if contract := _CONTRACT.fullmatch(symbol):
+        return contract[1]
     return symbol if _TICKER.fullmatch(symbol) and not _COMMON_NAME.fullmatch(symbol) else None

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pit.loaders.delimited import header_size
+from pit.loaders.expected import Expected
 from pit.loaders.headers import Vocabulary
 from pit.loaders.rows import Document, ReadOptions, Rows
 
@@ -46,7 +47,7 @@ def _row_batches(name: str, file: IO[bytes]) -> Iterator[Document]:
 def _whole_lines(name: str, file: IO[bytes], vocabulary: Vocabulary, options: ReadOptions) -> Iterator[Document]:
     """Each piece is a file of its own: the header, and some rows."""
     top = file.read(PIECE_BYTES) + file.readline()
-    header = top[: header_size(top, name, vocabulary, options)]
+    header = top[: header_size(top, Expected(vocabulary, options, name))]
     body, skipped = top[len(header) :], 0
     while True:
         lines = [body]

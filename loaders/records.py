@@ -19,6 +19,7 @@ Roles = Mapping[str, Sequence[str]]  # each with the other headers that it goes 
 class RecordReader:
     """A column that the input lacks is left out of the rows, unless it is required."""
 
+    kind: str
     subject: Sequence[str] = headers.SYMBOL  # headers of the `symbol` column: whatever the rows are about
     dates: Roles = field(default_factory=dict)
     numbers: Roles = field(default_factory=dict)
@@ -28,7 +29,8 @@ class RecordReader:
     @cached_property
     def vocabulary(self) -> headers.Vocabulary:
         shared = {"symbol": self.subject, "known_at": headers.KNOWN_AT, "withdrawn": ()}
-        return headers.Vocabulary({**shared, **self.dates, **self.numbers, **self.texts}, numeric=tuple(self.numbers))
+        roles = {**shared, **self.dates, **self.numbers, **self.texts}
+        return headers.Vocabulary(self.kind, roles, numeric=tuple(self.numbers))
 
     def __call__(self, document: Document, options: ReadOptions) -> Rows:
         sheet = self.sheet(document, options)
@@ -37,9 +39,7 @@ class RecordReader:
 
     def sheet(self, document: Document, options: ReadOptions) -> Sheet:
         sheet = Sheet(document, self.vocabulary, options)
-        sheet.drop(sheet.blank())
-        sheet.refuse_ragged(allow_short=True)
-        sheet.refuse_cut_off()
+        sheet.tidy()
         return sheet
 
     def columns(self, sheet: Sheet, codes: Codes) -> dict[str, NDArray[Any]]:
@@ -58,6 +58,7 @@ DAY_HEADERS = (*headers.DATE, "time", headers.DATE_INDEX)
 _MEASURES = ("min_size", "min_step", "min_stop", "min_guaranteed_stop", "max_stop", "margin")
 
 read_terms = RecordReader(
+    "terms",
     (*headers.SYMBOL, "epic"),
     dates={"valid_from": ("effective", *headers.START)},
     numbers=dict.fromkeys((*_MEASURES, "lot_size", "contract_size"), ()),
@@ -66,9 +67,10 @@ read_terms = RecordReader(
     ),
 )
 read_forecasts = RecordReader(
-    numbers={"value": ("forecast", "prediction")}, texts={"horizon": (), "target": ()}, required=("value",)
+    "forecasts", numbers={"value": ("forecast", "prediction")}, texts={"horizon": (), "target": ()}, required=("value",)
 )
 read_sessions = RecordReader(
+    "sessions",
     ("calendar",),
     dates={"date": (*DAY_HEADERS, *headers.START), "end": headers.END},
     texts={"status": (), "open": (), "close": (), "break_start": (), "break_end": (), "reason": ("note",)},

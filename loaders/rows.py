@@ -23,19 +23,20 @@ class Document:
 @dataclass(frozen=True)
 class ReadOptions:
     symbol: str | None = None  # for input with no symbol column
-    daily: bool = True
+    daily: bool | None = None  # None: as the file says, else daily
     zone: str | None = None  # the declared zone of times written without one
     exchange_zone: str | None = None  # the calendar's zone, in which daily bars are dated
     columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the input's header
     decimal: str | None = None
     date_format: str | None = None
+    format: str | None = None  # a layout's name, in place of recognising one; "plain" for none
 
 
 @dataclass(frozen=True)
 class Rows:
     """Typed rows, in the input's order.
 
-    Every kind has the columns `symbol` (positions in `symbols`) and `line` (the file's line, or the frame's row,
+    Every kind has the columns `symbol` (positions in `symbols`) and `line` (the file's line, row or record,
     from 1), and `known` if any row has its own known_at. Times and dates are int64 as in `pit.times`, with
     NO_TIME for none. Numbers are float64, with NaN for none. Text is object, with None for none.
     """
@@ -47,6 +48,11 @@ class Rows:
     ignored: tuple[str, ...] = ()  # headers that were not loaded
     known_at: int | None = None  # when the input says that all of it was known, if it does
     zoneless: bool = False  # whether the times of intraday bars were written without a zone, and read in `zone`
+    currency: str | None = None
+    interval: str | None = None  # if the input says it, spelled as by `times.interval_name`
+    calendar: str | None = None
+    actions: "Rows | None" = None  # those that stand beside bars; None if the input says nothing of actions
+    implied: "Rows | None" = None  # the cash that Adj Close implies, where there are no actions
 
     def __len__(self) -> int:
         return len(self.columns["line"])

@@ -1,14 +1,17 @@
 """An input seen through the roles of its columns, with what all readers do to it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pit.loaders import moments
-from pit.loaders.cells import Cells, Codes, Floats, Ints, Mask, to_numpy
-from pit.loaders.formats import read_grid
+from pit.loaders.cells import Cells, Codes, Floats, Ints, Mask
+from pit.loaders.expected import Expected, with_facts
+from pit.loaders.formats import read_grid, title_of
+from pit.loaders.grid import blank_rows
 from pit.loaders.headers import Vocabulary, squashed
 from pit.loaders.names import symbol_in_name
 from pit.loaders.numbers import read_numbers
@@ -24,13 +27,16 @@ class Sheet:
     """Belongs to one call of a reader, which narrows it to the rows that it wants."""
 
     def __init__(self, document: Document, vocabulary: Vocabulary, options: ReadOptions) -> None:
-        self.options = options
-        self.title = document.name or ("The input" if document.frame is None else "The frame")
-        self.grid = read_grid(document, self.title, vocabulary, options)
+        self.title = title_of(document)
+        # While a piece of a large file is being parsed, its lines are counted from its own start.
+        skipped = f" (not counting its first {document.skipped:,} rows)" if document.skipped else ""
+        expected = Expected(vocabulary, options, self.title + skipped)
+        grid = replace(read_grid(document, expected), title=self.title)
+        self.grid, self.layout = expected.applied(grid if document.frame is not None else grid.without_footer())
+        self.options = with_facts(options, self.grid)
         self.place = f"{self.title}, {self.grid.unit}"
         self.lines = self.grid.lines
-        headers = self.grid.headers
-        self.roles = vocabulary.positions(headers, options.columns, self.title) if headers else {}
+        self.roles = expected.roles(self.grid.headers, self.layout) if self.grid.headers else {}
         self._name = document.name
         self._rows: Ints | None = None
         self._loaded: set[int] = set()
@@ -51,8 +57,7 @@ class Sheet:
         return self.at(self.roles[role])
 
     def at(self, position: int) -> Cells:
-        grid = self.grid
-        cells = Cells(grid.headers[position], grid.columns[position], grid.lines, self.place)
+        cells = self.grid.at(position)
         return cells if self._rows is None else cells.take(self._rows)
 
     def lacks(self, role: str) -> InputError:
@@ -71,12 +76,14 @@ class Sheet:
 
     def blank(self, but: str | None = None) -> Mask:
         """The rows with nothing in them, or nothing outside one role."""
-        blank = np.ones(len(self), bool)
-        for position in range(len(self.grid.headers)):
-            if blank.any() and position != self.roles.get(but or ""):
-                cells = self.at(position)
-                blank &= cells.wordless() if cells.holds_text() else to_numpy(cells.values.is_null())
-        return blank
+        positions = (at for at in range(len(self.grid.headers)) if at != self.roles.get(but or ""))
+        return blank_rows(map(self.at, positions), len(self))
+
+    def tidy(self) -> None:
+        """Drop empty rows, and refuse rows that have too many cells or were cut off."""
+        self.drop(self.blank())
+        self.refuse_ragged(allow_short=True)
+        self.refuse_cut_off()
 
     def refuse_ragged(self, allow_short: bool | Mask = False) -> None:
         if self.grid.widths is not None:
@@ -124,7 +131,7 @@ class Sheet:
     def withdrawn(self) -> Mask:
         return self["withdrawn"].flags() if "withdrawn" in self else np.zeros(len(self), bool)
 
-    def subjects(self) -> tuple[list[str], Codes]:
+    def subjects(self, from_name: Callable[[str | None], str | None] = symbol_in_name) -> tuple[list[str], Codes]:
         """Whom the rows are about: the symbol column says, else the caller, else the file's name."""
         asked = (self.options.symbol or "").strip()
         if "symbol" in self:
@@ -135,7 +142,7 @@ class Sheet:
                     f"contradicts symbol={asked!r}. Leave symbol= out, or check that this is the right input.",
                 )
             return [asked] if asked else symbols, codes
-        symbol = asked or symbol_in_name(self._name)
+        symbol = asked or self.grid.facts.symbol or from_name(self.grid.name) or from_name(self._name)
         if symbol is None and len(self):
             raise InputError(
                 f"{self.title} does not say which symbol it is for. Give symbol=, add a symbol column (or name yours "
@@ -143,9 +150,7 @@ class Sheet:
             )
         return [symbol] if symbol else [], np.zeros(len(self), np.int32)
 
-    def rows(
-        self, symbols: list[str], columns: Mapping[str, NDArray[Any]], layout: str = "plain", basis: str | None = None
-    ) -> Rows:
+    def rows(self, symbols: list[str], columns: Mapping[str, NDArray[Any]], layout: str | None = None) -> Rows:
         """The result, with the columns that all kinds share."""
         shared: dict[str, NDArray[Any]] = {"line": self.lines}
         if "known_at" in self:
@@ -155,7 +160,18 @@ class Sheet:
         if "withdrawn" in self:
             shared["withdrawn"] = self.withdrawn()
         ignored = tuple(self.grid.headers[position] for position in self.unloaded())
-        return Rows(symbols, {**columns, **shared}, layout, basis, ignored)
+        facts = self.grid.facts
+        return Rows(
+            symbols,
+            {**columns, **shared},
+            layout or self.layout.name,
+            facts.basis,
+            ignored,
+            facts.known_at,
+            currency=facts.currency,
+            interval=facts.interval,
+            calendar=facts.calendar,
+        )
 
     def unloaded(self) -> list[int]:
         return [at for at, header in enumerate(self.grid.headers) if header and at not in self._loaded]

@@ -52,10 +52,9 @@ def test_a_file_reads_the_same_however_it_was_saved(bars, write, saved):
         ("date,close,known_at\n2020-08-28,5,2200-01-01\n", "line 2: known_at '2200-01-01' is in the future"),
         (ONE_BAR + "2020-08-31,1,234.5\n", "line 3: the row that starts '2020-08-31' has more cells"),
         ('date,close,note\n2020-08-27,5,"a\n2020-08-28,6,b\n', "line 2: a quote opens"),
-        ("date,close,name\n2020-08-28,5,Nestlé\n".encode("cp1252"), "line 2: the byte 0xe9 is not UTF-8"),
-        (ONE_BAR.encode("utf-16"), "Save the file as CSV UTF-8"),
+        (ONE_BAR.encode("utf-16-le"), "Save it as CSV UTF-8"),
         ("<html>Too many requests</html>", "a web page"),
-        (b"PK\x03\x04", "a workbook"),
+        (b"PK\x03\x04", "damaged or cut short"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(refusal, write, content, message):

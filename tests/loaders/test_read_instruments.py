@@ -23,9 +23,8 @@ def test_ids_are_text_and_tie_tickers_together(store, write):
     assert view.instrument("FB").id == view.instrument("META").id != view.instrument("OTHER").id
 
 
-def test_a_footnote_earns_a_warning(store, write):
-    with pytest.warns(pit.PitWarning, match="line 3.*looks like a name"):
-        store.load.instruments(write("symbol,name\nNA,Nano Labs\nSource: a vendor\n"), source="vendor")
+def test_a_footnote_is_no_instrument(store, write):
+    assert store.load.instruments(write("symbol,name\nNA,Nano Labs\nSource: a vendor\n"), source="vendor").rows == 1
 
 
 @pytest.mark.parametrize(

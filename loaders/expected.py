@@ -1,0 +1,129 @@
+"""What a reader is looking for in an input: its header, and its layout."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from pit.loaders.grid import Grid
+from pit.loaders.headers import Vocabulary, squashed
+from pit.loaders.layout import Layout
+from pit.loaders.layouts import all_layouts
+from pit.loaders.rows import ReadOptions
+
+from pit.errors import InputError, not_found, some
+
+MOST_TITLE_ROWS = 30
+_SURELY_THE_HEADER = 3  # recognised names in one row
+PLAIN = Layout("plain", ())
+
+
+class Expected:
+    def __init__(self, vocabulary: Vocabulary, options: ReadOptions, title: str) -> None:
+        self.vocabulary, self.options, self.title = vocabulary, options, title
+        self._layouts, self._names, self._symbols = _candidates(vocabulary.kind, options.format)
+
+    def score(self, cells: Sequence[str]) -> int:
+        """How much a row looks like the header."""
+        names = set(map(squashed, cells))
+        return len(self.vocabulary.recognised(names, self.options.columns) | names & self._names)
+
+    def header_among(self, rows: Iterable[Sequence[str]]) -> int | None:
+        """The row near the top that has the most known names; or the first row of a layout that has no header."""
+        best, best_score = None, (-1, False)
+        for number, cells in enumerate(islice(rows, MOST_TITLE_ROWS)):
+            filled = sum(bool(cell.strip()) for cell in cells)
+            # A title such as "Symbol: AAPL" or "Date" has fewer cells than the header that it ties with.
+            score = (self.score(cells), filled > 1)
+            if filled and score > best_score:
+                best, best_score = number, score
+            if best_score[0] >= _SURELY_THE_HEADER:
+                break
+            if best_score[0] < 2 and filled > 1 and re.match(r'\s*"?\d{8}|\s*"?\d{4}\.\d|0$', cells[0]):
+                return number if best_score[0] == 0 else best
+        return best
+
+    def headless(self, cells: Sequence[str]) -> Layout | None:
+        """The layout whose rows look like this one, if it is not a header."""
+        if not cells[0][:1].isdigit():
+            return None
+        if self.options.format is not None:
+            named = [layout for layout in self._layouts if layout.names]
+            return next((layout for layout in named if layout.starts(cells)), named[0] if named else None)
+        return self._own([layout for layout in all_layouts() if layout.starts(cells)])
+
+    def answering(self, reply: Any) -> Layout | None:
+        layouts = all_layouts() if self.options.format is None else self._layouts
+        return self._own([layout for layout in layouts if layout.answers(reply)])
+
+    def roles(self, headers: Sequence[str], layout: Layout) -> dict[str, int]:
+        names = set(map(squashed, headers))
+        chosen = {self.vocabulary.role_named(role): header for role, header in self.options.columns.items()}
+        taken = set(map(squashed, chosen.values()))
+        declared = {
+            role: header
+            for role, header in layout.columns.items()
+            if squashed(header) in names - taken and self.vocabulary.accepts(role)
+        }
+        return self.vocabulary.positions(headers, declared | chosen, self.title, layout.ignored)
+
+    def is_text(self, header: str) -> bool:
+        """Whether a layout may take this column for a symbol, whose leading zeros would matter."""
+        return squashed(header) in self._symbols
+
+    def applied(self, grid: Grid) -> tuple[Grid, Layout]:
+        """The grid as its layout has it read."""
+        layout = self._layout_of(grid)
+        grid = replace(grid, facts=replace(layout.facts, symbol=grid.facts.symbol or layout.facts.symbol))
+        if layout.adapt is not None and grid.headers:
+            grid = layout.adapt(grid.without_blank_rows(), with_facts(self.options, grid))
+        return grid, layout
+
+    def _layout_of(self, grid: Grid) -> Layout:
+        names = set(map(squashed, grid.headers))
+        if grid.layout is not None:
+            return next((layout for layout in self._layouts if layout.name == grid.layout), PLAIN)
+        forced = self.options.format not in (None, PLAIN.name)
+        for layout in self._layouts:
+            if layout.headers and layout.signature <= names and (forced or not layout.only_if or layout.only_if(grid)):
+                return layout
+        if not forced or not grid.headers:
+            return PLAIN
+        # A layout that only declares can be laid over a table that has lost some of its columns.
+        layout = self._layouts[0]
+        if layout.adapt is None:
+            return layout
+        needs = f"the columns {some(layout.headers)}" if layout.headers else "the file as its vendor writes it"
+        raise InputError(f"{self.title} is not in the format {layout.name!r}, which needs {needs}. Check format=.")
+
+    def _own(self, fitting: list[Layout]) -> Layout | None:
+        kind = self.vocabulary.kind
+        own = [layout for layout in fitting if kind is None or kind in layout.kinds]
+        if fitting and not own:
+            holds = " and ".join(dict.fromkeys(kind for layout in fitting for kind in layout.kinds))
+            raise InputError(
+                f"{self.title} is in the format {fitting[0].name!r}, which holds {holds}, not {kind}. Load it as that."
+            )
+        return own[0] if own else None
+
+
+def with_facts(options: ReadOptions, grid: Grid) -> ReadOptions:
+    """The caller's options, and the input's own where the caller gave none."""
+    names = ("zone", "exchange_zone", "date_format", "decimal")
+    said = {name: getattr(grid.facts, name) for name in names if getattr(options, name) is None}
+    return replace(options, **said) if any(said.values()) else options
+
+
+@cache
+def _candidates(kind: str | None, name: str | None) -> tuple[list[Layout], frozenset[str], frozenset[str]]:
+    """The layouts to try, every header that they have, and their headers for a symbol."""
+    layouts = [layout for layout in all_layouts() if kind is None or kind in layout.kinds]
+    if name is not None:
+        names = dict.fromkeys([PLAIN.name, *(layout.name for layout in layouts)])
+        if name not in names:
+            raise InputError(str(not_found(f"format of {kind} called", name, names, f"Use one of {some(names, 30)}.")))
+        layouts = [layout for layout in layouts if layout.name == name]
+    symbols = frozenset(squashed(layout.columns["symbol"]) for layout in layouts if "symbol" in layout.columns)
+    return layouts, frozenset().union(*(layout.signature for layout in layouts)), symbols

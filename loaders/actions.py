@@ -24,7 +24,7 @@ _TYPES = {
 _SPELLINGS = {
     headers.squashed(name): code for code, (kind, others) in enumerate(_TYPES.items()) for name in (kind, *others)
 }
-_TYPE_COLUMNS = {"stock_splits": "split", "dividends": "dividend", "capital_gains": "capital_gain"}
+TYPE_COLUMNS = {"stock_splits": "split", "dividends": "dividend", "capital_gains": "capital_gain"}
 _TEXTS = ("child", "currency", "label")
 VOCABULARY = headers.Vocabulary(
     "actions",
@@ -34,7 +34,7 @@ VOCABULARY = headers.Vocabulary(
         "type": ("action", "action_type", "kind", "event"),
         "value": ("amount", "ratio"),
         "known_at": headers.KNOWN_AT,
-        **dict.fromkeys(("withdrawn", *_TEXTS, *_TYPE_COLUMNS), ()),
+        **dict.fromkeys(("withdrawn", *_TEXTS, *TYPE_COLUMNS), ()),
     },
 )
 _RATIO = r"(?i)^(?P<new>[\d.,]+)\s*(?::|/|-?for-?)\s*(?P<old>[\d.,]+)$"
@@ -46,8 +46,12 @@ def read_actions(document: Document, options: ReadOptions) -> Rows:
         raise InputError(
             f"{sheet.title} is empty, as a failed download is. If there are no actions, give symbol= and no data."
         )
+    return actions_in(sheet)
+
+
+def actions_in(sheet: Sheet) -> Rows:
     sheet.drop(sheet.blank())
-    by_column = "type" not in sheet and any(role in sheet for role in _TYPE_COLUMNS)
+    by_column = "type" not in sheet and any(role in sheet for role in TYPE_COLUMNS)
     sheet.refuse_ragged(allow_short=not by_column)
     sheet.refuse_cut_off()
     symbols, codes = sheet.subjects()
@@ -63,12 +67,9 @@ def read_actions(document: Document, options: ReadOptions) -> Rows:
         columns = _from_rows(sheet)
     else:
         columns = {"type": np.empty(0, object), "value": np.empty(0)}
-    ex_dates = moments.trading_dates(sheet["ex_date"], options) if len(sheet) else np.empty(0, np.int64)
+    ex_dates = moments.trading_dates(sheet["ex_date"], sheet.options) if len(sheet) else np.empty(0, np.int64)
     columns = {"symbol": codes, "ex_date": ex_dates, **columns, **sheet.texts(_TEXTS)}
-    # Anyone may write symbol, date, dividends; Yahoo's own file of dividends has no symbol.
-    is_yahoo = by_column and ("stock_splits" in sheet or "symbol" not in sheet)
-    result = sheet.rows(symbols, columns)
-    return replace(result, layout="yahoo", basis="split") if is_yahoo else result
+    return replace(sheet.rows(symbols, columns), basis=sheet.grid.facts.action_basis, interval=None)
 
 
 def _from_rows(sheet: Sheet) -> dict[str, NDArray[Any]]:
@@ -84,11 +85,12 @@ def _from_rows(sheet: Sheet) -> dict[str, NDArray[Any]]:
 
 
 def _from_type_columns(sheet: Sheet) -> tuple[NDArray[np.int64], dict[str, NDArray[Any]]]:
-    """The sheet's row for each action, and the actions. Here zero means none."""
-    cells = {kind: sheet[role] for role, kind in _TYPE_COLUMNS.items() if role in sheet}
+    """The sheet's row for each action, and the actions. Here zero means none, as does a split of one for one."""
+    cells = {kind: sheet[role] for role, kind in TYPE_COLUMNS.items() if role in sheet}
     values = _values(sheet, cells, {kind: np.full(len(sheet), kind == "split") for kind in cells})
     if "split" in cells:
         _refuse_impossible_splits(cells["split"], values["split"] < 0)
+        values["split"] = np.where(values["split"] == 1, 0, values["split"])
     table = np.column_stack(list(values.values()))
     rows, kinds = np.nonzero(np.nan_to_num(table))
     return rows, {"type": np.array(list(values), object)[kinds], "value": table[rows, kinds]}

@@ -1,21 +1,21 @@
 """Bars: a time, a symbol and any numeric fields."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pit.loaders import headers
-from pit.loaders.cells import Cells, Ints, to_numpy
-from pit.loaders.moments import bar_times
+from pit.loaders import headers, moments
+from pit.loaders.actions import TYPE_COLUMNS, actions_in
+from pit.loaders.cells import Cells, Floats, Ints, to_numpy
+from pit.loaders.implied import implied_dividends
 from pit.loaders.numbers import is_numeric
-from pit.loaders.pieces import read_in_pieces
+from pit.loaders.pieces import can_be_read_in_pieces, read_in_pieces
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
-from pit.errors import InputError
+from pit.errors import InputError, warn
 
 _FIELDS = {
     "open": ("px_open",),
@@ -28,28 +28,39 @@ _FIELDS = {
     "ask": (),
 }
 _OHLC = {"open", "high", "low", "close"}
-_ACTIONS = ("dividends", "stock_splits", "capital_gains")
+_ACTIONS = tuple(TYPE_COLUMNS)
 _NOT_FIELDS = {
     "symbol": headers.SYMBOL,
     "time": ("datetime", "timestamp", "open_time", headers.DATE_INDEX),
     "date": ("trade_date", "day", "dates"),
     "known_at": headers.KNOWN_AT,
-    **dict.fromkeys(("withdrawn", "adj_close", "adj_open", *_ACTIONS), ()),
+    **dict.fromkeys(("withdrawn", "adj_close", "adj_open", "ex_date", "currency", *_ACTIONS), ()),
 }
 VOCABULARY = headers.Vocabulary("bars", _FIELDS | _NOT_FIELDS, numeric=(*_FIELDS, "adj_close", *_ACTIONS), extras=True)
-# Row numbers, and names that mean something else in the result.
-_NEVER_A_FIELD = re.compile(
-    r"|line|known|index|timestamp|datetime|(percent_)?(change|chg)(_percent)?|(unnamed|level)_\d+"
-)
+# Names that mean something else in the result, and changes, which no adjustment would keep true.
+_NEVER_A_FIELD = re.compile(r"line|known|timestamp|datetime|(percent_)?(change|chg)(_percent)?")
 _QUOTE = re.compile(r"(^|_)(bid|ask|mid)(_|$)")
 
 
 def read_bars(document: Document, options: ReadOptions) -> Rows:
-    if document.path is not None:
-        return read_in_pieces(read_bars, str(document.name), document.path, VOCABULARY, options)
+    if document.path is not None and can_be_read_in_pieces(document.path):
+        rows = read_in_pieces(_read, str(document.name), document.path, VOCABULARY, options)
+    else:
+        rows = _read(document, options)
+    if "adj_close" not in rows.columns:
+        return rows
+    adjusted = rows.columns.pop("adj_close")
+    return replace(rows, implied=implied_dividends(rows, adjusted))
+
+
+def _read(document: Document, options: ReadOptions) -> Rows:
+    """With the column `adj_close`, if dividends are to be taken from it."""
     sheet = Sheet(document, VOCABULARY, options)
-    time_role = _time_role(sheet)
+    time_role, daily = _time_role(sheet), _is_daily(sheet)
+    # The basis is that of the layout's own prices.
+    renamed = options.format is None and bool({headers.squashed(name) for name in options.columns} & _OHLC)
     fields = sheet.numbers(_field_cells(sheet))
+    whole = sheet.under(sheet.roles)
     empty = ~sheet.withdrawn()
     for values in fields.values():
         if empty.any():
@@ -64,12 +75,55 @@ def read_bars(document: Document, options: ReadOptions) -> Rows:
         fields = {name: values[~empty] for name, values in fields.items()}
     sheet.refuse_ragged()
     symbols, codes = sheet.subjects()
-    time = bar_times(_time_cells(sheet, time_role), codes, options)
+    cells, zoneless = _time_cells(sheet, time_role), False
+    if daily:
+        time = moments.trading_dates(cells, sheet.options, codes)
+    else:
+        time, zoneless = moments.bar_starts(cells, sheet.options)
     if "symbol" not in sheet and "known_at" not in sheet:
         _refuse_several_symbols(sheet, time)
-    layout, basis = _layout_and_basis(sheet, fields)
+    has_actions = any(role in sheet for role in _ACTIONS)
+    if daily and "adj_close" in sheet and sheet.grid.facts.basis == "split" and not (has_actions or renamed):
+        fields |= _adjusted_close(sheet)
     rows = sheet.rows(symbols, {"symbol": codes, "time": time, **fields})
-    return replace(rows, layout=layout, basis=basis) if basis else rows
+    if renamed:
+        rows = replace(rows, layout="plain", basis=None)
+    if has_actions:
+        rows = _with_actions(rows, whole, time_role)
+    return replace(rows, zoneless=zoneless and options.zone is not None)
+
+
+def _is_daily(sheet: Sheet) -> bool:
+    said, asked = sheet.grid.facts.interval, sheet.options.daily
+    if said is not None and asked is not None and asked != (said == "1d"):
+        raise InputError(f"{sheet.title} has bars of {said}, not of the interval given. Give interval={said!r}.")
+    return said in (None, "1d") if asked is None else asked
+
+
+def _adjusted_close(sheet: Sheet) -> dict[str, Floats]:
+    """It is not stored, so it counts as ignored, and a fault in it does not keep the bars out."""
+    try:
+        cells = {role: sheet.at(sheet.roles[role]) for role in ("adj_close", "close")}
+        return {"adj_close": sheet.numbers(cells)["adj_close"]}
+    except InputError as error:
+        warn(f"{error} No dividends were taken from that column.")
+        return {}
+
+
+def _with_actions(bars: Rows, sheet: Sheet, time_role: str) -> Rows:
+    """`sheet` has every row, since an action may fall on a day that has no prices."""
+    day_role = next(
+        role for role in ("ex_date", "date" if time_role == "date" or _has_clock(sheet) else "time") if role in sheet
+    )
+    roles = {role: sheet.roles[role] for role in ("symbol", "known_at", "currency", *_ACTIONS) if role in sheet}
+    try:
+        actions = actions_in(sheet.under(roles | {"ex_date": sheet.roles[day_role]}))
+    except InputError as error:
+        warn(f"{error} The bars were read without their actions.")
+        return bars
+    loaded = {sheet.grid.headers[position] for position in (*roles.values(), sheet.roles[day_role])}
+    ignored = tuple(header for header in bars.ignored if header not in loaded)
+    return replace(bars, actions=replace(actions, ignored=()), ignored=ignored)
 
 
 def _refuse_several_symbols(sheet: Sheet, time: Ints) -> None:
@@ -89,22 +143,14 @@ def _refuse_several_symbols(sheet: Sheet, time: Ints) -> None:
         )
 
 
-def _layout_and_basis(sheet: Sheet, fields: Collection[str]) -> tuple[str, str | None]:
-    """Only Yahoo's own columns imply a basis: Quandl, Tiingo and others put an adjusted close beside raw prices."""
-    renamed = {headers.squashed(name) for name in sheet.options.columns} & _OHLC
-    if set(fields) - {"volume"} != _OHLC or "adj_open" in sheet or renamed:
-        return "plain", None
-    if "adj_close" in sheet:
-        return "yahoo", "split"
-    if sheet.grid.yfinance_download or ("stock_splits" in sheet and "dividends" in sheet):
-        return "yfinance", "total"
-    return "plain", None
-
-
 def _field_cells(sheet: Sheet) -> dict[str, Cells]:
     for position, header in enumerate(sheet.grid.headers):
         name = headers.snake_case(header)
-        if position in sheet.roles.values() or _NEVER_A_FIELD.fullmatch(name) or not is_numeric(sheet.at(position)):
+        if position in sheet.roles.values() or headers.is_row_number(header) or _NEVER_A_FIELD.fullmatch(name):
+            continue
+        if headers.squashed(header) in map(headers.squashed, sheet.layout.ignored) or not is_numeric(
+            sheet.at(position)
+        ):
             continue
         if name not in sheet:
             sheet.roles[name] = position
@@ -127,9 +173,22 @@ def _time_role(sheet: Sheet) -> str:
     return "time"
 
 
+def _has_clock(sheet: Sheet) -> bool:
+    """Whether the date is in one column and the time of day in another, as 9:30 or 093000."""
+    if "date" not in sheet or "time" not in sheet:
+        return False
+    first = next((text for text in sheet.at(sheet.roles["time"]).distinct()[0].to_pylist() if text), "")
+    return bool(re.match(r"\d\d?:\d\d|\d{1,6}$", first))
+
+
 def _time_cells(sheet: Sheet, role: str) -> Cells:
     cells = sheet[role]
-    if role == "time" and "date" in sheet and len(sheet) and re.match(r"\d\d?:\d\d", str(cells.values[0]).strip()):
-        dates = pc.replace_substring_regex(sheet["date"].trimmed(), r" 00:00:00[.0]*$", "")
-        return cells.holding(pc.binary_join_element_wise(dates, cells.trimmed(), pa.scalar(" ")))
-    return cells
+    if role == "date" or not _has_clock(sheet):
+        return cells
+    clocks = cells.trimmed()
+    if not pc.any(pc.match_substring(clocks, ":")).as_py():
+        width = 6 if (pc.max(pc.utf8_length(clocks)).as_py() or 0) > 4 else 4
+        padded = pc.utf8_rpad(pc.utf8_lpad(clocks, width, "0"), 6, "0")
+        clocks = pc.replace_substring_regex(padded, r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3")
+    dates = pc.replace_substring_regex(sheet["date"].trimmed(), r" 00:00:00[.0]*$", "")
+    return cells.holding(pc.binary_join_element_wise(dates, clocks, pa.scalar(" ")))

@@ -1,6 +1,5 @@
 """What a reader is looking for in an input: its header, and its layout."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -41,8 +40,8 @@ class Expected:
                 best, best_score = number, score
             if best_score[0] >= _SURELY_THE_HEADER:
                 break
-            if best_score[0] < 2 and filled > 1 and re.match(r'\s*"?\d{8}|\s*"?\d{4}\.\d|0$', cells[0]):
-                return number if best_score[0] == 0 else best
+            if best_score[0] == 0 and cells[0][:1].isdigit() and any(each.starts(cells) for each in self._layouts):
+                return number
         return best
 
     def headless(self, cells: Sequence[str]) -> Layout | None:
@@ -93,7 +92,7 @@ class Expected:
             return PLAIN
         # A layout that only declares can be laid over a table that has lost some of its columns.
         layout = self._layouts[0]
-        if layout.adapt is None:
+        if layout.adapt is None and layout.headers:
             return layout
         needs = f"the columns {some(layout.headers)}" if layout.headers else "the file as its vendor writes it"
         raise InputError(f"{self.title} is not in the format {layout.name!r}, which needs {needs}. Check format=.")
@@ -111,8 +110,8 @@ class Expected:
 
 def with_facts(options: ReadOptions, grid: Grid) -> ReadOptions:
     """The caller's options, and the input's own where the caller gave none."""
-    names = ("zone", "exchange_zone", "date_format", "decimal")
-    said = {name: getattr(grid.facts, name) for name in names if getattr(options, name) is None}
+    names = ("zone", "date_format", "month_first", "decimal")
+    said = {name: getattr(grid.facts, name) for name in names if not getattr(options, name)}
     return replace(options, **said) if any(said.values()) else options
 
 

@@ -29,8 +29,9 @@ class Facts:
     calendar: str | None = None
     known_at: int | None = None
     zone: str | None = None  # of times written without one
-    exchange_zone: str | None = None
+    effective: int | None = None  # the day of a list
     date_format: str | None = None
+    month_first: bool = False
     decimal: str | None = None
 
 
@@ -47,6 +48,7 @@ class Grid:
     title: str = "The input"  # what messages call it
     name: str | None = None  # the file's name, or that of the file inside its archive
     titles: list[list[str]] = field(default_factory=list)  # the rows above the header
+    footer: list[str] = field(default_factory=list)  # the first cell of each row that was below the table
     reply: Any = None  # all of a JSON document
     layout: str | None = None  # the layout that supplied the headers, if the input has none
     facts: Facts = Facts()
@@ -110,7 +112,9 @@ class Grid:
                 end = row
             elif first:
                 break
-        return self if end == len(self) else self.take(np.arange(end))
+        if end == len(self):
+            return self
+        return replace(self.take(np.arange(end)), footer=[self._text(0, row) for row in range(end, len(self))])
 
     def _is_note(self, row: int, first: str) -> bool:
         """A row of data may start with a name, so a note needs a second sign of being one."""

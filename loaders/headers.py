@@ -15,6 +15,14 @@ DATE = ("date", "datetime", "timestamp", "dates")
 START = ("start_date", "valid_from", "from", "from_date")
 END = ("end_date", "valid_to", "to", "to_date", "thru")
 SETTLEMENT = ("settle", "settlement", "settlement_price", "settle_price", "px_settle")
+DETAILS = {
+    "isin": (),
+    "name": ("security_name", "company_name", "security", "company"),
+    "exchange": ("listing_exchange",),
+    "currency": ("ccy",),
+    "asset_class": (),
+    "sector": ("gics_sector",),
+}
 KNOWN_AT = ("known",)
 
 
@@ -24,9 +32,15 @@ def squashed(header: str) -> str:
     return re.sub(r"[^\w%]|_", "", header).casefold()
 
 
+@lru_cache(maxsize=4096)
 def snake_case(header: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("%", " percent "))
     return "_".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def is_row_number(header: str) -> bool:
+    """Whether this is what pandas calls an index that has no name."""
+    return bool(re.fullmatch(r"|index|(unnamed|level)\d+", squashed(header)))
 
 
 class Vocabulary:

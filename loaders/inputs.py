@@ -1,11 +1,15 @@
 """Whatever a caller passes as data, as documents."""
 
+import io
 import os
+import zipfile
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, overload
 
 import pyarrow as pa
+from pit.loaders import archives
 from pit.loaders.frames import to_table
 from pit.loaders.names import is_data_file
 from pit.loaders.rows import Document
@@ -20,13 +24,13 @@ def documents(data: Any) -> Sequence[Document]:
     if isinstance(data, Document):
         return [data]
     if isinstance(data, bytes | bytearray | memoryview):
-        return [Document(None, content=bytes(data))]
+        return _unzipped(Document(None, content=bytes(data)))
     if isinstance(data, str | os.PathLike):
         return _Files(_files_at(Path(data)))
     if (table := to_table(data)) is not None:
         return [Document(None, frame=table)]
     if hasattr(data, "read"):
-        return [_from_file_object(data)]
+        return _unzipped(_from_file_object(data))
     paths = list(data) if isinstance(data, Iterable) and not isinstance(data, dict) else []
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         return _Files([file for path in paths for file in _files_at(Path(path))])
@@ -48,8 +52,27 @@ def symbol_list(symbols: Iterable[str]) -> Document:
     return Document(None, frame=pa.table({"symbol": pa.array(listed, pa.string())}))
 
 
+@dataclass(frozen=True)
+class _File:
+    name: str
+    source: Path | zipfile.ZipFile
+    member: zipfile.ZipInfo | None = None
+
+    def document(self) -> Document:
+        if isinstance(self.source, zipfile.ZipFile):
+            with archives.damage_reported(self.name):
+                return Document(self.name, content=self.source.read(self.member or ""))
+        path = self.source
+        try:
+            if path.stat().st_size > LARGE_FILE and path.suffix.lower() != ".gz":
+                return Document(self.name, path=path)
+            return Document(self.name, content=path.read_bytes())
+        except OSError as error:
+            raise _unreadable(path, error) from None
+
+
 class _Files(Sequence[Document]):
-    def __init__(self, files: list[tuple[str, Path]]) -> None:
+    def __init__(self, files: list[_File]) -> None:
         self._files = files
 
     def __len__(self) -> int:
@@ -62,27 +85,44 @@ class _Files(Sequence[Document]):
     def __getitem__(self, index: int | slice) -> "Document | _Files":
         if isinstance(index, slice):
             return _Files(self._files[index])
-        name, path = self._files[index]
-        try:
-            if path.stat().st_size > LARGE_FILE and path.suffix.lower() != ".gz":
-                return Document(name, path=path)
-            return Document(name, content=path.read_bytes())
-        except OSError as error:
-            raise _unreadable(path, error) from None
+        return self._files[index].document()
 
 
-def _files_at(path: Path) -> list[tuple[str, Path]]:
+def _unzipped(document: Document) -> Sequence[Document]:
+    content = document.content or b""
+    members = _members(document.name, io.BytesIO(content), len(content)) if content.startswith(archives.ZIP) else []
+    return _Files(members) if members else [document]
+
+
+def _members(name: str | None, file: Path | io.BytesIO, size: int) -> list[_File]:
+    """The tables of a zip that has several, and so is like a folder. One table is kept in its vendor's zip."""
+    title = name or "The input"
+    with archives.damage_reported(title):
+        archive = zipfile.ZipFile(file)
+    tables = [] if archives.is_workbook(archive) else archives.tables_in(archive, size, title)
+    if len(tables) < 2:
+        archive.close()
+        return []
+    return [_File(f"{name}/{table.filename}" if name else table.filename, archive, table) for table in tables]
+
+
+def _tables(name: str, path: Path) -> list[_File]:
+    is_zip = path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
+    return (_members(name, path, path.stat().st_size) if is_zip else []) or [_File(name, path)]
+
+
+def _files_at(path: Path) -> list[_File]:
     path = path.expanduser()
     try:
         path.stat()
     except OSError as error:
         raise _unreadable(path, error) from None
     if not path.is_dir():
-        return [(path.name, path)]
+        return _tables(path.name, path)
     below = sorted((file.relative_to(path).as_posix(), file) for file in path.rglob("*"))
-    files = [(name, file) for name, file in below if is_data_file(name) and not file.is_dir()]
+    files = [table for name, file in below if is_data_file(name) and not file.is_dir() for table in _tables(name, file)]
     if not files:
-        raise InputError(f"The folder {path} has no .csv, .tsv, .txt or .parquet file. Check the path.")
+        raise InputError(f"The folder {path} has no CSV, Parquet, JSON, Excel or zip file. Check the path.")
     return files
 
 

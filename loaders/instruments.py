@@ -1,20 +1,14 @@
 """Instruments: symbols, when they were held, and what is known of their holders."""
 
-import pyarrow.compute as pc
-from pit.loaders import headers
-from pit.loaders.cells import to_numpy
+from pit.loaders import headers, moments
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
-_TEXTS = {
-    "id": (),
-    "isin": (),
-    "name": ("security_name", "company_name", "security", "company"),
-    "exchange": ("listing_exchange",),
-    "currency": ("ccy",),
-    "calendar": (),
-    "asset_class": (),
-    "sector": ("gics_sector",),
+_TEXTS = {"id": (), "calendar": (), **headers.DETAILS}
+_NUMBERS = {"tick_size": ("tick",), "contract_size": (), "price_multiplier": ()}
+_DATES = {
+    "listed": ("listing_date", "list_date", "ipo_date", "first_trade_date"),
+    "delisted": ("delisting_date", "delist_date"),
 }
 VOCABULARY = headers.Vocabulary(
     "instruments",
@@ -25,18 +19,17 @@ VOCABULARY = headers.Vocabulary(
         "known_at": headers.KNOWN_AT,
         "withdrawn": (),
         **_TEXTS,
+        **_NUMBERS,
+        **_DATES,
     },
 )
-_NASDAQ_FOOTER = "File Creation Time"
 
 
 def read_instruments(document: Document, options: ReadOptions) -> Rows:
     sheet = Sheet(document, VOCABULARY, options)
-    sheet.drop(sheet.blank())
-    if len(sheet):
-        sheet.drop(to_numpy(pc.starts_with(sheet.at(0).trimmed(), _NASDAQ_FOOTER, ignore_case=True)))
-    sheet.refuse_ragged(allow_short=True)
-    sheet.refuse_cut_off()
+    sheet.tidy()
     symbols, codes = sheet["symbol"].listed_symbols()
     span = {role: days for role, days in sheet.span().items() if role in sheet}
-    return sheet.rows(symbols, {"symbol": codes, **span, **sheet.texts(_TEXTS)})
+    dates = {role: moments.days(sheet[role], sheet.options, required=False) for role in _DATES if role in sheet}
+    numbers = sheet.numbers({role: sheet[role] for role in _NUMBERS if role in sheet})
+    return sheet.rows(symbols, {"symbol": codes, **span, **dates, **numbers, **sheet.texts(_TEXTS)})

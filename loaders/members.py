@@ -10,6 +10,7 @@ from pit.loaders.cells import Cells, Ints, to_numpy
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
+from pit.arrays import Columns
 from pit.errors import InputError, some, warn
 
 VOCABULARY = headers.Vocabulary(
@@ -25,6 +26,7 @@ VOCABULARY = headers.Vocabulary(
         "remove": ("removed", "removals", "deletions"),
         "action": ("change",),
         "known_at": headers.KNOWN_AT,
+        **headers.DETAILS,
     },
 )
 _CHANGES = {
@@ -38,8 +40,8 @@ def read_members(document: Document, options: ReadOptions) -> Rows:
     _take_dates_from_index(sheet)
     if document.frame is None:  # in a frame, an empty row is likelier the ticker NA, and earns a warning
         sheet.drop(sheet.blank())
-    # Stray cells cannot displace a symbol that comes first, if nothing else is read.
-    if sheet.roles.get("symbol") != 0 or sheet.roles.keys() - {"symbol", "date_added"}:
+    # Stray cells cannot displace a symbol that comes first, if nothing else is needed.
+    if sheet.roles.get("symbol") != 0 or sheet.roles.keys() - {"symbol", "date_added", *headers.DETAILS}:
         sheet.refuse_ragged(allow_short=True)
     sheet.refuse_cut_off()
     if "add" in sheet or "remove" in sheet:
@@ -47,20 +49,30 @@ def read_members(document: Document, options: ReadOptions) -> Rows:
     if "symbols" in sheet and "symbol" not in sheet:
         rows, cells = _unpacked(sheet["symbols"])
         sheet.take(rows)
+        details = {}
     else:
-        cells = _filled_symbols(sheet)
+        cells, details = _filled_symbols(sheet), _details(sheet)
     symbols, codes = cells.listed_symbols()
+    columns = {"symbol": codes, **details}
     if "start" in sheet or "end" in sheet:
         # Beside a date of removal, the date added starts a range. Alone, it says nothing of the list's date.
         if "start" not in sheet and "date_added" in sheet:
             sheet.roles["start"] = sheet.roles["date_added"]
-        return sheet.rows(symbols, {"symbol": codes, **sheet.span()}, "ranges")
+        return sheet.rows(symbols, columns | sheet.span(), "ranges")
     if "action" in sheet and ("effective" in sheet or _names_changes(sheet)):
         change = sheet["action"].choices(_CHANGES, ("add", "remove"))
-        return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective"), "change": change}, "changes")
+        return sheet.rows(symbols, columns | {"effective": sheet.days("effective"), "change": change}, "changes")
     if "effective" in sheet:
-        return sheet.rows(symbols, {"symbol": codes, "effective": sheet.days("effective")}, "dated")
-    return sheet.rows(symbols, {"symbol": codes}, "list")
+        return sheet.rows(symbols, columns | {"effective": sheet.days("effective")}, "dated")
+    if (day := sheet.grid.facts.effective) is not None:
+        return sheet.rows(symbols, columns | {"effective": np.full(len(sheet), day)}, "dated")
+    return sheet.rows(symbols, columns, "list")
+
+
+def _details(sheet: Sheet) -> Columns:
+    """None in a row that has too many cells, since they may be under the wrong headers."""
+    overlong = sheet.surplus() > 0
+    return {role: np.where(overlong, np.array(None), texts) for role, texts in sheet.texts(headers.DETAILS).items()}
 
 
 def _take_dates_from_index(sheet: Sheet) -> None:

@@ -14,11 +14,11 @@ from pit.times import DAY, NO_TIME
 _FIRST_MIDNIGHT = 11 * 3600 * times.SECOND  # in UTC, at any exchange: New Zealand's, in summer
 
 
-def bar_times(cells: Cells, symbols: Codes, options: ReadOptions) -> Ints:
-    """Trading dates for daily bars, and starts in UTC for the others."""
-    if options.daily is not False:
-        return trading_dates(cells, options, symbols)
-    return _instants(cells, _required_stamps(cells, options), np.ones(len(symbols), bool), options.zone, later=False)
+def bar_starts(cells: Cells, options: ReadOptions) -> tuple[Ints, bool]:
+    """Intraday times in UTC, and whether any was written without a zone."""
+    stamps = _required_stamps(cells, options)
+    zoneless = len(stamps.clock) > 0 and (stamps.utc is None or bool((stamps.utc == NO_TIME).any()))
+    return _instants(cells, stamps, np.ones(len(stamps.clock), bool), options.zone, later=False), zoneless
 
 
 def trading_dates(cells: Cells, options: ReadOptions, once_a_day: Codes | None = None) -> Ints:
@@ -50,7 +50,7 @@ def trading_dates(cells: Cells, options: ReadOptions, once_a_day: Codes | None =
 
 def days(cells: Cells, options: ReadOptions, required: bool = True) -> Ints:
     """The date as it was written; but a time with a zone is dated at the exchange, if that is known."""
-    stamps = _required_stamps(cells, options) if required else read_stamps(cells, options.date_format)
+    stamps = _required_stamps(cells, options) if required else read_stamps(cells, options)
     written = _dates_in(stamps.clock, None)
     if stamps.utc is None or options.exchange_zone is None:
         return written
@@ -60,7 +60,7 @@ def days(cells: Cells, options: ReadOptions, required: bool = True) -> Ints:
 
 def known_times(cells: Cells, options: ReadOptions) -> Ints:
     """`times.past` for a column: a bare date is the last instant of that day, and today is now."""
-    stamps = read_stamps(cells, options.date_format)
+    stamps = read_stamps(cells, options)
     timed = _has_time_of_day(stamps.clock)
     if stamps.utc is not None:
         timed |= stamps.utc != NO_TIME
@@ -73,7 +73,7 @@ def known_times(cells: Cells, options: ReadOptions) -> Ints:
 
 
 def _required_stamps(cells: Cells, options: ReadOptions) -> Stamps:
-    stamps = read_stamps(cells, options.date_format)
+    stamps = read_stamps(cells, options)
     cells.refuse(stamps.clock == NO_TIME, "is empty, and this row needs a date. Fill it in or remove the row.")
     return stamps
 

@@ -11,7 +11,7 @@ from pit import times
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx|xlsm|xls|zip)(\.gz)?$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|license)\.txt$)", re.IGNORECASE)
 _DATE = r"\d{4}-\d\d-\d\d"
-_AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits))?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
+_AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits)| Historical Data)?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
 # Capitals tell AAPL.csv from prices.csv, and a letter tells 7203.T.csv from 2020.csv.
 _TICKER = re.compile(r"(?=.*[A-Z])\^?[A-Z\d&]{1,12}([-.=][A-Z]{1,4}){0,2}")
 _CONTRACT = re.compile(r"[A-Z]+[-_]([A-Z\d]{1,4}[FGHJKMNQUVXZ]\d{4})")  # after its exchange, as Quandl names it

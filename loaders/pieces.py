@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pit.loaders.delimited import header_size
 from pit.loaders.expected import Expected
+from pit.loaders.formats import PARQUET, as_utf8, is_plain_text
 from pit.loaders.headers import Vocabulary
 from pit.loaders.rows import Document, ReadOptions, Rows
 
@@ -23,12 +24,19 @@ PIECE_BYTES = 8 << 20
 _BYTES_PER_ROW = 64
 
 
+def can_be_read_in_pieces(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        top = file.read(256)
+        return top.startswith(PARQUET) or is_plain_text(top)
+    return True  # which reports the fault
+
+
 def read_in_pieces(
     read: Callable[[Document, ReadOptions], Rows], name: str, path: Path, vocabulary: Vocabulary, options: ReadOptions
 ) -> Rows:
     try:
         with path.open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
+            is_parquet = file.read(4) == PARQUET
             file.seek(0)
             pieces = _row_batches(name, file) if is_parquet else _whole_lines(name, file, vocabulary, options)
             return _spilled(threaded(lambda piece: read(piece, options), pieces))
@@ -47,17 +55,18 @@ def _row_batches(name: str, file: IO[bytes]) -> Iterator[Document]:
 def _whole_lines(name: str, file: IO[bytes], vocabulary: Vocabulary, options: ReadOptions) -> Iterator[Document]:
     """Each piece is a file of its own: the header, and some rows."""
     top = file.read(PIECE_BYTES) + file.readline()
+    top = as_utf8(top)
     header = top[: header_size(top, Expected(vocabulary, options, name))]
     body, skipped = top[len(header) :], 0
     while True:
         lines = [body]
         inside_quotes = b'"' in body and body.count(b'"') % 2
         while inside_quotes and len(lines) < 1000 and (line := file.readline()):  # a cell with line breaks in it
-            lines.append(line)
+            lines.append(as_utf8(line))
             inside_quotes ^= line.count(b'"') % 2
         yield Document(name, content=b"".join([header, *lines]), skipped=skipped)
         skipped += sum(int(np.count_nonzero(np.frombuffer(each, np.uint8) == ord("\n"))) for each in lines)
-        if not (body := file.read(PIECE_BYTES) + file.readline()):
+        if not (body := as_utf8(file.read(PIECE_BYTES) + file.readline())):
             return
 
 
@@ -66,10 +75,11 @@ def _spilled(pieces: Iterator[Rows]) -> Rows:
     blanks: dict[str, Any] = {}  # for a column that some pieces lack
     files: dict[str, IO[bytes]] = {}
     whole, ignored, count = Rows([], {"line": np.empty(0, np.int64)}), dict[str, None](), 0
+    actions: list[Rows] = []
+    zoneless = False
     with ExitStack() as opened:
         for rows in filter(len, pieces):
-            codes = np.array([symbols.setdefault(symbol, len(symbols)) for symbol in rows.symbols], np.int32)
-            columns = rows.columns | {"symbol": codes[rows.columns["symbol"]]}
+            columns = _renumbered(rows, symbols)
             for name in [name for name in columns if name not in files]:
                 kind = columns[name].dtype
                 blanks[name] = np.array({"known": NO_TIME}.get(name, np.nan if kind.kind == "f" else 0), kind)
@@ -78,8 +88,24 @@ def _spilled(pieces: Iterator[Rows]) -> Rows:
             for name, file in files.items():
                 values = columns[name] if name in columns else np.full(len(rows), blanks[name])
                 file.write(np.ascontiguousarray(values, blanks[name].dtype).data)
+            actions += [] if rows.actions is None else [rows.actions]
+            zoneless |= rows.zoneless
             whole, ignored, count = rows, ignored | dict.fromkeys(rows.ignored), count + len(rows)
         for file in files.values():
             file.flush()
         mapped = {name: np.asarray(np.memmap(file, blanks[name].dtype, "r")) for name, file in files.items()}
-    return replace(whole, symbols=list(symbols), columns=whole.columns | mapped, ignored=tuple(ignored))
+    whole = replace(whole, symbols=list(symbols), columns=whole.columns | mapped, ignored=tuple(ignored))
+    return replace(whole, actions=_joined(actions) if actions else None, zoneless=zoneless)
+
+
+def _joined(pieces: list[Rows]) -> Rows:
+    symbols: dict[str, int] = {}
+    parts = [{"known": np.full(len(rows), NO_TIME)} | _renumbered(rows, symbols) for rows in pieces]
+    names = dict.fromkeys(name for rows in pieces for name in rows.columns)
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
+    return replace(pieces[0], symbols=list(symbols), columns=columns)
+
+
+def _renumbered(rows: Rows, symbols: dict[str, int]) -> dict[str, Any]:
+    codes = np.array([symbols.setdefault(symbol, len(symbols)) for symbol in rows.symbols], np.int32)
+    return rows.columns | {"symbol": codes[rows.columns["symbol"]]}

@@ -73,9 +73,7 @@ def _first_days(cells: Cells, options: ReadOptions) -> Ints:
 def _series_by_column(sheet: Sheet) -> tuple[Ints, list[str], Columns]:
     """Each column of numbers is a series that is named by its header."""
     free = [at for at in sheet.unloaded() if at not in sheet.roles.values()]
-    free = [
-        at for at in free if not re.fullmatch(r"index|(unnamed|level)_\d+", headers.snake_case(sheet.at(at).header))
-    ]
+    free = [at for at in free if not headers.is_row_number(sheet.grid.headers[at])]
     # A code is a series even if its column is empty or faulty, which must not pass unseen.
     named = {sheet.at(at).header: at for at in free if is_numeric(sheet.at(at)) or _is_code(sheet.at(at).header)}
     asked = (sheet.options.symbol or "").strip()

@@ -29,6 +29,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the input's header
     decimal: str | None = None
     date_format: str | None = None
+    month_first: bool = False  # settles only dates that could be read either way round
     format: str | None = None  # a layout's name, in place of recognising one; "plain" for none
 
 

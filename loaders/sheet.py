@@ -1,6 +1,7 @@
 """An input seen through the roles of its columns, with what all readers do to it."""
 
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -66,6 +67,12 @@ class Sheet:
             f"Add a header that says {role}, or name yours with columns={{{role!r}: 'Your header'}}."
         )
 
+    def under(self, roles: Mapping[str, int]) -> "Sheet":
+        """The same rows, for another reader to narrow."""
+        other = copy(self)
+        other.roles, other._loaded = dict(roles), set()
+        return other
+
     def take(self, rows: Ints) -> None:
         self._rows = rows if self._rows is None else self._rows[rows]
         self.lines = self.lines[rows]
@@ -85,18 +92,22 @@ class Sheet:
         self.refuse_ragged(allow_short=True)
         self.refuse_cut_off()
 
+    def surplus(self) -> Ints:
+        """How many more cells than the header each row has."""
+        if self.grid.widths is None:
+            return np.zeros(len(self), np.int64)
+        return self.grid.widths[slice(None) if self._rows is None else self._rows] - len(self.grid.headers)
+
     def refuse_ragged(self, allow_short: bool | Mask = False) -> None:
         if self.grid.widths is not None:
-            self._refuse_widths(self.grid.widths, np.broadcast_to(allow_short, len(self)))
+            self._refuse_widths(self.surplus(), np.broadcast_to(allow_short, len(self)))
 
     def refuse_cut_off(self) -> None:
         """A row may leave out its last cells, but not where the file stops in the middle of a line."""
         if self.grid.widths is not None and self.grid.unterminated:
-            widths = np.minimum(self.grid.widths, len(self.grid.headers))
-            self._refuse_widths(widths, self.lines != self.grid.lines[-1])
+            self._refuse_widths(np.minimum(self.surplus(), 0), self.lines != self.grid.lines[-1])
 
-    def _refuse_widths(self, widths: Ints, allow_short: Mask) -> None:
-        surplus = widths[slice(None) if self._rows is None else self._rows] - len(self.grid.headers)
+    def _refuse_widths(self, surplus: Ints, allow_short: Mask) -> None:
         for row in np.flatnonzero((surplus > 0) | ((surplus < 0) & ~allow_short))[:1]:
             more, fix = ("more", "Quote any value that holds a delimiter")
             if surplus[row] < 0:
@@ -141,7 +152,7 @@ class Sheet:
                     np.array([symbol != asked for symbol in symbols], bool)[codes],
                     f"contradicts symbol={asked!r}. Leave symbol= out, or check that this is the right input.",
                 )
-            return [asked] if asked else symbols, codes
+            return [asked] if asked else symbols or list(filter(None, [self.grid.facts.symbol])), codes
         symbol = asked or self.grid.facts.symbol or from_name(self.grid.name) or from_name(self._name)
         if symbol is None and len(self):
             raise InputError(

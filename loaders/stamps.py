@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders.cells import Cells, Ints, Mask, is_missing, to_numpy
+from pit.loaders.rows import ReadOptions
 
 from pit import times
 from pit.errors import InputError
@@ -20,15 +21,33 @@ from pit.times import NO_TIME
 
 _OFFSET = r"^(?P<clock>.*\d:\d\d(?:[:.,]\d+)*(?: ?[AP]M)?) ?(?:Z|UTC|GMT|(?P<hours>[+-]\d\d):?(?P<minutes>[0-5]\d)?)$"
 _EPOCH_UNITS = {f"epoch_{unit}": unit for unit in ("s", "ms", "us", "ns")}
+_SERIAL = "excel"
+_COUNTS = (*_EPOCH_UNITS, _SERIAL)
+_SERIAL_1970 = 25_569
+_YEAR_1980 = 315_532_800  # in seconds
 _ISO = "ISO8601"
+# Each spelling that strptime lacks, English or German, and its own.
+_WORDS = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +": "",
+    r"(\d)(st|nd|rd|th)\b": r"\1",
+    r"\bsept\b": "Sep",
+    r"\bjanuar\b": "Jan",
+    r"\bfebruar\b": "Feb",
+    r"\b(märz|mär|mrz)": "Mar",
+    r"\bmai\b": "May",
+    r"\bjuni\b": "Jun",
+    r"\bjuli\b": "Jul",
+    r"\bokt(ober)?\b": "Oct",
+    r"\bdez(ember)?\b": "Dec",
+    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": r"\1",
+    r"^(\d\d?)[-./ ]*([a-z]{3})[-./, ]*(\d)": r"\1 \2 \3",
+    r"^([a-z]{3})[-./ ]+(\d\d?)[-./, ]+(\d)": r"\2 \1 \3",
+    r"^(\d{4})[-./ ]([a-z]{3})[-./ ](\d\d?)": r"\3 \2 \1",
+    r"(\d) ?([ap]m)$": r"\1 \2",
+}
 _DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
-    *(
-        shape + year
-        for shape in ("%m/%d/", "%d/%m/", "%m-%d-", "%d-%m-", "%d.%m.", "%d-%b-", "%d %b ", "%d %B ")
-        for year in ("%Y", "%y")
-    ),
-    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+    *(shape + year for shape in ("%m/%d/", "%d/%m/", "%m-%d-", "%d-%m-", "%d.%m.", "%d %b ") for year in ("%Y", "%y")),
 )
 _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
@@ -39,7 +58,7 @@ class Stamps:
     utc: Ints | None  # NO_TIME where no zone was written; None if that is everywhere
 
 
-def read_stamps(cells: Cells, date_format: str | None) -> Stamps:
+def read_stamps(cells: Cells, options: ReadOptions) -> Stamps:
     kind = cells.values.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         zone = getattr(kind, "tz", None)
@@ -51,10 +70,13 @@ def read_stamps(cells: Cells, date_format: str | None) -> Stamps:
     used = np.zeros(len(texts), bool)
     used[codes] = True
     texts = pc.if_else(used & ~is_missing(texts), texts, None)
-    if date_format in _EPOCH_UNITS:
+    date_format = options.date_format or _kind_of_count(texts)
+    if date_format in _EPOCH_UNITS and not _is_iso(texts):
         return _since_epoch(cells, texts, codes, _EPOCH_UNITS[date_format])
+    if date_format == _SERIAL and not _is_iso(texts):
+        return _from_serials(cells, texts, codes)
     texts, offsets = _without_offsets(texts)
-    clock = _read_clocks(cells, texts, codes, date_format)
+    clock = _read_clocks(cells, texts, codes, None if date_format in _COUNTS else date_format, options.month_first)
     if offsets is None:
         return Stamps(clock[codes], None)
     return Stamps(clock[codes], np.where(offsets == NO_TIME, NO_TIME, clock - offsets)[codes])
@@ -63,6 +85,40 @@ def read_stamps(cells: Cells, date_format: str | None) -> Stamps:
 def _microseconds(stamps: Any) -> Ints:
     values = stamps.to_numpy() if isinstance(stamps, pd.Series | pd.Index) else to_numpy(stamps)
     return values.astype("M8[us]", copy=False).view(np.int64)
+
+
+def _kind_of_count(texts: pa.Array) -> str | None:
+    """The one unit in which the greatest of some counts is a recent date, if that is what they are."""
+    first = next((text for text in (each.as_py() for each in texts) if text), "")
+    if not re.fullmatch(r"-?\d{9,19}|\d{5}(\.\d+)?", first):
+        return None
+    counts = pc.if_else(pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?$"), texts, None).cast(pa.float64())
+    greatest, soon = pc.max(counts).as_py(), times.now() / times.SECOND + 366 * 86_400
+    seconds = {name: greatest / 1000**power for power, name in enumerate(_EPOCH_UNITS)}
+    seconds[_SERIAL] = (greatest - _SERIAL_1970) * 86_400
+    return next((name for name, count in seconds.items() if _YEAR_1980 < count < soon), None)
+
+
+def _is_iso(texts: pa.Array) -> bool:
+    """One file may have its dates as counts and its known_at written out."""
+    return bool(pc.all(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d")).as_py())
+
+
+def _from_serials(cells: Cells, texts: pa.Array, codes: Any) -> Stamps:
+    serials = pc.match_substring_regex(texts, r"^\d{3,5}(\.\d+)?$").fill_null(True)
+    cells.refuse(~to_numpy(serials)[codes], "is not a spreadsheet's count of days, as the others are. Correct it.")
+    seconds = np.rint((to_numpy(texts.cast(pa.float64())) - _SERIAL_1970) * 86_400)
+    return Stamps(
+        np.where(np.isnan(seconds), NO_TIME, np.nan_to_num(seconds).astype(np.int64) * times.SECOND)[codes], None
+    )
+
+
+def _plainly(texts: pa.Array) -> pa.Array:
+    """Dates that have words in them, as 28 Aug 2020."""
+    if pc.any(pc.match_substring_regex(texts, r"(?i)[a-zä]{2}")).as_py():
+        for pattern, replacement in _WORDS.items():
+            texts = pc.replace_substring_regex(texts, f"(?i){pattern}", replacement)
+    return texts
 
 
 def _since_epoch(cells: Cells, texts: pa.Array, codes: Any, unit: str) -> Stamps:
@@ -90,13 +146,14 @@ def _without_offsets(texts: pa.Array) -> tuple[pa.Array, Ints | None]:
     return pc.coalesce(clocks, texts), np.where(to_numpy(parts.is_valid()), offsets, NO_TIME)
 
 
-def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | None) -> Ints:
+def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | None, month_first: bool) -> Ints:
     if date_format is None:
         with suppress(pa.ArrowInvalid):
             return _microseconds(texts.cast(pa.timestamp("us")))
     present = to_numpy(texts.is_valid())
     if not present.any():
         return np.full(len(texts), NO_TIME)
+    texts = texts if date_format else _plainly(texts)
     # ISO comes second because one file may have its dates in one form and its known_at in another.
     formats = [re.sub(" ?%z$", "", date_format), _ISO] if date_format else [_ISO, *_formats_fitting(texts)]
     readings = {form: _parse(texts, form, guessed=date_format is None) for form in formats}
@@ -108,7 +165,7 @@ def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | N
         f"is not {expected}. Correct it, or give date_format=, such as '%d/%m/%Y' or 'epoch_ms'.",
     )
     for other in others:
-        if date_format is None and not failures[other].any():
+        if date_format is None and not month_first and not failures[other].any():
             cells.refuse(
                 (readings[best] != readings[other])[codes],
                 f"is ambiguous: day and month may be either way round. Give date_format={best!r} or {other!r}.",

@@ -4,11 +4,11 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from pit.loaders.layout import Layout
-from pit.loaders.layouts import futures, ig, rates
+from pit.loaders.layouts import binance, exports, futures, holdings, ig, lean, rates, yahoo
 
 from pit.errors import warn
 
-_BUILT_IN = (futures, ig, rates)
+_BUILT_IN = (exports, yahoo, binance, lean, ig, futures, rates, holdings)
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import moments
+from pit.loaders.cells import Ints
 from pit.loaders.grid import Grid
 from pit.loaders.layout import Layout, dig
 from pit.loaders.rows import ReadOptions
@@ -93,12 +94,12 @@ def _prices(grid: Grid, options: ReadOptions) -> Grid:
     return grid.having({"time": time, **(fields or {"close": np.full(len(grid), np.nan)})}, written)
 
 
-def _clock(grid: Grid, header: str) -> Any:
+def _clock(grid: Grid, header: str) -> Ints:
     """The three versions of the API write 2020:09:01-05:00:00, 2020/09/01 05:00:00 and ISO."""
     cells = grid[header]
     cells.refuse(cells.empty(), "is empty, and this row needs a time. Fetch the reply again.")
     iso = pc.replace_substring_regex(cells.trimmed(), r"^(\d{4})[:/](\d\d)[:/](\d\d)[- ]", r"\1-\2-\3 ")
-    return read_stamps(cells.holding(iso), None).clock
+    return read_stamps(cells.holding(iso), ReadOptions()).clock
 
 
 LAYOUTS = (

@@ -44,7 +44,7 @@ LAYOUTS = (
         ("rates",),
         headers=("Effective Date", "Rate Type", "Rate (%)"),
         columns={"date": "Effective Date", "symbol": "Rate Type", "value": "Rate (%)"},
-        facts=Facts(date_format="%m/%d/%Y"),
+        facts=Facts(month_first=True),
         adapt=_published_rates,
     ),
 )

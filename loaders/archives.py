@@ -75,7 +75,9 @@ def refuse_expansion(expanded: int, size: int, title: str, held: int | None = No
 def damage_reported(title: str, *others: Any) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, *others) as error:
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError, zlib.error, zipfile.BadZipFile, *others) as error:
         raise InputError(f"{title} is damaged or cut short ({error}). Fetch it again.") from None
     except (RuntimeError, NotImplementedError) as error:  # zipfile's words for a password, and for a rare method
         raise InputError(f"{title} cannot be unpacked ({error}). Unpack it, and load what it holds.") from None

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import headers, moments
 from pit.loaders.actions import TYPE_COLUMNS, actions_in
-from pit.loaders.cells import Cells, Floats, Ints, to_numpy
-from pit.loaders.implied import implied_dividends
+from pit.loaders.cells import Cells, Floats, to_numpy
+from pit.loaders.formats import title_of
+from pit.loaders.implied import with_implied_dividends
 from pit.loaders.numbers import is_numeric
 from pit.loaders.pieces import can_be_read_in_pieces, read_in_pieces
 from pit.loaders.rows import Document, ReadOptions, Rows
@@ -49,8 +50,7 @@ def read_bars(document: Document, options: ReadOptions) -> Rows:
         rows = _read(document, options)
     if "adj_close" not in rows.columns:
         return rows
-    adjusted = rows.columns.pop("adj_close")
-    return replace(rows, implied=implied_dividends(rows, adjusted))
+    return with_implied_dividends(rows, rows.columns.pop("adj_close"), title_of(document))
 
 
 def _read(document: Document, options: ReadOptions) -> Rows:
@@ -80,8 +80,7 @@ def _read(document: Document, options: ReadOptions) -> Rows:
         time = moments.trading_dates(cells, sheet.options, codes)
     else:
         time, zoneless = moments.bar_starts(cells, sheet.options)
-    if "symbol" not in sheet and "known_at" not in sheet:
-        _refuse_several_symbols(sheet, time)
+    sheet.refuse_several_symbols(time)
     has_actions = any(role in sheet for role in _ACTIONS)
     if daily and "adj_close" in sheet and sheet.grid.facts.basis == "split" and not (has_actions or renamed):
         fields |= _adjusted_close(sheet)
@@ -90,7 +89,7 @@ def _read(document: Document, options: ReadOptions) -> Rows:
         rows = replace(rows, layout="plain", basis=None)
     if has_actions:
         rows = _with_actions(rows, whole, time_role)
-    return replace(rows, zoneless=zoneless and options.zone is not None)
+    return replace(rows, zoneless=True) if zoneless and options.zone is not None else rows
 
 
 def _is_daily(sheet: Sheet) -> bool:
@@ -124,23 +123,6 @@ def _with_actions(bars: Rows, sheet: Sheet, time_role: str) -> Rows:
     loaded = {sheet.grid.headers[position] for position in (*roles.values(), sheet.roles[day_role])}
     ignored = tuple(header for header in bars.ignored if header not in loaded)
     return replace(bars, actions=replace(actions, ignored=()), ignored=ignored)
-
-
-def _refuse_several_symbols(sheet: Sheet, time: Ints) -> None:
-    """Under a header that is not recognised, they would pass for corrections of one symbol's bars."""
-    order = np.argsort(time, kind="stable")
-    repeats = np.flatnonzero(np.diff(time[order]) == 0)
-    for position in sheet.unloaded() if len(repeats) else ():
-        cells = sheet.at(position)
-        if position in sheet.roles.values() or is_numeric(cells) or not cells.holds_text():
-            continue
-        texts, differs = cells.texts()[order], np.zeros(len(time), bool)
-        differs[order[repeats + 1]] = texts[repeats] != texts[repeats + 1]
-        cells.refuse(
-            differs,
-            f"has the time of an earlier row with another {cells.header}. If that column holds the symbols, "
-            f"give columns={{'symbol': {cells.header!r}}}; if not, remove it or one of the rows.",
-        )
 
 
 def _field_cells(sheet: Sheet) -> dict[str, Cells]:

@@ -1,6 +1,6 @@
 """One column of an input, which can say where each of its values came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -18,6 +18,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 # How an absent number or date is written. Never applied to text: NA and NAN are tickers.
 MISSING = ("", "null", "NULL", "Null", "None", "nan", "NaN", "NAN", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "-", ".")
+_MISSING = pa.array(MISSING)
 _PADDING = ' \t\r\n"\u00a0\u200b\u202f\ufeff'
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1) | dict.fromkeys(("false", "f", "no", "n", "0", ""), 0)
 
@@ -29,7 +30,7 @@ def to_numpy(values: Any) -> NDArray[Any]:
 
 
 def is_missing(texts: Any) -> Mask:
-    return to_numpy(pc.is_in(texts, pa.array(MISSING)))
+    return to_numpy(pc.is_in(texts, _MISSING))
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Cells:
     values: pa.ChunkedArray
     lines: Ints
     place: str  # what precedes the number in a message: "AAPL.csv, line"
+    beside: Sequence[pa.ChunkedArray] = ()  # all of the input's columns, which may settle what this one cannot
 
     def describe(self, row: int) -> str:
         value = self.values[int(row)].as_py()

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -60,8 +60,17 @@ def read_delimited(content: bytes, expected: Expected) -> Grid:
     unterminated = not content.endswith((b"\n", b"\r"))
     if quoted and unterminated and _ends_inside_quotes(content, header):
         raise InputError(f"{title}, line {lines[-1]}: a quote is not closed; the file may have been cut short.")
-    grid = Grid(header.names, table.columns, lines, "line", widths, unterminated, semicolons=header.delimiter == ";")
-    grid = replace(grid, titles=header.titles, layout=header.layout)
+    grid = Grid(
+        header.names,
+        table.columns,
+        lines,
+        "line",
+        widths,
+        unterminated,
+        semicolons=header.delimiter == ";",
+        titles=header.titles,
+        layout=header.layout,
+    )
     return grid if header.tickers is None else stack_download(grid, header.tickers)
 
 

@@ -1,6 +1,7 @@
 """What a reader is looking for in an input: its header, and its layout."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -31,17 +32,18 @@ class Expected:
 
     def header_among(self, rows: Iterable[Sequence[str]]) -> int | None:
         """The row near the top that has the most known names; or the first row of a layout that has no header."""
-        best, best_score = None, (-1, False)
+        best, best_score, numbered = None, (-1, False), False
         for number, cells in enumerate(islice(rows, MOST_TITLE_ROWS)):
-            filled = sum(bool(cell.strip()) for cell in cells)
+            filled, is_numbered = sum(bool(cell.strip()) for cell in cells), cells[0][:1].isdigit()
             # A title such as "Symbol: AAPL" or "Date" has fewer cells than the header that it ties with.
             score = (self.score(cells), filled > 1)
             if filled and score > best_score:
                 best, best_score = number, score
             if best_score[0] >= _SURELY_THE_HEADER:
                 break
-            if best_score[0] == 0 and cells[0][:1].isdigit() and any(each.starts(cells) for each in self._layouts):
-                return number
+            if best_score[0] == 0 and is_numbered and any(layout.starts(cells) for layout in self._layouts):
+                return best if numbered else number  # a faulty first row must not pass for a title
+            numbered |= is_numbered and filled > 1
         return best
 
     def headless(self, cells: Sequence[str]) -> Layout | None:
@@ -58,15 +60,12 @@ class Expected:
         return self._own([layout for layout in layouts if layout.answers(reply)])
 
     def roles(self, headers: Sequence[str], layout: Layout) -> dict[str, int]:
-        names = set(map(squashed, headers))
         chosen = {self.vocabulary.role_named(role): header for role, header in self.options.columns.items()}
-        taken = set(map(squashed, chosen.values()))
-        declared = {
-            role: header
-            for role, header in layout.columns.items()
-            if squashed(header) in names - taken and self.vocabulary.accepts(role)
-        }
-        return self.vocabulary.positions(headers, declared | chosen, self.title, layout.ignored)
+        if layout.columns:
+            free = set(map(squashed, headers)) - set(map(squashed, chosen.values()))
+            declared = {role: header for role, header in layout.columns.items() if squashed(header) in free}
+            chosen = {role: header for role, header in declared.items() if self.vocabulary.accepts(role)} | chosen
+        return self.vocabulary.positions(headers, chosen, self.title, layout.ignored)
 
     def is_text(self, header: str) -> bool:
         """Whether a layout may take this column for a symbol, whose leading zeros would matter."""
@@ -76,8 +75,9 @@ class Expected:
         """The grid as its layout has it read."""
         layout = self._layout_of(grid)
         grid = replace(grid, facts=replace(layout.facts, symbol=grid.facts.symbol or layout.facts.symbol))
-        if layout.adapt is not None and grid.headers:
-            grid = layout.adapt(grid.without_blank_rows(), with_facts(self.options, grid))
+        if layout.adapt is not None and (grid.headers or grid.reply is not None):
+            with misfit_reported(self.title, layout):
+                grid = layout.adapt(grid.without_blank_rows(), with_facts(self.options, grid))
         return grid, layout
 
     def _layout_of(self, grid: Grid) -> Layout:
@@ -106,6 +106,20 @@ class Expected:
                 f"{self.title} is in the format {fitting[0].name!r}, which holds {holds}, not {kind}. Load it as that."
             )
         return own[0] if own else None
+
+
+@contextmanager
+def misfit_reported(title: str, layout: Layout) -> Iterator[None]:
+    """A layout takes the rest of an input's shape for granted, once it has recognised it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{title} looks like the format {layout.name!r}, but is not as its vendor writes it ({error!r}). "
+            "Fetch it again, or give format='plain'."
+        ) from error
 
 
 def with_facts(options: ReadOptions, grid: Grid) -> ReadOptions:

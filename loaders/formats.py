@@ -20,6 +20,7 @@ from pit.loaders.workbooks import OLD_WORKBOOK, read_workbook
 from pit.errors import InputError
 
 PARQUET = b"PAR1"
+MOST_PARQUET_CELLS = 1_000_000_000
 WORKBOOKS = (archives.ZIP, OLD_WORKBOOK)
 _MARKUP = re.compile(rb"\s*<(!doctype|html|\?xml|head|body)", re.IGNORECASE)
 
@@ -31,7 +32,7 @@ def read_grid(document: Document, expected: Expected) -> Grid:
     else:
         content, name = archives.unpacked(_content(document, expected.title), document.name, expected.title)
         grid = _from_bytes(content, expected)
-    return replace(grid, lines=grid.lines + document.skipped, title=expected.title, name=name)
+    return replace(grid, lines=grid.lines + document.skipped, title=title_of(document), name=name)
 
 
 def title_of(document: Document) -> str:
@@ -59,7 +60,12 @@ def _from_bytes(content: bytes, expected: Expected) -> Grid:
     title = expected.title
     if content.startswith(PARQUET):
         with archives.damage_reported(title, pa.ArrowException):
-            return _from_table(pq.ParquetFile(pa.BufferReader(content)).read())
+            file = pq.ParquetFile(pa.BufferReader(content))
+            if file.metadata.num_rows * file.metadata.num_columns > MOST_PARQUET_CELLS:
+                raise InputError(
+                    f"{title} has over {MOST_PARQUET_CELLS:,} cells, the limit for reading whole. Split it."
+                )
+            return _from_table(file.read())
     if content.startswith(WORKBOOKS):
         return read_workbook(content, expected)
     content = as_utf8(content)

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pit.loaders.cells import Cells, Floats, Ints, Mask, reads_as_words, to_numpy
-from pit.loaders.headers import squashed
+from pit.loaders.headers import DETAILS, squashed
 from pit.loaders.numbers import read_numbers
 from pit.loaders.rows import ReadOptions
 
 _MOST_FOOTER_ROWS = 200
+_NOTE_MARKS = ("#", "*", "©")
+_NAMES = set(map(squashed, ("name", *DETAILS["name"], "description")))
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/. ]\w+[-/. ]\d|\d{8}|[A-Za-z]{3,9} \d\d?,? \d{4}")
 
@@ -63,7 +65,8 @@ class Grid:
         return self.at([squashed(own) for own in self.headers].index(squashed(header)))
 
     def at(self, position: int) -> Cells:
-        return Cells(self.headers[position], self.columns[position], self.lines, f"{self.title}, {self.unit}")
+        place = f"{self.title}, {self.unit}"
+        return Cells(self.headers[position], self.columns[position], self.lines, place, self.columns)
 
     def numbers(self, options: ReadOptions, *headers: str) -> list[Floats]:
         columns = {header: self[header] for header in headers}
@@ -104,13 +107,9 @@ class Grid:
         end = len(self)
         for row in range(len(self) - 1, max(len(self) - _MOST_FOOTER_ROWS, 0) - 1, -1):
             first = self._text(0, row)
-            if first and not (_SUMMARY.fullmatch(first) or _is_prose(first)):
-                break
-            if not first and not self._is_blank(row):
-                break
-            if first and self._is_note(row, first):
+            if (_SUMMARY.fullmatch(first) or _is_prose(first)) and self._is_note(row, first):
                 end = row
-            elif first:
+            elif not self._is_blank(row):
                 break
         if end == len(self):
             return self
@@ -120,11 +119,15 @@ class Grid:
         """A row of data may start with a name, so a note needs a second sign of being one."""
         rest = [text for at in range(1, len(self.headers)) if (text := self._text(at, row))]
         set_apart = row > 0 and self._is_blank(row - 1)
+        above = [self._text(0, other) for other in range(min(row, 3))]
         if _SUMMARY.fullmatch(first):  # SUM and TOTAL are tickers too
-            return not first.isupper() or (row > 0 and bool(_DATE.match(self._text(0, row - 1))))
-        if first.startswith(("#", "*", "©")) or ": " in first or set_apart:
-            return not any(_DATE.match(text) for text in rest) or len(rest) < len(self.headers) - 1
-        return not rest and (len(self.headers) > 1 or len(first.split()) > 5)
+            return first.istitle() or any(map(_DATE.match, above))
+        is_marked = set_apart or ": " in first or first.startswith(_NOTE_MARKS)
+        if rest:
+            is_dated = len(rest) == len(self.headers) - 1 and any(map(_DATE.match, rest))
+            starts_with_names = squashed(self.headers[0]) in _NAMES or (above and all(map(_is_prose, above)))
+            return is_marked and not is_dated and not starts_with_names
+        return is_marked or len(self.headers) > 1 or len(first.split()) > 5
 
     def _is_blank(self, row: int) -> bool:
         return not any(re.search(r"\w", self._text(at, row)) for at in range(len(self.headers)))
@@ -144,7 +147,7 @@ def blank_rows(columns: Iterable[Cells], count: int) -> Mask:
 
 
 def _is_prose(text: str) -> bool:
-    return not _DATE.match(text) and (reads_as_words(text) or ": " in text or text.startswith(("#", "*", "©")))
+    return not _DATE.match(text) and (reads_as_words(text) or ": " in text or text.startswith(_NOTE_MARKS))
 
 
 def _column(values: Any, count: int) -> pa.ChunkedArray:

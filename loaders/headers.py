@@ -74,9 +74,12 @@ class Vocabulary:
             position = headers.index(header) if header in headers else names.index(squashed(header))
             found[self.role_named(role)] = position
         taken = {*found.values(), *(at for header in ignored for at in _all(names, squashed(header)))}
-        for role, spellings in self._spellings.items():
-            matches = [at for name in spellings if name in names for at in _all(names, name) if at not in taken]
-            if role in found or not matches:
+        present = {self._roles[name] for name in names if name in self._roles}
+        for role in (role for role in self._spellings if role in present and role not in found):
+            matches = [
+                at for name in self._spellings[role] if name in names for at in _all(names, name) if at not in taken
+            ]
+            if not matches:
                 continue
             if len(matches) > 1 and names[matches[0]] == names[matches[1]]:
                 raise InputError(f"{title} has two columns called {headers[matches[0]]!r}. Rename or remove one.")

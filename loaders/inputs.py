@@ -5,6 +5,7 @@ import os
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, overload
 
@@ -55,25 +56,14 @@ def symbol_list(symbols: Iterable[str]) -> Document:
 @dataclass(frozen=True)
 class _File:
     name: str
-    source: Path | zipfile.ZipFile
-    member: zipfile.ZipInfo | None = None
-
-    def document(self) -> Document:
-        if isinstance(self.source, zipfile.ZipFile):
-            with archives.damage_reported(self.name):
-                return Document(self.name, content=self.source.read(self.member or ""))
-        path = self.source
-        try:
-            if path.stat().st_size > LARGE_FILE and path.suffix.lower() != ".gz":
-                return Document(self.name, path=path)
-            return Document(self.name, content=path.read_bytes())
-        except OSError as error:
-            raise _unreadable(path, error) from None
+    source: Path | io.BytesIO
+    member: str | None = None  # if the source is a zip of several tables
 
 
 class _Files(Sequence[Document]):
     def __init__(self, files: list[_File]) -> None:
         self._files = files
+        self._archive = lru_cache(maxsize=1)(zipfile.ZipFile)  # a folder may have more zips than can be open at once
 
     def __len__(self) -> int:
         return len(self._files)
@@ -85,7 +75,16 @@ class _Files(Sequence[Document]):
     def __getitem__(self, index: int | slice) -> "Document | _Files":
         if isinstance(index, slice):
             return _Files(self._files[index])
-        return self._files[index].document()
+        file = self._files[index]
+        if file.member is not None or not isinstance(path := file.source, Path):
+            with archives.damage_reported(file.name):
+                return Document(file.name, content=self._archive(file.source).read(file.member or ""))
+        try:
+            if path.stat().st_size > LARGE_FILE and path.suffix.lower() != ".gz":
+                return Document(file.name, path=path)
+            return Document(file.name, content=path.read_bytes())
+        except OSError as error:
+            raise _unreadable(path, error) from None
 
 
 def _unzipped(document: Document) -> Sequence[Document]:
@@ -97,13 +96,10 @@ def _unzipped(document: Document) -> Sequence[Document]:
 def _members(name: str | None, file: Path | io.BytesIO, size: int) -> list[_File]:
     """The tables of a zip that has several, and so is like a folder. One table is kept in its vendor's zip."""
     title = name or "The input"
-    with archives.damage_reported(title):
-        archive = zipfile.ZipFile(file)
-    tables = [] if archives.is_workbook(archive) else archives.tables_in(archive, size, title)
-    if len(tables) < 2:
-        archive.close()
-        return []
-    return [_File(f"{name}/{table.filename}" if name else table.filename, archive, table) for table in tables]
+    with archives.damage_reported(title), zipfile.ZipFile(file) as archive:
+        tables = [] if archives.is_workbook(archive) else archives.tables_in(archive, size, title)
+    members = [table.filename for table in tables] if len(tables) > 1 else []
+    return [_File(f"{name}/{member}" if name else member, file, member) for member in members]
 
 
 def _tables(name: str, path: Path) -> list[_File]:

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import date
-from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from pit import times
@@ -14,7 +13,8 @@ _DATE = r"\d{4}-\d\d-\d\d"
 _AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits)| Historical Data)?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
 # Capitals tell AAPL.csv from prices.csv, and a letter tells 7203.T.csv from 2020.csv.
 _TICKER = re.compile(r"(?=.*[A-Z])\^?[A-Z\d&]{1,12}([-.=][A-Z]{1,4}){0,2}")
-_CONTRACT = re.compile(r"[A-Z]+[-_]([A-Z\d]{1,4}[FGHJKMNQUVXZ]\d{4})")  # after its exchange, as Quandl names it
+# Quandl puts an exchange or a database first.
+_QUANDL = re.compile(r"[A-Z]+[-_]([A-Z\d]{1,4}[FGHJKMNQUVXZ]\d{4})|WIKI[-_](?!PRICES)([A-Z_]+)")
 _COMMON_NAME = re.compile(
     r"ACTIONS|BARS|DAILY|DATA|DIVIDENDS|EOD|EXPORT|HISTORY|OHLCV?|PRICES?|QUOTES|RATES|SPLITS|STOCKS"
 )
@@ -33,7 +33,7 @@ def date_in_name(name: str | None) -> int | None:
 
 
 def stem_of(name: str | None) -> str:
-    return _DATA_SUFFIX.sub("", PurePosixPath(name or "").name).removesuffix(".gz")
+    return _DATA_SUFFIX.sub("", (name or "").rpartition("/")[2]).removesuffix(".gz")
 
 
 def series_in_name(name: str | None) -> str | None:
@@ -48,6 +48,6 @@ def symbol_in_name(name: str | None) -> str | None:
     if partition := re.search(r"(?:^|/)(?:symbol|ticker)=([^/]+)/", name, re.IGNORECASE):
         return unquote(partition[1])
     symbol = _AFTER_SYMBOL.sub("", stem_of(name)).strip()
-    if contract := _CONTRACT.fullmatch(symbol):
-        return contract[1]
+    if code := _QUANDL.fullmatch(symbol):
+        return code[1] or code[2]
     return symbol if _TICKER.fullmatch(symbol) and not _COMMON_NAME.fullmatch(symbol) else None

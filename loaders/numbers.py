@@ -9,9 +9,9 @@ from pit.loaders.cells import Cells, Floats, Mask, is_missing, to_numpy
 
 from pit.errors import InputError
 
-_ORNAMENTS = r"[$€£¥]\s*|[\s\x{a0}\x{202f}]+[$€£¥]"
+_ORNAMENTS = r"(US|HK|NZ|[ACRS])?[$€£¥₹₩][\s\x{a0}]*|[\s\x{a0}\x{202f}]+[$€£¥₹₩]"
 _SPACERS = r" '’\x{a0}\x{202f}"  # noqa: RUF001
-_POWERS = {"K": "e3", "M": "e6", "B": "e9"}
+_POWERS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9"}
 
 
 def is_numeric(cells: Cells) -> bool:
@@ -74,8 +74,9 @@ class _Written:
 
     def misfits(self, mark: str) -> Mask:
         grouped = rf"[1-9]\d{{0,2}}(?:[{_separators(mark)}]\d{{3}})+"
+        grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""  # as in India
         digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)"
-        return ~self._matching(rf"^[-+]?{digits}(?:[eE][-+]?\d+|[KMB])?$", absent=True)
+        return ~self._matching(rf"^[-+]?{digits}(?:[eE][-+]?\d+|[kKMB])?$", absent=True)
 
     def read(self, mark: str) -> Floats:
         self.cells.refuse(

@@ -38,6 +38,7 @@ def read_rates(document: Document, options: ReadOptions) -> Rows:
     sheet = Sheet(document, VOCABULARY, options)
     sheet.tidy()
     dates = _first_days(sheet["date"], sheet.options)
+    sheet.refuse_several_symbols(dates)
     if "value" in sheet or not sheet.grid.headers:
         symbols, codes = sheet.subjects(series_in_name)
         columns: Columns = {"symbol": codes, **sheet.numbers({"value": sheet["value"]})}
@@ -76,6 +77,8 @@ def _series_by_column(sheet: Sheet) -> tuple[Ints, list[str], Columns]:
     free = [at for at in free if not headers.is_row_number(sheet.grid.headers[at])]
     # A code is a series even if its column is empty or faulty, which must not pass unseen.
     named = {sheet.at(at).header: at for at in free if is_numeric(sheet.at(at)) or _is_code(sheet.at(at).header)}
+    if headers.squashed(sheet["date"].header) == "observationdate":  # FRED's, whose codes are in capitals
+        named = {name.upper() if name.isalnum() else name: at for name, at in named.items()}
     asked = (sheet.options.symbol or "").strip()
     named = {asked: named[asked]} if asked in named else named
     if not named or (len(named) > 1 and ("symbol" in sheet or set(map(headers.squashed, named)) >= _PRICES)):

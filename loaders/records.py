@@ -35,7 +35,10 @@ class RecordReader:
     def __call__(self, document: Document, options: ReadOptions) -> Rows:
         sheet = self.sheet(document, options)
         symbols, codes = sheet.subjects()
-        return sheet.rows(symbols, self.columns(sheet, codes))
+        columns = self.columns(sheet, codes)
+        if "date" in self.required:
+            sheet.refuse_several_symbols(columns["date"])
+        return sheet.rows(symbols, columns)
 
     def sheet(self, document: Document, options: ReadOptions) -> Sheet:
         sheet = Sheet(document, self.vocabulary, options)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pit.loaders.expected import Expected
+from pit.loaders.expected import Expected, misfit_reported
 from pit.loaders.grid import Facts, Grid
 from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX
 from pit.loaders.layout import dig
@@ -33,12 +33,9 @@ def read_json(content: bytes, expected: Expected) -> Grid:
     reply = dig(reply, "response.bodyJson") or reply  # a recorded request
     _refuse_error(reply, title)
     if (layout := expected.answering(reply)) is not None:
-        try:
+        with misfit_reported(title, layout):
             records = dig(reply, layout.keys[0]) if layout.records is None else layout.records(reply)
             return replace(_grid(records, title), reply=reply, layout=layout.name)
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
-            problem = error if isinstance(error, InputError) else f"it is not as its vendor writes it ({error!r})"
-            raise InputError(f"{title} cannot be read as {layout.name!r}: {problem}. Fetch it again.") from None
     if isinstance(reply, list) and reply and all(isinstance(row, list) and row for row in reply):
         return _from_arrays(reply, expected)
     symbol = dig(reply, "symbol") or dig(reply, "ticker")
@@ -108,10 +105,12 @@ def _records(reply: Any, expected: Expected, depth: int = 0) -> list[Any]:
             return _keyed(reply)
         labels = dict.fromkeys(label for column in reply.values() for label in column)
         return _keyed({label: {name: column.get(label) for name, column in reply.items()} for label in labels})
+    elif len(nested) == 1 and lists == [[]]:
+        return []
     elif not nested and expected.score(list(reply)):
         return [reply]
     elif len(nested) == 1 and not any(lists) and depth < MOST_DEPTH:
-        return _records(*nested.values(), expected=expected, depth=depth + 1)  # type: ignore[misc]
+        return _records(next(iter(nested.values())), expected, depth + 1)
     raise InputError(
         f"{expected.title} is JSON with no one table in it: its keys are {some(reply)}. Give a list of records."
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from pit.loaders.formats import read_grid, title_of
 from pit.loaders.grid import blank_rows
 from pit.loaders.headers import Vocabulary, squashed
 from pit.loaders.names import symbol_in_name
-from pit.loaders.numbers import read_numbers
+from pit.loaders.numbers import is_numeric, read_numbers
 from pit.loaders.rows import Document, ReadOptions, Rows
 
 from pit.errors import InputError, some
@@ -32,7 +31,7 @@ class Sheet:
         # While a piece of a large file is being parsed, its lines are counted from its own start.
         skipped = f" (not counting its first {document.skipped:,} rows)" if document.skipped else ""
         expected = Expected(vocabulary, options, self.title + skipped)
-        grid = replace(read_grid(document, expected), title=self.title)
+        grid = read_grid(document, expected)
         self.grid, self.layout = expected.applied(grid if document.frame is not None else grid.without_footer())
         self.options = with_facts(options, self.grid)
         self.place = f"{self.title}, {self.grid.unit}"
@@ -160,6 +159,24 @@ class Sheet:
                 "with columns={'symbol': 'Your header'}), or call the file after its ticker, in capitals: AAPL.csv."
             )
         return [symbol] if symbol else [], np.zeros(len(self), np.int32)
+
+    def refuse_several_symbols(self, time: Ints) -> None:
+        """Under a header that is not recognised, they would pass for corrections of one symbol's rows."""
+        if "symbol" in self or "known_at" in self or (time[1:] > time[:-1]).all():
+            return
+        order = np.argsort(time, kind="stable")
+        repeats = np.flatnonzero(np.diff(time[order]) == 0)
+        for position in self.unloaded() if len(repeats) else ():
+            cells = self.at(position)
+            if position in self.roles.values() or is_numeric(cells) or not cells.holds_text():
+                continue
+            texts, differs = cells.texts()[order], np.zeros(len(time), bool)
+            differs[order[repeats + 1]] = texts[repeats] != texts[repeats + 1]
+            cells.refuse(
+                differs,
+                f"has the time of an earlier row with another {cells.header}. If that column holds the symbols, "
+                f"give columns={{'symbol': {cells.header!r}}}; if not, remove it or one of the rows.",
+            )
 
     def rows(self, symbols: list[str], columns: Mapping[str, NDArray[Any]], layout: str | None = None) -> Rows:
         """The result, with the columns that all kinds share."""

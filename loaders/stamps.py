@@ -67,6 +67,9 @@ def read_stamps(cells: Cells, options: ReadOptions) -> Stamps:
             return Stamps(_microseconds(stamps), None)
         return Stamps(_microseconds(stamps.to_pandas().dt.tz_localize(None)), _microseconds(stamps))
     texts, codes = cells.distinct()
+    if options.date_format is None:
+        with suppress(pa.ArrowInvalid):  # most files have nothing but ISO dates
+            return Stamps(_microseconds(texts.cast(pa.timestamp("us")))[codes], None)
     used = np.zeros(len(texts), bool)
     used[codes] = True
     texts = pc.if_else(used & ~is_missing(texts), texts, None)
@@ -165,12 +168,31 @@ def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | N
         f"is not {expected}. Correct it, or give date_format=, such as '%d/%m/%Y' or 'epoch_ms'.",
     )
     for other in others:
-        if date_format is None and not month_first and not failures[other].any():
+        if date_format is None and not failures[other].any():
+            shown = _shown_beside(cells, best, other) or (best if month_first else None)
+            if shown is not None:
+                return readings[shown]
             cells.refuse(
                 (readings[best] != readings[other])[codes],
                 f"is ambiguous: day and month may be either way round. Give date_format={best!r} or {other!r}.",
             )
     return readings[best]
+
+
+def _shown_beside(cells: Cells, *forms: str) -> str | None:
+    """The one of two forms that the input's other columns of dates have."""
+    shown = set()
+    for column in cells.beside:
+        if (
+            pa.types.is_string(column.type)
+            or pa.types.is_large_string(column.type)
+            or pa.types.is_dictionary(column.type)
+        ):
+            texts, _ = cells.holding(column.combine_chunks()).distinct()
+            texts = texts.filter(pa.array(~is_missing(texts)))
+            fitting = [form for form in forms if (_parse(texts, form, guessed=True) != NO_TIME).all()]
+            shown |= set(fitting) if len(fitting) == 1 else set()
+    return shown.pop() if len(shown) == 1 else None
 
 
 def _formats_fitting(texts: pa.Array) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pit.loaders.cells import Floats, Ints, Mask
 from pit.loaders.layout import dig
+from pit.loaders.numbers import is_numeric
 from pit.loaders.rows import Rows
 from pit.loaders.sheet import Sheet
 
@@ -16,8 +17,8 @@ from pit.arrays import Columns
 from pit.errors import InputError
 from pit.times import DAY, FOREVER, NO_TIME
 
-_ALFRED = re.compile(r"(\w+)_(\d{4})-?(\d\d)-?(\d\d)")
-_PHILADELPHIA = re.compile(r"([A-Za-z]\w*?)(\d\d)(?:Q([1-4])|M(1[0-2]|0?[1-9]))", re.IGNORECASE)
+_ALFRED = re.compile(r"(\w+)[_ ](\d{4})-?(\d\d)-?(\d\d)")
+_PHILADELPHIA = re.compile(r"([A-Za-z]\w*?) ?(\d\d)(?:Q([1-4])|M(1[0-2]|0?[1-9]))", re.IGNORECASE)
 _FIRST_VINTAGE = 50  # two-digit years from here on are of the 1900s
 _NEW_AND_REVISED, _INITIAL_RELEASE = 3, 4  # FRED's output types
 _MANY = 10
@@ -33,7 +34,7 @@ def vintage_columns(sheet: Sheet) -> dict[str, list[tuple[int, int]]]:
                 raise InputError(f"{sheet.title}: the vintage {header!r} is in the future. Correct its header.")
             series.setdefault(name, []).append((last_day, position))
     others = {*sheet.unloaded()} - {*sheet.roles.values(), *(at for each in series.values() for _, at in each)}
-    for position in others if series else ():
+    for position in (at for at in sorted(others) if series and is_numeric(sheet.at(at))):
         raise InputError(f"{sheet.title}: {sheet.grid.headers[position]!r} is not a vintage as the others are. Fix it.")
     return {name: sorted(columns) for name, columns in series.items()}
 

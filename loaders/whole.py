@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pit.loaders import actions, archives, bars, futures, instruments, members, rates, records
 from pit.loaders.cells import Ints
 from pit.loaders.expected import Expected
-from pit.loaders.formats import PARQUET, as_utf8, is_plain_text, read_grid, title_of
+from pit.loaders.formats import PARQUET, WORKBOOKS, as_utf8, is_plain_text, read_grid, title_of
 from pit.loaders.grid import Grid
 from pit.loaders.headers import DATE, SYMBOL, Vocabulary
 from pit.loaders.rows import Document, ReadOptions
@@ -42,6 +42,11 @@ def read_whole(document: Document) -> tuple[pa.Table, Ints]:
 
 def show_rows(file: BinaryIO, name: str | None, numbers: Sequence[int], kind: str | None = None) -> list[str]:
     """The text at positions that a reader of this kind gave as `line`; "" where there is none."""
+    with archives.damage_reported(name or "The input", pa.ArrowException):
+        return _rows_at(file, name, numbers, kind)
+
+
+def _rows_at(file: BinaryIO, name: str | None, numbers: Sequence[int], kind: str | None) -> list[str]:
     stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
     if stream.peek(2).startswith(archives.GZIP):
         stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
@@ -53,6 +58,8 @@ def show_rows(file: BinaryIO, name: str | None, numbers: Sequence[int], kind: st
     content, _ = archives.unpacked(stream.read(), name, name or "The input")
     if content.startswith(PARQUET):
         return _parquet_rows(pq.ParquetFile(pa.BufferReader(content)), numbers)
+    if not content.startswith(WORKBOOKS) and is_plain_text(text := as_utf8(content)):
+        return _lines(io.BytesIO(text), numbers)
     try:
         grid = _grid(Document(name, content), _VOCABULARIES.get(kind, _ANY))
     except InputError:  # it was read with a format or columns of the caller's own, or as another kind

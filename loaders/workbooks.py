@@ -22,6 +22,7 @@ from pit.errors import InputError, warn
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 MOST_CELLS = 50_000_000
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_ERROR_CELL = re.compile(rb"<(?:\w+:)?v>(#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))<")
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,17 @@ def _sheets(content: bytes, expected: Expected) -> list[_Sheet]:
     sheets = []
     with archives.damage_reported(expected.title, CalamineError):
         if content.startswith(archives.ZIP):
-            _refuse_too_large(content, expected.title)
+            _inspect(content, expected.title)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             top = [[_text(cell) for cell in row] for row in rows[:MOST_TITLE_ROWS]]
             if (header := expected.header_among(top)) is not None:
                 sheets.append(_Sheet(name, rows, top, header))
     return sheets
 
 
-def _refuse_too_large(content: bytes, title: str) -> None:
+def _inspect(content: bytes, title: str) -> None:
     """A sheet is held as a rectangle, so one cell in its far corner would fill the memory."""
     archive, cells = zipfile.ZipFile(io.BytesIO(content)), 0
     if "xl/workbook.xml" not in archive.namelist():
@@ -78,7 +79,10 @@ def _refuse_too_large(content: bytes, title: str) -> None:
     archives.refuse_expansion(sum(member.file_size for member in archive.infolist()), len(content), title)
     for member in archive.infolist():
         width = height = 0
-        for found in _FILLED_CELL.finditer(archive.read(member)):
+        xml = archive.read(member)
+        if error := _ERROR_CELL.search(xml):
+            warn(f"{title}: cells that hold an error, such as {error[1].decode()}, were read as empty. Correct them.")
+        for found in _FILLED_CELL.finditer(xml):
             column = sum(((letter & 31) * 26**power for power, letter in enumerate(found[1][:-5:-1])))
             width, height = max(width, column), max(height, int(found[2][:12]))
         cells += width * height

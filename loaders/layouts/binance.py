@@ -7,7 +7,7 @@ import pyarrow as pa
 from pit.loaders.cells import Ints
 from pit.loaders.grid import Facts, Grid
 from pit.loaders.layout import Layout
-from pit.loaders.layouts.common import NUMBER, OHLC, in_name, named, of_interval
+from pit.loaders.layouts.common import OHLC, in_name, named, of_interval
 from pit.loaders.numbers import is_numeric
 from pit.loaders.rows import ReadOptions
 
@@ -99,7 +99,7 @@ LAYOUTS = (
     _kline_layout(
         headers=("open_time", "close_time", *OHLC),
         only_if=lambda grid: any(header.lower().startswith("taker") for header in grid.headers),
-        first_row=rf"\d{{13}}(\d{{3}})?(\|{NUMBER}){{10,11}}",
+        first_row=r"1(\D?\d{3}){4,5}(\.0)?(\|[^|]*){10,11}",
         names=_KLINE,
     ),
     _kline_layout(headers=("open_time", *OHLC), only_if=named(_NAME)),

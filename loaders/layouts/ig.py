@@ -24,6 +24,7 @@ _RULES = {
     "max_stop": "maxStopOrLimitDistance",
 }
 _PARTS = ("open", "high", "low", "close")
+_VOLUME = {"volume": "lastTradedVolume"}
 _HOUR = 3600 * times.SECOND
 
 
@@ -47,7 +48,7 @@ def _terms(reply: Any) -> list[dict[str, Any]]:
     for market in _markets(reply):
         instrument = market["instrument"]
         bands = [
-            {key: band.get(key) for key in ("min", "max", "margin", "currency")}
+            {key: _number(band.get(key)) for key in ("min", "max", "margin")} | {"currency": band.get("currency")}
             for band in instrument.get("marginDepositBands") or ()
         ]
         record = _identity(instrument) | {
@@ -61,6 +62,13 @@ def _terms(reply: Any) -> list[dict[str, Any]]:
             record[f"{name}_unit"] = dig(market, f"dealingRules.{rule}.unit")
         records.append(record)
     return records
+
+
+def _number(value: Any) -> float | None:
+    """One spelling, so that bands which have not changed are the same text."""
+    if value is None:
+        return None
+    return int(number) if (number := float(value)).is_integer() else number
 
 
 def _instruments(reply: Any) -> list[dict[str, Any]]:
@@ -114,11 +122,12 @@ LAYOUTS = (
         keys=("markets", "markets.0.epic"),
         columns={"symbol": "epic", "name": "instrumentName", "asset_class": "instrumentType"},
     ),
+    Layout("ig-prices", ("bars",), keys=("prices", "instrumentType"), columns=_VOLUME, adapt=_prices),
     Layout(
         "ig-prices",
         ("bars",),
         keys=("prices", "prices.0.closePrice"),
-        columns={"volume": "lastTradedVolume"},
+        columns=_VOLUME,
         adapt=_prices,
     ),
 )

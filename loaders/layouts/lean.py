@@ -23,7 +23,6 @@ _QUOTES = tuple(f"{side}_{part}" for side in ("bid", "ask") for part in (*_PRICE
 _DAY_FILE = r"(\d{8})_(?:(.+?)_(minute|second)_)?(?:trade|quote)(_.+)?"
 _DAY, _TIME = r"(19|20)\d{6}", r"(\d{8} \d\d:\d\d|\d{1,8})"
 _EQUITY_SCALE = 10_000
-_FX_ZONES = {"oanda": "UTC", "fxcm": "Etc/GMT+5"}
 _OPEN_END = int(np.datetime64("2050-01-01", "us").astype(np.int64))
 _FACTOR_ROUNDING = 1e-7
 
@@ -54,7 +53,7 @@ def _bars(grid: Grid, options: ReadOptions) -> Grid:
     if is_whole and not re.search(r"(^|/)(future|crypto|forex|cfd|index)|_(trade|quote)_\d{6}\.", grid.name or ""):
         prices = {header: values / _EQUITY_SCALE for header, values in numbers.items() if header.endswith(_PRICES)}
         return grid.having(prices).saying(zone="America/New_York")
-    return grid.saying(zone=next((zone for market, zone in _FX_ZONES.items() if market in (grid.name or "")), None))
+    return grid  # each other market has its own zone, and the file does not name its market
 
 
 def _ticks(grid: Grid, options: ReadOptions) -> Grid:

@@ -91,7 +91,7 @@ def _chart(grid: Grid, options: ReadOptions) -> Grid:
 def _chart_bars(grid: Grid, options: ReadOptions) -> Grid:
     grid = of_interval(_chart(grid, options), str(dig(grid.reply, "chart.result.0.meta.dataGranularity")))
     if grid.facts.interval == "1d":
-        return grid.having({"timestamp": grid["ex_date"].values})
+        return grid.having({"timestamp": grid["ex_date"].values}, ("ex_date",))
     stamps = grid["timestamp"].values.cast(pa.int64()).to_numpy().copy()
     last = len(dig(grid.reply, "chart.result.0.timestamp") or ()) - 1
     length, wanted = times.interval_length(str(grid.facts.interval)), np.ones(len(grid), bool)

@@ -1,19 +1,20 @@
 """Builds and upgrades a store's tables. Users never see Alembic."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
 
 from pit.errors import StoreError, some
 from pit.ledger import schema
-from pit.ledger.commits import Ledger
+from pit.ledger.commits import Ledger, Writer
 
 FORMAT = "0001"
 VERSION_TABLE = "pit_format"
 
 
-def prepare(ledger: Ledger, create: bool) -> None:
-    """Make sure that the database is a store which this version can use."""
+def prepare(ledger: Ledger, create: bool, furnish: Callable[[Writer], None]) -> None:
+    """Make sure that the database is a store which this version can use. `furnish` writes a new one's first rows."""
     database = ledger.database
     with database.reading() as connection:
         found = _format(connection)
@@ -22,7 +23,7 @@ def prepare(ledger: Ledger, create: bool) -> None:
             if _format(connection) is None:  # another process may have won the lock
                 _refuse_clashes(connection, database.name)
                 _upgrade(connection)
-                ledger.begin_chain(connection)
+                ledger.begin_chain(connection, furnish)
                 connection.commit()
     elif found is None:
         raise StoreError(f"There is no store in {database.name}. Create one with `pit init` or create=True.")

@@ -116,3 +116,20 @@ def mix(*columns: Array | int) -> Array:
         mixed ^= mixed >> np.uint64(32)
     hashes: Array = mixed.view(np.int64)
     return hashes
+
+
+def matches(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """Every position of each wanted value, and for each of those, which of the wanted it is."""
+    start = ordered.searchsorted(wanted)
+    counts = ordered.searchsorted(wanted, "right") - start
+    return ranges(start, counts), np.arange(len(wanted)).repeat(counts)
+
+
+def group_numbers(*keys: Array) -> Array:
+    """One number for each row, which sorts as its keys do."""
+    keys = tuple(key for key in keys if (key != key[:1]).any()) or keys[:1]
+    if len(keys) == 1:
+        return keys[0]
+    order, numbers = np.lexsort(keys[::-1]), np.empty(len(keys[0]), np.int64)
+    numbers[order] = firsts(*(key[order] for key in keys)).cumsum()
+    return numbers

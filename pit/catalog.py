@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from pit import results
 from pit.arrays import Array
+from pit.bars.dataset_query import terms_of
 from pit.ledger import schema
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
@@ -26,9 +27,18 @@ def catalog(viewpoint: Viewpoint) -> pd.DataFrame:
         "last": results.dates(each.max(initial=DAWN) for each in covered),
         "deliveries": results.counts([len(feed.live) for feed in feeds]),
         "rows": results.counts([sum(delivery.row.rows for delivery in feed.live) for feed in feeds]),
+        "undeclared": results.texts([_undeclared(knowledge, feed) for feed in feeds]),
         "last_known_at": results.moments(max(each.known_range[1] for each in feed.live) for feed in feeds),
     }
     return results.to_frame(results.to_table(columns, viewpoint.ref))
+
+
+def _undeclared(knowledge: Knowledge, feed: Feed) -> str | None:
+    """What any of a feed's datasets lacks. `View.datasets` says which."""
+    if feed.name.kind != "bars":
+        return None
+    lacking = terms_of(knowledge, feed, np.flatnonzero(feed["first_known"] < FOREVER))[1]
+    return ", ".join(name for name, some in lacking.items() if some.any()) or None
 
 
 def _times_covered(knowledge: Knowledge, feed: Feed) -> Array:
@@ -54,6 +64,7 @@ def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:
         "basis": results.texts([each.basis for each in every]),
         "rows": results.counts([each.row.rows for each in every]),
         "outcome": results.texts(["void" if each.void else each.row.outcome for each in every]),
+        "part_of": results.numbers(each.row.part_of for each in every),
         "reason": results.texts([each.void or each.row.reason for each in every]),
     }
     return results.to_frame(results.to_table(columns, viewpoint.ref))

@@ -1,20 +1,32 @@
 """A curator's commits: declarations, voids and tags. Each is a new revision, so earlier pins are untouched."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
-from pit.errors import InputError, not_found, warn
+import numpy as np
+
+from pit import times
+from pit.errors import InputError, NotFoundError, not_found, some, warn
+from pit.futures.rules import RuleArguments, Rules
 from pit.ledger.commits import Ledger, Writer
-from pit.load.options import Terms
-from pit.reference import declarations
-from pit.reference.calendars import USUAL_START, record_calendar
+from pit.load.options import Declarable
+from pit.reference import datasets, declarations, names
+from pit.reference.calendar_records import USUAL_START, define_calendar, record_calendar
 from pit.reference.deliveries import read_deliveries
+from pit.reference.knowledge import Knowledge
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit
+from pit.times import When
+
+_ONLY_OF_DATASETS = {"symbol", "interval", "stamp", "quote", "unit", "roll"}
+_TERMS = Declarable.__annotations__.keys()
 
 
 def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Mapping[str, Any]) -> int:
-    for name in terms.keys() - {*Terms.__annotations__, "priority"}:
-        raise InputError(str(not_found("term", name, [*Terms.__annotations__, "priority"], "See docs/loading.md.")))
+    for name in terms.keys() - _TERMS:
+        raise InputError(str(not_found("term", name, _TERMS, "See docs/loading.md.")))
+    given = {name: value for name, value in terms.items() if value is not None}
+    if given.keys() & _ONLY_OF_DATASETS or given.get("basis") == datasets.NOT_APPLICABLE:
+        return _declare_datasets(ledger, delivery, source, given)
     if (delivery is None) == (source is None) or all(value is None for value in terms.values()):
         raise InputError("declare needs either delivery= or source=, and something to declare, such as basis='raw'.")
     if delivery is not None and terms.get("priority") is not None:
@@ -31,9 +43,7 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
             terms, declarations.read_declarations(writer.snapshot()).of("source", name).get("zone")
         )
         if "calendar" in said:
-            bars = [each for each in deliveries.all if (each.row.kind, each.row.source) == ("bars", name)]
-            earliest = min((int(each.spans.first.min(initial=USUAL_START)) for each in bars), default=None)
-            record_calendar(writer, said["calendar"], earliest)
+            _record_for_bars(writer, said["calendar"], name)
         about, subject = ("source", name) if delivery is None else ("delivery", int(delivery))
         declarations.declare(writer, about, subject, said)
         writer.notes.append(f"Declare {', '.join(said)} of {about} {subject}")
@@ -46,6 +56,82 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
             )
 
     return _commit(ledger, write)
+
+
+def _declare_datasets(ledger: Ledger, delivery: int | None, source: str | None, terms: dict[str, Any]) -> int:
+    """One instrument's or all of a source's, at one interval or at all."""
+    symbol, interval = terms.pop("symbol", None), terms.pop("interval", None)
+    if delivery is not None or source is None or not terms or terms.keys() - datasets.CHECKS.keys():
+        raise InputError(
+            f"Declare a dataset with source=, perhaps symbol= and interval=, and any of {some(datasets.CHECKS)}."
+        )
+    source, interval = declarations.text(source, "source"), None if interval is None else times.interval_name(interval)
+    said = {name: datasets.CHECKS[name](value, name) for name, value in terms.items()}
+
+    def write(writer: Writer) -> None:
+        instrument = datasets.EVERY if symbol is None else _instrument(writer, symbol)
+        if "calendar" in said:
+            _record_for_bars(writer, said["calendar"], source)
+        declarations.declare(writer, "dataset", datasets.subject(source, interval, instrument), said)
+        writer.notes.append(
+            f"Declare {', '.join(said)} of {' '.join(map(str, filter(None, (symbol, interval, 'bars'))))} from {source}"
+        )
+
+    return _commit(ledger, write)
+
+
+def _instrument(writer: Writer, symbol: str | int) -> int:
+    """A dataset may be declared before it is loaded."""
+    knowledge, now = Knowledge(writer.snapshot()), writer.now()
+    try:
+        return int(knowledge.lookup.instruments([symbol], now)[0])
+    except NotFoundError as error:
+        if not isinstance(symbol, str):
+            raise
+        warn(f"{error} It is declared all the same, for when it is loaded.")
+    number = names.register(writer, names.SYMBOL, [declarations.text(symbol, "symbol")], [[times.day_of(now)]] * 2)
+    return int(Knowledge(writer.snapshot()).identity.holders(np.array(number), times.day_of(now))[0])
+
+
+def _record_for_bars(writer: Writer, calendar: str, source: str) -> None:
+    bars = [
+        each for each in read_deliveries(writer.snapshot()).all if (each.row.kind, each.row.source) == ("bars", source)
+    ]
+    record_calendar(
+        writer, calendar, min((int(each.spans.first.min(initial=USUAL_START)) for each in bars), default=None)
+    )
+
+
+class Definitions:
+    """`store.define`. Each returns its commit; defining a name again leaves earlier pins as they were."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def calendar(self, name: str, rules: Mapping[str, Any] | None = None, *, start: When | None = None) -> int:
+        """A calendar of your own. With no rules, record an installed one, from `start` if that is before 1990."""
+        name, earliest = declarations.text(name, "calendar"), None if start is None else times.day(start, "start")
+        if not isinstance(rules, Mapping | None):
+            raise InputError("A calendar's rules are a mapping, with its zone, open and close. See docs/calendars.md.")
+
+        def write(writer: Writer) -> None:
+            define_calendar(writer, name, rules or {}, earliest)
+            writer.notes.append(f"Define the calendar {name}")
+
+        return _commit(self._ledger, write)
+
+    def continuous(self, name: str, *, root: str, **rules: Unpack[RuleArguments]) -> int:
+        """Name a continuous series, so that `bars` takes the name as it takes a ticker."""
+        name, said = declarations.text(name, "name"), Rules.of({"root": root, **rules}).model_dump_json()
+
+        def write(writer: Writer) -> None:
+            knowledge = Knowledge(writer.snapshot())
+            if name not in knowledge.declarations.continuous and knowledge.lookup.holder(name, writer.now()):
+                raise InputError(f"{name} is an instrument's ticker. Choose another name, such as {root}.1.")
+            declarations.declare(writer, "continuous", name, {"rules": said})
+            writer.notes.append(f"Define the continuous series {name}")
+
+        return _commit(self._ledger, write)
 
 
 def void(ledger: Ledger, delivery: int, reason: str | None) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pit.arrays import Array
 from pit.times import DAWN, FOREVER, NO_TIME
 
 Labels: TypeAlias = "pd.Index[str]"
@@ -65,3 +66,15 @@ def numbers(values: Iterable[int | None]) -> pa.Array:
 
 def flags(values: Iterable[bool]) -> pa.Array:
     return pa.array(values, pa.bool_())
+
+
+def typed(form: str, values: Any) -> pa.Array:
+    """A column of one of a kind's fields."""
+    if form in ("day", "moment"):
+        return dates(values, "UTC" if form == "moment" else None)
+    types = {"float": pa.float64(), "int": pa.int32(), "bool": pa.bool_(), "text": pa.string()}
+    return pa.array(values, types[form], from_pandas=True)
+
+
+def blanked(column: pa.Array, unwanted: Array) -> pa.Array:
+    return column.take(pa.array(np.arange(len(column)), mask=unwanted)) if unwanted.any() else column

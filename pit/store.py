@@ -15,13 +15,16 @@ from pit import catalog, curation, migrations
 from pit.audit import Audit
 from pit.bars.index import Index
 from pit.bars.upkeep import IndexUpkeep
+from pit.changes import changes
 from pit.errors import InputError, StoreError
+from pit.identity import IdentityDesk
 from pit.ledger import sqlite
 from pit.ledger.commits import Ledger
 from pit.ledger.database import Database, parse_address, without_password
 from pit.load import Loader
-from pit.load.options import Terms
+from pit.load.options import Declarable
 from pit.reference import pins
+from pit.reference.calendar_records import note_library
 from pit.reference.declarations import text
 from pit.reference.pins import Pin
 from pit.replay import Replay
@@ -62,13 +65,14 @@ class Store:
             if database.path is not None:
                 sqlite.require_file(database.path, create)
             self._ledger = ledger = Ledger(database)
-            migrations.prepare(ledger, create)
+            migrations.prepare(ledger, create, note_library)
             self._id = ledger.numbered(0).hash[:8].hex()
             self._index = Index(self._id, database.path, index_limit)
         except BaseException:
             database.close()
             raise
         self.load, self.audit, self.index = Loader(ledger), Audit(ledger), IndexUpkeep(ledger, self._index)
+        self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
         _OPEN[database.name, self._id] = self
 
     @property
@@ -120,11 +124,10 @@ class Store:
         *,
         delivery: int | None = None,
         source: str | None = None,
-        priority: int | None = None,
-        **terms: Unpack[Terms],
+        **terms: Unpack[Declarable],
     ) -> int:
-        """Say what a delivery's values mean, or a source's. Returns the commit."""
-        return curation.declare(self._ledger, delivery, source, {**terms, "priority": priority})
+        """Say what a delivery's values mean, or a source's, or with `symbol` a dataset's. Returns the commit."""
+        return curation.declare(self._ledger, delivery, source, terms)
 
     def void(self, delivery: int, *, reason: str) -> int:
         """Make new views as if a delivery had never come. Returns the commit."""
@@ -149,6 +152,18 @@ class Store:
     def log(self, *, commit: Pin | None = None) -> pd.DataFrame:
         """A row for each commit."""
         return catalog.log(pins.viewpoint(self._ledger, None, commit, True))
+
+    def changes(
+        self,
+        since: Pin | None = None,
+        until: Pin | None = None,
+        *,
+        kind: str | None = None,
+        source: str | None = None,
+        symbols: str | Iterable[str] | None = None,
+    ) -> pd.DataFrame:
+        """What the commits after `since`, up to `until`, changed: old, new, delivery and why. By default, the last."""
+        return changes(self._ledger, since, until, kind, source, symbols)
 
     def close(self) -> None:
         """Release connections and files. Whatever is used afterwards opens them again."""

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from pit.arrays import Array
 from pit.errors import InputError
 
 When: TypeAlias = str | date | datetime | np.datetime64
@@ -34,6 +35,29 @@ def now() -> int:
 
 def day_of(moment: int) -> int:
     return moment - moment % DAY
+
+
+def month_of(moment: int) -> int:
+    return from_datetime(to_datetime(moment).date().replace(day=1))
+
+
+def next_weekdays(days: Array) -> Array:
+    after: Array = days + DAY * np.array([1, 3, 2, 1, 1, 1, 1])[days // DAY % 7]  # 1970 began on a Thursday
+    return after
+
+
+def to_clock(moments: Array, zone: str) -> Array:
+    """What a zone's clocks showed."""
+    local = pd.DatetimeIndex(moments.view("M8[us]")).tz_localize("UTC").tz_convert(zone_named(zone))
+    return local.tz_localize(None).to_numpy().view(np.int64)
+
+
+def from_clock(clocks: Array, zone: str) -> Array:
+    """Of an hour that occurs twice, take the later, which cannot leak."""
+    local = pd.DatetimeIndex(clocks.view("M8[us]")).tz_localize(
+        zone_named(zone), ambiguous=np.zeros(len(clocks), bool), nonexistent="shift_forward"
+    )
+    return local.tz_convert(None).to_numpy().view(np.int64)
 
 
 def is_day_end(moment: int) -> bool:
@@ -121,6 +145,14 @@ def past(value: When, name: str, zone: str | None = None) -> int:
 def day(value: When, name: str) -> int:
     """The date as it was written, whatever its zone."""
     return from_datetime(written(value, name).date())
+
+
+def days_between(start: When | None, end: When | None) -> tuple[int, int]:
+    """The first and last day. None leaves an end open."""
+    first, last = DAWN if start is None else day(start, "start"), FOREVER if end is None else day(end, "end")
+    if last < first:
+        raise InputError(f"start={str(start)!r} is after end={str(end)!r}. Swap them.")
+    return first, last
 
 
 def duration(value: str | timedelta, name: str) -> int:

@@ -1,16 +1,31 @@
 """What was known at one time, over the ledger pinned at one commit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, Unpack
 
 from pit import times
+from pit.bars.dataset_query import DatasetsQuery
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
+from pit.forecasts.query import ForecastsQuery
+from pit.futures.query import ContinuousQuery, choose, continuous, named_rules
+from pit.futures.rules import RuleArguments
+from pit.reference import contracts, forecasts, observations, rates, terms
 from pit.reference.action_query import ActionsQuery
+from pit.reference.calendar_query import CalendarQuery
+from pit.reference.contract_query import ContractsQuery
+from pit.reference.declarations import text
+from pit.reference.history import Record
 from pit.reference.instrument_query import Instrument, InstrumentsQuery, describe
+from pit.reference.observation_query import ObservationsQuery
+from pit.reference.rate_query import RatesQuery
+from pit.reference.records_query import RecordsQuery, subjects
+from pit.reference.terms_query import TermsQuery, broker_symbols
 from pit.reference.universe_query import UniverseQuery
-from pit.reference.viewpoint import Symbols, Viewpoint
+from pit.reference.viewpoint import Chosen, Symbols, Viewpoint
+
+Names = str | Iterable[str] | None  # None is all that the store has
 
 
 class View:
@@ -36,9 +51,11 @@ class View:
         """Give it to `Store.as_of` to get this very view again."""
         return self._viewpoint.ref
 
-    def bars(self, symbols: Symbols, source: str | None = None, interval: str | None = None) -> BarsQuery:
-        """Of a ticker, an id, a list of them, or a universe. Adjusted for all actions, unless told otherwise."""
-        return BarsQuery(self._viewpoint, self._index, self._viewpoint.choose(symbols), source, interval)
+    def bars(
+        self, symbols: Symbols | ContinuousQuery, source: str | None = None, interval: str | None = None
+    ) -> BarsQuery:
+        """Of a ticker, an id, a continuous series, a list of them, or a universe. Adjusted, unless told otherwise."""
+        return BarsQuery(self._viewpoint, self._index, choose(self._viewpoint, symbols), source, interval)
 
     def universe(self, name: str, source: str | None = None) -> UniverseQuery:
         viewpoint = self._viewpoint
@@ -60,6 +77,47 @@ class View:
                 viewpoint, viewpoint.by_label(viewpoint.knowledge.lookup.existing(viewpoint.cutoff))
             )
         return InstrumentsQuery(viewpoint, viewpoint.choose(symbols))
+
+    def datasets(self, symbols: Symbols | None = None, source: str | None = None) -> DatasetsQuery:
+        """Each instrument's bars from each source at each interval, with what is declared of them and what is not."""
+        return DatasetsQuery(self._viewpoint, None if symbols is None else self._viewpoint.choose(symbols), source)
+
+    def rates(self, series: Names = None, source: str | None = None) -> RatesQuery:
+        return RatesQuery(*self._about(rates.KIND, series), source)
+
+    def terms(self, symbols: Symbols | None = None, source: str | None = None) -> TermsQuery:
+        """By the broker's symbols, or by the instruments that they are linked to."""
+        return TermsQuery(self._viewpoint, terms.KIND, broker_symbols(self._viewpoint, symbols), source)
+
+    def roots(self, roots: Names = None, source: str | None = None) -> RecordsQuery:
+        return RecordsQuery(*self._about(contracts.ROOTS, roots), source)
+
+    def contracts(self, roots: Names = None, source: str | None = None) -> ContractsQuery:
+        return ContractsQuery(*self._about(contracts.CONTRACTS, roots), source)
+
+    def observations(self, symbols: Symbols | None = None, source: str | None = None) -> ObservationsQuery:
+        """Contracts' settlements, volumes and open interest."""
+        return ObservationsQuery(*self._about(observations.KIND, symbols), source)
+
+    def rolls(self, roots: Names = None, source: str | None = None) -> RecordsQuery:
+        """Those that were given. For any schedule, see `continuous`."""
+        return RecordsQuery(*self._about(contracts.ROLLS, roots), source)
+
+    def continuous(self, root: str, *, label: str | None = None, **rules: Unpack[RuleArguments]) -> ContinuousQuery:
+        """A futures root's continuous series, or one that was defined, to pass to `bars`."""
+        series = continuous(self._viewpoint, named_rules(self._viewpoint, root, rules))
+        return ContinuousQuery(self._viewpoint, self._index, text(label or root, "label"), series.rules)
+
+    def forecasts(self, symbols: Symbols | None = None, model: str | None = None) -> ForecastsQuery:
+        return ForecastsQuery(
+            *self._about(forecasts.KIND, symbols), model, _ledger=self._store._ledger, _index=self._index
+        )
+
+    def calendar(self, name: str) -> CalendarQuery:
+        return CalendarQuery(self._viewpoint, text(name, "calendar"))
+
+    def _about(self, kind: Record, names: Any) -> tuple[Viewpoint, Record, Chosen]:
+        return self._viewpoint, kind, subjects(self._viewpoint, kind, names)
 
     def __reduce__(self) -> tuple[Callable[..., "View"], tuple[Any, str]]:
         return _reopened, (self._store, self.ref)

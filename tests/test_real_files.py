@@ -166,7 +166,7 @@ def test_faulty_lists_are_refused(store, data, sound, faulty, reason):
     with pytest.raises(pit.RefusedError, match=reason):
         store.load.members(data / f"members/faulty/{faulty}.csv", known_at="2025-04-01", **SP500)
     assert store.as_of().universe("sp500").symbols() == before
-    assert store.deliveries()["outcome"].tolist() == ["accepted", "refused"]
+    assert store.deliveries().query("kind == 'members'")["outcome"].tolist() == ["accepted", "refused"]
 
 
 def test_additions_and_removals_on_a_base_list_give_the_ranges(store, data):

@@ -1,11 +1,11 @@
 """`store.audit`: where a bar came from, and whether the ledger is as it was written."""
 
-from pit.audit.kept import KeptDelivery, kept_delivery
 from pit.audit.trace import Trace, trace
 from pit.audit.verify import Verification, digest, verify
 from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.reference import pins
+from pit.reference.kept import KeptDelivery, kept_delivery
 from pit.reference.pins import Pin
 from pit.times import When
 

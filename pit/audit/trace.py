@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import select
 
 from pit import results, times
 from pit.arrays import Array, Columns, firsts, take
-from pit.audit.kept import kept_delivery
 from pit.bars import timeline
 from pit.bars.blocks import column_of, find_blocks, read_blocks
 from pit.bars.context import Context
 from pit.bars.selection import named_feeds
 from pit.errors import NotFoundError
-from pit.ledger import schema
+from pit.futures.query import choose
+from pit.reference import labels
 from pit.reference.action_query import ActionsQuery
 from pit.reference.feeds import Feed
+from pit.reference.kept import provenance
 from pit.reference.viewpoint import Viewpoint
 from pit.times import DAY, FOREVER, When
 
@@ -54,7 +54,7 @@ class Trace(results.Query):
 
 
 def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | None, interval: str | None) -> Trace:
-    knowledge, chosen = viewpoint.knowledge, viewpoint.choose([symbol])
+    knowledge, chosen = viewpoint.knowledge, viewpoint.choose([_contract(viewpoint, symbol, time)])
     written = times.written(time, "time")
     feeds = named_feeds(knowledge.feeds("bars"), source, interval)
     held = {feed.name.feed for feed in feeds if feed["first_known"][chosen.instruments[0]] < FOREVER}
@@ -77,6 +77,13 @@ def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | Non
         viewpoint, chosen, book.sources[supplier] if supplier >= 0 else None, times.day_of(label) + DAY
     )
     return Trace(chosen.labels[0], shown, viewpoint.ref, rows, results.to_frame(actions.table(refuse_doubts=False)))
+
+
+def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
+    """A bar of a continuous series is its contract's."""
+    for series in choose(viewpoint, [symbol]).made.values():
+        return series.contract_at(viewpoint, times.instant(time, "time"))  # type: ignore[no-any-return]
+    return symbol
 
 
 def _rows(viewpoint: Viewpoint, feed: Feed, instrument: Array, label: int) -> pa.Table:
@@ -130,9 +137,7 @@ def _records(rows: Columns, statuses: Array) -> list[dict[str, Any]]:
 def _table(rows: list[dict[str, Any]], context: Context, fields: list[str]) -> pa.Table:
     knowledge = context.knowledge
     deliveries = [knowledge.deliveries[row["delivery"]] for row in rows]
-    commit = schema.commit.c
-    query = select(commit.id, commit.recorded_at).where(commit.id.in_({each.row.commit for each in deliveries}))
-    recorded = {row.id: row.recorded_at for row in knowledge.snapshot.mirror.database.fetch(query)}
+    places = {name: np.array([row[name] for row in rows], np.int64) for name in ("instrument", "delivery", "line")}
     traded = [row["traded"] if "traded" in row and not row.get("doubt") else np.nan for row in rows]
     columns = {
         "status": results.texts([row["status"] for row in rows]),
@@ -140,18 +145,10 @@ def _table(rows: list[dict[str, Any]], context: Context, fields: list[str]) -> p
         **{
             field: pa.array([row[column_of(field)] for row in rows], pa.float64(), from_pandas=True) for field in fields
         },
-        "basis": results.texts([each.basis for each in deliveries]),
+        "basis": results.texts(list(map(labels.text, context.bases(places).tolist()))),
         "as_traded": pa.array(traded, pa.float64(), from_pandas=True),
         "source": results.texts([each.row.source for each in deliveries]),
         "interval": results.texts([each.row.feed for each in deliveries]),
-        "delivery": results.counts([each.id for each in deliveries]),
-        "file": results.texts([each.row.name for each in deliveries]),
-        "line": results.numbers(row["line"] for row in rows),
-        "commit": results.counts([each.row.commit for each in deliveries]),
-        "recorded_at": results.moments(recorded[each.row.commit] for each in deliveries),
-        "file_hash": results.texts([each.row.content_hash.hex() for each in deliveries]),
-        "text": results.texts(
-            [kept_delivery(knowledge, row["delivery"]).lines([row["line"]])[0] if row["line"] else None for row in rows]
-        ),
+        **provenance(knowledge, places["delivery"], places["line"]),
     }
     return results.to_table(columns)

@@ -13,12 +13,13 @@ from pit.errors import InputError, StoreError, some
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Commit
 from pit.ledger.database import Database
-from pit.ledger.hashing import hash_commit, hash_rows
-from pit.ledger.mirror import ROW_TYPES
-from pit.reference import actions, declarations, listings, members
+from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded
+from pit.ledger.mirror import row_type
+from pit.parallel import batched
+from pit.reference.kinds import KINDS
 
 _DIGEST = re.compile(r"pit:(\d+):([0-9a-f]{64})")
-_KINDS = {kind.table: kind for kind in (actions.KIND, declarations.KIND, listings.KIND, members.KIND)}
+_KINDS = {kind.table: kind for kind in KINDS.values()}
 _PAGE = 20_000
 
 
@@ -48,12 +49,12 @@ def verify(database: Database, saved: str | None) -> Verification:
     head = commits[-1].id if commits else -1
     problems: list[str] = []
     added: dict[int, dict[str, bytes]] = {}
-    for table in schema.CONTENT:
+    for table in schema.content():
         rows = _checked(database, table, head, problems)
         for number, group in groupby(rows, lambda row: row.commit):
             if table.name in added.setdefault(number, {}):
                 problems.append(f"The rows that commit {number} added to {table.name} are not together.")
-            added[number][table.name] = hash_rows(group)
+            added[number][table.name] = hash_encoded(map(encode_rows, batched(group, 16)))
     problems += _chain_problems(commits, added)
     with database.reading() as connection:
         if unguarded := sorted(schema.metadata.tables.keys() - database.dialect.guarded_tables(connection)):
@@ -72,7 +73,7 @@ def _rows(database: Database, table: Table) -> Iterator[Any]:
     query = select(table).order_by(table.c.id).limit(16 if table is schema.blob else _PAGE)
     page = database.fetch(query)
     while page:
-        yield from map(ROW_TYPES[table.name]._make, page)
+        yield from map(row_type(table)._make, page)
         page = database.fetch(query.where(table.c.id > page[-1].id))
 
 
@@ -105,10 +106,11 @@ def _row_problem(database: Database, table: Table, row: Any, last_revisions: dic
             hasher.update(blob.opened())
         return None if hasher.digest() == row.content_hash else "does not have the bytes that were delivered"
     elif kind := _KINDS.get(table):
-        before, last_revisions[kind.key_of(row)] = last_revisions.get(kind.key_of(row)), row
+        key = tuple(getattr(row, name) for name in kind.key)
+        before, last_revisions[key] = last_revisions.get(key), (row.revision + 1, row.hash)
         if (row.content_hash, row.hash) != kind.hashes(row, row.revision, row.known_at, row.previous_hash):
             return "does not match its hash"
-        if (row.revision, row.previous_hash) != ((before.revision + 1, before.hash) if before else (1, None)):
+        if (row.revision, row.previous_hash) != (before or (1, None)):
             return "does not follow its key's previous revision"
     return None
 

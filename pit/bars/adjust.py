@@ -7,7 +7,7 @@ import numpy as np
 
 from pit.arrays import Array, pick
 from pit.bars import faults, layout
-from pit.bars.fields import unit_of
+from pit.bars.fields import opposite, unit_of
 from pit.bars.steps import cash_of
 from pit.bars.window import Cut, Window
 from pit.reference.declarations import one_of
@@ -41,6 +41,8 @@ def find_events(window: Window, mode: Mode) -> Events | None:
         return None
     first = book.after(window.instruments, entries.cells[entries.offset + window.low] - DAY * (stock.length < DAY))
     counts = np.maximum(book.after(window.instruments, cutoff + DAY) - first, 0) * (window.high > window.low)
+    if stock.declared is not None:
+        counts[stock.without_actions(window.instruments)] = 0
     if not counts.any():
         return None
     position, ratio, divisor, settled = window.steps.table(entries, window.numbers, window.instruments, first, counts)
@@ -74,7 +76,23 @@ def _settle(window: Window, mode: Mode, events: Events, cells: tuple[Array, Arra
 
 
 def values(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None) -> Array:
-    """Field by cell. A field that the feed lacks is blank."""
+    """Field by cell, in the unit and the direction that were declared. A field that the feed lacks is blank."""
+    declared, instruments = cut.window.stock.declared, cut.window.instruments
+    if declared is None or mode == "delivered" or not declared.requoted[instruments].any():
+        return _adjusted(cut, fields, mode, events)
+    needed = list(dict.fromkeys([*fields, *map(opposite, fields)]))
+    cells = _adjusted(cut, needed, mode, events)
+    unit, inverted = declared.unit[instruments].repeat(cut.count), declared.inverted[instruments].repeat(cut.count)
+    quoted = cells[: len(fields)].copy()
+    for row, field in zip(quoted, fields, strict=True):
+        if unit_of(field) == "price":
+            other = cells[needed.index(opposite(field))] * unit
+            turned = np.divide(1, other, out=np.full(len(row), np.nan), where=(other != 0) & ("spread" not in field))
+            row[:] = np.where(inverted, turned, row * unit)
+    return quoted
+
+
+def _adjusted(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None) -> Array:
     if not fields:
         return np.empty((0, cut.total))
     stock = cut.window.stock

@@ -32,7 +32,7 @@ def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) ->
             for instrument, last_time, series in slab:
                 previous = 0
                 for edition in series:
-                    records.append(_stored(shelf, edition, previous))
+                    records.append(stored_edition(shelf, edition, previous))
                     previous = shelf.count + len(records) - 1
                 records[-1][: layout.SINCE] = *headers[instrument], last_time
         shelf.publish(np.array(records, np.int64))
@@ -74,7 +74,7 @@ def _laid_out(rows: Columns, instruments: Array, context: Context) -> list[tuple
     return result
 
 
-def _stored(shelf: Shelf, edition: Edition, previous: int) -> list[int]:
+def stored_edition(shelf: Shelf, edition: Edition, previous: int) -> list[int]:
     record = [0] * layout.RECORD_SIZE
     record[layout.SINCE], record[layout.PREVIOUS], record[layout.FLAGS] = edition.since, previous, edition.flags
     record[layout.LAST_KNOWN] = FOREVER  # unless it is the last edition

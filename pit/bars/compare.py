@@ -11,10 +11,11 @@ from pit.bars.context import Context
 from pit.bars.decode import decode
 from pit.bars.fields import unit_of
 from pit.reference.deliveries import Spans
-from pit.reference.resolve import in_order
+from pit.reference.resolve import counterparts
 
-_NOISE = 1e-6  # what a trip through 32-bit floats or six decimals can do
-_ROUNDING = 1e-4
+REASONS = ("new", "unchanged", "withdrawn", "restated", "noise", "corrected")
+NOISE = 1e-6  # what a trip through 32-bit floats or six decimals can do
+ROUNDING = 1e-4
 _HALF_CENT = 0.005
 _ROWS_AT_ONCE = 1 << 20
 
@@ -82,32 +83,32 @@ def _mark_repeats(rows: Columns, stored: Columns, eligible: Array, context: Cont
 
 
 def _changes(rows: Columns, delivery: int, context: Context) -> dict[str, int]:
-    """Each of the delivery's rows is held against the one known just before it, or else just after."""
-    keys = bar_keys(rows["instrument"], rows["time"])
-    own = rows["delivery"] == delivery
-    survivors = np.flatnonzero(own)[in_order(keys[own], rows["known"][own], rows["delivery"][own])]
-    order = np.concatenate([np.flatnonzero(~own), survivors])
-    order = order[np.lexsort((rows["delivery"][order], rows["known"][order], keys[order]))]
-    duplicates = int(own.sum()) - len(survivors)
-    rows, keys, own = take(rows, order), keys[order], own[order]
-    first, at = firsts(keys), np.flatnonzero(own)
-    alone = first[at] & (lasts(keys) | np.roll(own, -1))[at]
-    counts = {"duplicates": duplicates, "new": int((alone & rows["present"][at]).sum())}
-    at = at[~alone]
-    other = np.where(first[at], at + 1, at - 1)
-    rows |= decode(rows, context) if len(at) else {}
-    compared = {name: rows[name] for name in ("present", "scale", "split_scale", *context.columns) if name in rows}
-    mine, theirs = take(compared, at), take(compared, other)
-    changed = timeline.differ(mine, theirs, context)
-    mine, theirs = take(mine, changed), take(theirs, changed)
+    new, old, reason, duplicates = judged(rows, rows["delivery"] == delivery, context)
+    counts = dict(zip(REASONS, np.bincount(reason, minlength=len(REASONS)).tolist(), strict=True))
+    counts["unchanged"] -= int(np.count_nonzero(~old["found"] & ~new["present"]))
+    return counts | {"duplicates": duplicates, "revised": sum(counts[name] for name in REASONS[2:])}
+
+
+def judged(rows: Columns, own: Array, context: Context) -> tuple[Columns, Columns, Array, int]:
+    """The rows that a mask marks, what each is held against, how it differs as one of REASONS, and the duplicates."""
+    at, other = counterparts(bar_keys(rows["instrument"], rows["time"]), rows["known"], rows["delivery"], own)
+    rows = rows | (decode(rows, context) if (other >= 0).any() else {})
+    rows.pop("doubt", None)
+    new, old = take(rows, at), take(rows, other)
+    old["found"] = found = other >= 0
+    old["present"] &= found
+    reason = np.full(len(at), REASONS.index("unchanged"))
+    changed = timeline.differ(new, old, context).nonzero()[0]
+    mine, theirs = take(new, changed), take(old, changed)
     both, rescaled = mine["present"] & theirs["present"], np.asarray(mine.get("scale", 1) != theirs.get("scale", 1))
     kinds = {
+        "new": ~theirs["found"],
         "withdrawn": ~mine["present"],
-        "restated": both & rescaled & _close(mine, theirs, context, _ROUNDING, _HALF_CENT),
-        "noise": both & ~rescaled & _close(mine, theirs, context, _NOISE, 0),
+        "restated": both & rescaled & _close(mine, theirs, context, ROUNDING, _HALF_CENT),
+        "noise": both & ~rescaled & _close(mine, theirs, context, NOISE, 0),
     }
-    revised, why = int(changed.sum()), {name: int(rows.sum()) for name, rows in kinds.items()}
-    return counts | why | {"revised": revised, "unchanged": len(at) - revised, "corrected": revised - sum(why.values())}
+    reason[changed] = np.select(list(kinds.values()), list(map(REASONS.index, kinds)), REASONS.index("corrected"))
+    return new, old, reason, int(own.sum()) - len(at)
 
 
 def _close(one: Columns, other: Columns, context: Context, relative: float, absolute: float) -> Array:

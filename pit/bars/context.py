@@ -10,6 +10,7 @@ from pit.arrays import Array, Columns
 from pit.bars.blocks import column_of
 from pit.bars.fields import closing_fields
 from pit.reference import labels
+from pit.reference.answered import Answered
 from pit.reference.book import Book
 from pit.reference.calendars import Calendar
 from pit.reference.feeds import Feed
@@ -25,7 +26,7 @@ class Context:
     def __init__(self, knowledge: Knowledge, feed: Feed) -> None:
         self.knowledge, self.feed = knowledge, feed
         self.length = times.interval_length(feed.name.feed)
-        self.fields = feed.fields
+        self.fields, self.declared = feed.fields, feed.declared
         self.columns = [column_of(field) for field in self.fields]
         self.closing_fields = closing_fields(self.fields)
         siblings = [other for other in knowledge.feeds("bars") if other.name.source == feed.name.source]
@@ -45,10 +46,28 @@ class Context:
     @cached_property
     def uncovered(self) -> Array:
         """What may have corporate actions, though no source has said which."""
-        classes = self.knowledge.identity.detail_codes["asset_class"]
+        classes = self.knowledge.detail("asset_class", [])
         exempt = [code for code in np.unique(classes).tolist() if str(labels.text(code)).lower() in _HAVE_NO_ACTIONS]
-        uncovered: Array = (self.book.chosen == NO_SOURCE) & ~np.isin(classes, exempt)
-        return uncovered
+        uncovered: Array = ((self.book.chosen == NO_SOURCE) | self.book.implied) & ~np.isin(classes, exempt)
+        return uncovered if self.declared is None else uncovered & ~self.declared.without_actions
+
+    @cached_property
+    def answered(self) -> Answered:
+        knowledge = self.knowledge
+        chosen = np.where(self.book.implied, NO_SOURCE, self.book.chosen)
+        return Answered(knowledge.feeds("actions"), chosen, knowledge.deliveries, knowledge.identity)
+
+    def without_actions(self, instruments: Array) -> Array:
+        """Those for which it was declared that actions do not apply."""
+        return np.zeros(len(instruments), bool) if self.declared is None else self.declared.without_actions[instruments]
+
+    def bases(self, rows: Columns) -> Array:
+        """Each row's basis, as a `labels` code."""
+        terms = self.knowledge.deliveries.terms
+        bases: Array = terms["basis"][rows["delivery"]]
+        if self.declared is None:
+            return bases
+        return self.declared.basis(rows["instrument"], bases, terms["own_basis"][rows["delivery"]])
 
     def closing_prices(self, column: Callable[[str], Array], count: int) -> Array:
         """Each bar's price as delivered, given a way to get any field of these bars."""

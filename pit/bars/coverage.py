@@ -8,13 +8,13 @@ from pit.arrays import Array
 from pit.bars.reading import Reading, read_rows
 from pit.bars.recent import slots_within
 from pit.bars.window import Window
-from pit.reference.action_query import coverage_columns, standing
-from pit.reference.actions import DELISTING
+from pit.reference.action_query import coverage_columns, delistings
+from pit.reference.feeds import Feed
 from pit.reference.viewpoint import Viewpoint
 from pit.times import DAWN, FOREVER
 
 
-def coverage(reading: Reading, viewpoint: Viewpoint) -> pa.Table:
+def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Table:
     chosen, selection = reading.chosen, reading.selection
     size = len(chosen.labels)
     source, bars, assumed = np.full(size, None), np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -24,13 +24,12 @@ def coverage(reading: Reading, viewpoint: Viewpoint) -> pa.Table:
     for book, members in books or [(viewpoint.knowledge.book(None), np.arange(size))]:
         for name, values in coverage_columns(viewpoint, book, chosen.instruments[members]).items():
             actions[name][members] = values.to_pylist()
-        rows = standing(viewpoint, book, chosen.instruments[members])
-        ended = rows["type"] == DELISTING
-        delisted[members[rows["asked"][ended]]] = rows["ex_date"][ended]
+        delisted[members] = delistings(viewpoint, book, chosen.instruments[members])
     for window, (start, end), (stock, _, members) in zip(
         reading.windows, reading.bounds, selection.groups, strict=True
     ):
         source[members[selection.held[members]]] = stock.feed.name.source
+        actions["actions"][members[stock.without_actions(window.instruments)]] = "not applicable"
         found = read_rows(window, (), "delivered", None)
         owner = members[found.owner]
         bars += np.bincount(owner, minlength=size)
@@ -54,8 +53,20 @@ def coverage(reading: Reading, viewpoint: Viewpoint) -> pa.Table:
         "assumed": results.counts(assumed),
         **{name: results.texts(values) for name, values in actions.items()},
         "delisted": results.dates(delisted),
+        "refused": results.texts(_refusals(viewpoint, feeds, chosen.instruments)),
     }
     return results.to_table(columns, viewpoint.ref)
+
+
+def _refusals(viewpoint: Viewpoint, feeds: list[Feed], instruments: Array) -> Array:
+    """Why a source's last request for each instrument's bars failed, if it did, and that was known."""
+    reasons = np.full(len(instruments), None)
+    for feed in feeds:
+        for at in np.flatnonzero(feed["first_refused"][instruments] <= viewpoint.cutoff):
+            last = viewpoint.knowledge.deliveries[feed["last_reply"][instruments[at]]]
+            if not last.live and last.known_at <= viewpoint.cutoff:
+                reasons[at] = f"{last.row.source}: {last.row.reason}"
+    return reasons
 
 
 def _gaps(window: Window, owner: Array, time: Array, since: Array, end: int, delisted: Array, cutoff: int) -> Array:

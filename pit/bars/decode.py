@@ -18,7 +18,7 @@ _LONGEST_WEEKEND = 5 * DAY
 def decode(rows: Columns, context: Context) -> Columns:
     """`scale`, `split_scale` and `doubt` for rows sorted by instrument and time; nothing if all are as traded."""
     terms = context.knowledge.deliveries.terms
-    basis = terms["basis"][rows["delivery"]]
+    basis = context.bases(rows)
     restated = basis != labels.code("raw")
     if not restated.any():
         return {}
@@ -38,7 +38,8 @@ def decode(rows: Columns, context: Context) -> Columns:
         return found
 
     doubt = np.zeros(len(day), np.int64)
-    doubt[restated & context.uncovered[instrument] & ((basis != 0) | (through > day))] = Doubt.NO_ACTIONS
+    unanswered = context.uncovered[instrument] | ~context.answered.covers(instrument, day, through)
+    doubt[restated & unanswered & ((basis != 0) | (through > day))] = Doubt.NO_ACTIONS
     near = np.flatnonzero(restated & (basis_date == NO_TIME) & any_action(day, through + DAY, slice(None)))
     if len(near):
         last_day = _last_days(rows, near, context)

@@ -60,7 +60,7 @@ def _only_gained_deliveries(context: Context, instruments: Array, records: Array
     for delivery in reversed(feed.live):
         if delivery.id <= through:
             break
-        owners = covered(delivery, context.knowledge.identity)[0]
+        owners = covered(delivery, context.knowledge.identity)[0][: None if delivery.row.rows else 0]
         gained[owners] += delivery.fingerprint
         np.minimum.at(earliest, owners, DAWN if delivery.row.complete else delivery.known_range[0])
     same = records[:, layout.DELIVERIES] + gained[instruments] == feed["fingerprint"][instruments]

@@ -5,6 +5,7 @@ import numpy as np
 from pit import times
 from pit.arrays import Array, distinct, pick
 from pit.bars import layout
+from pit.bars.held import HeldStock
 from pit.bars.window import Window
 from pit.errors import LevelError
 from pit.reference import labels, sources
@@ -14,6 +15,8 @@ from pit.times import DAWN, NO_TIME
 
 def check_rows(window: Window, mode: str) -> None:
     stock, entries = window.stock, window.entries
+    if isinstance(stock, HeldStock):
+        stock.refuse(entries.cells[(entries.offset + window.low)[window.high > window.low]])
     if len(stock.book.sources) > 1:
         unsettled = (stock.book.chosen[window.instruments] == sources.SEVERAL) & (window.high > window.low)
         if mode == "none":

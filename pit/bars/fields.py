@@ -9,6 +9,7 @@ _PRICE = re.compile(r"(^|_)(open|high|low|close|bid|ask|mid|price|vwap|last|sett
 _SHARES = re.compile(r"(^|_)(volume|vol|size|qty|quantity)(_|$)")
 _NEITHER = re.compile(r"(^|_)(adj|adjusted|interest|count|time|percent|quote|dollar|notional|implied|date)(_|$)")
 _NOT_LAST = re.compile(r"(^|_)(open|high|low|vwap|spread)(_|$)")
+_OPPOSITES = {"high": "low", "low": "high", "bid": "ask", "ask": "bid"}
 
 
 @cache
@@ -23,3 +24,8 @@ def closing_fields(fields: Sequence[str]) -> list[str]:
     """The fields that can stand for a bar's price, best first. A bar's is the first that it has."""
     prices = [field for field in fields if unit_of(field) == "price" and not _NOT_LAST.search(field)]
     return sorted(prices, key=lambda field: (field != "close", "close" not in field, "mid" not in field, field))
+
+
+def opposite(field: str) -> str:
+    """The field that becomes this one when a quote is turned upside down."""
+    return "_".join(_OPPOSITES.get(word, word) for word in field.split("_"))

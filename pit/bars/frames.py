@@ -40,12 +40,15 @@ def long_table(rows: Long, reading: Reading, ref: str) -> pa.Table:
         "symbol": results.texts(labels).take(rows.owner),
         "time": pa.array(rows.time, pa.timestamp("us", None if length == DAY else "UTC")),
         **{field: pa.array(values, from_pandas=True) for field, values in zip(fields, rows.values, strict=True)},
+        **({"contract": results.texts(reading.contracts(rows))} if reading.chosen.made else {}),
         "assumed": results.flags(rows.known > reading.cutoff),
     }
     return results.to_table(columns, ref)
 
 
 def long_frame(rows: Long, reading: Reading, ref: str) -> pd.DataFrame:
+    if reading.chosen.made:
+        return results.to_frame(long_table(rows, reading, ref))
     labels, fields, length = reading.chosen.labels, reading.selection.fields, reading.length
     symbols = labels.values.take(rows.owner)
     times: Any = rows.time.view("M8[us]") if length == DAY else time_index(rows.time, length).array.copy()

@@ -4,22 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pit import results
+from pit import results, times
 from pit.bars import frames
 from pit.bars.adjust import Mode, checked_mode
 from pit.bars.coverage import coverage
 from pit.bars.index import Index
 from pit.bars.reading import Long, Reading, joined, label_bounds, warn_of_gaps
-from pit.bars.recent import ALL
 from pit.bars.resample import Resampled, coarser_length
-from pit.bars.selection import Selection, select
+from pit.bars.selection import Request, Selection, named_feeds, select
 from pit.errors import InputError, not_found, some
+from pit.reference.declarations import ALL, positive
 from pit.reference.viewpoint import Chosen, Viewpoint
-from pit.times import When
+from pit.times import DAWN, DAY, When
 
 
 def checked_fields(fields: str | Sequence[str], selection: Selection) -> list[str]:
@@ -32,12 +31,6 @@ def checked_fields(fields: str | Sequence[str], selection: Selection) -> list[st
         if name not in selection.fields and selection.groups:
             raise not_found("field", str(name), selection.fields, f"These bars have {some(selection.fields, 20)}.")
     return names
-
-
-def positive(count: int, name: str) -> int:
-    if not isinstance(count, int | np.integer) or isinstance(count, bool) or count < 1:
-        raise InputError(f"{name}({count!r}) needs a whole number above zero.")
-    return min(int(count), ALL)
 
 
 @dataclass(frozen=True)
@@ -111,7 +104,8 @@ class BarsQuery(results.Query):
 
     def coverage(self) -> pd.DataFrame:
         """A row for each instrument: its stored bars, gaps and assumed rows, its action coverage and its delisting."""
-        return results.to_frame(coverage(self._read(), self._viewpoint))
+        feeds = named_feeds(self._viewpoint.knowledge.feeds("bars"), self._source, self._interval)
+        return results.to_frame(coverage(self._read(), self._viewpoint, feeds))
 
     def _with(self, **changes: Any) -> "BarsQuery":
         """`dataclasses.replace`, in a tenth of the time."""
@@ -119,9 +113,21 @@ class BarsQuery(results.Query):
         vars(query).update(vars(self), **changes)
         return query
 
+    def quietly(self) -> pd.DataFrame:
+        """`to_pandas` with no warnings, for pit's own second readings."""
+        reading = self._read()
+        return frames.long_frame(reading.long(reading.selection.fields, self._mode), reading, self._viewpoint.ref)
+
+    def _request(self) -> Request:
+        if not self._chosen.made:
+            return Request(self._index, self._source, self._interval)
+        earliest = DAWN if self._start is None else times.day(self._start, "start") - 35 * DAY  # a month, if resampled
+        count = self._count if self._end is None and self._coarser is None else None
+        return Request(self._index, self._source, self._interval, self._mode, earliest, count or ALL)
+
     def _read(self) -> Reading:
         chosen, cutoff = self._chosen, self._viewpoint.cutoff
-        selection = select(self._viewpoint.knowledge, self._index, cutoff, chosen, self._source, self._interval)
+        selection = select(self._viewpoint, chosen, self._request())
         length = selection.length if self._coarser is None else coarser_length(self._coarser)
         bounds = [label_bounds(self._start, self._end, group.calendar, length) for group in selection.groups]
         if any(first > last for first, last in bounds):

@@ -9,6 +9,7 @@ from pit import times
 from pit.arrays import NO_INTS, Array, firsts, places
 from pit.bars import adjust, layout
 from pit.bars.adjust import Events, Mode
+from pit.bars.held import HeldStock
 from pit.bars.recent import Bounds, recent, shared_times
 from pit.bars.selection import Selection
 from pit.bars.window import Window
@@ -75,6 +76,7 @@ class Reading:
             Window(stock, calendar, chosen.instruments[members], cutoff).between(DAWN if count else first, last)
             for (stock, calendar, members), (first, last) in zip(selection.groups, bounds, strict=True)
         ]
+        self._one_group = len(self.windows) == 1 and not chosen.made
         self._placed = None if count is None else recent(self.windows, bounds, count, cutoff)
         if self._placed is not None:
             axis, placements = self._placed
@@ -85,7 +87,7 @@ class Reading:
         parts = []
         for window, group in zip(self.windows, self.selection.groups, strict=True):
             rows = read_rows(window, fields, mode, adjust.find_events(window, mode))
-            parts.append(rows if len(self.windows) == 1 else rows._replace(owner=group.members[rows.owner]))
+            parts.append(rows if self._one_group else rows._replace(owner=group.members[rows.owner]))
         return joined(parts, len(fields))
 
     def parts(self, fields: Sequence[str], mode: Mode, size: int) -> Iterator[Long]:
@@ -123,12 +125,21 @@ class Reading:
                 for layer, values in zip(panel, rows.values, strict=True):
                     layer.put(cells, values)
             panels.append(panel)
-        if len(panels) == 1:
+        if self._one_group:
             return panels[0], axis
         whole = np.full((len(fields), len(self.chosen.labels), len(axis)), np.nan)
         for panel, group in zip(panels, self.selection.groups, strict=True):
             whole[:, group.members] = panel
         return whole, axis
+
+    def contracts(self, rows: Long) -> Array:
+        """The contract of each bar of a continuous series."""
+        names = np.full(len(rows.time), None)
+        for stock, _, members in self.selection.groups:
+            if isinstance(stock, HeldStock):
+                own = rows.owner == members[0]
+                names[own] = stock.contracts(rows.time[own], self.length)
+        return names
 
     def gaps(self, mode: Mode) -> tuple[Array, Array]:
         """Which instruments have no bars, and which were adjusted without knowing their actions."""
@@ -150,5 +161,6 @@ def warn_of_gaps(labels: Labels, empty: Array, uncovered: Array) -> None:
         names = labels[uncovered].tolist()
         warn(
             f"Corporate actions are not covered for {some(names)}: they were never loaded, or were refused, so the "
-            "prices are not adjusted for any. See coverage(); load them with load.actions, even if there are none."
+            "prices are adjusted for none, but for any cash that an Adj Close implies. See coverage(); load them with "
+            "load.actions, even if there are none."
         )

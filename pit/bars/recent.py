@@ -6,10 +6,10 @@ from pit import times
 from pit.arrays import NO_INTS, Array, distinct
 from pit.bars.window import Placement, Window
 from pit.reference.calendars import Calendar
+from pit.reference.declarations import ALL
 from pit.times import DAWN, DAY, FOREVER, SECOND
 
 Bounds = tuple[int, int]  # the first and last label
-ALL = 1 << 40
 _SHORTEST_SESSION = 2 * 3600 * SECOND
 
 

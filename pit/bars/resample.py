@@ -10,11 +10,12 @@ from pit.arrays import NO_INTS, Array, distinct, firsts
 from pit.bars.adjust import Mode
 from pit.bars.fields import unit_of
 from pit.bars.reading import Long, Reading, joined
-from pit.bars.recent import ALL, Bounds, slots_within, unfilled
+from pit.bars.recent import Bounds, slots_within, unfilled
 from pit.bars.selection import Selection
 from pit.bars.window import Window
 from pit.errors import InputError
 from pit.reference.calendars import Calendar
+from pit.reference.declarations import ALL
 from pit.reference.viewpoint import Chosen
 from pit.times import DAWN, DAY, FOREVER
 

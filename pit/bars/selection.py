@@ -1,5 +1,6 @@
 """Which feed answers for each instrument of a query."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from pit.bars.stock import Stock
 from pit.errors import AmbiguousError, not_found, some
 from pit.reference import sources
 from pit.reference.calendars import Calendar
+from pit.reference.declarations import ALL
 from pit.reference.feeds import USUAL_FIELDS, Feed, field_order
 from pit.reference.knowledge import Knowledge
-from pit.reference.viewpoint import Chosen
+from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import Labels
-from pit.times import FOREVER
+from pit.times import DAWN, FOREVER
 
 
 class Group(NamedTuple):
@@ -33,11 +35,24 @@ class Selection(NamedTuple):
     fields: tuple[str, ...]
 
 
-def select(
-    knowledge: Knowledge, index: Index, cutoff: int, chosen: Chosen, source: str | None, interval: str | None
-) -> Selection:
-    instruments, horizon = chosen.instruments, FOREVER - 1 if knowledge.backfill else cutoff
-    feeds = named_feeds(knowledge.feeds("bars"), source, interval)
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What a read asks for besides its instruments. A series that is made from others need make no more than that."""
+
+    index: Index
+    source: str | None
+    interval: str | None
+    mode: str = "all"
+    earliest: int = DAWN
+    count: int = ALL
+
+
+def select(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:
+    if chosen.made:
+        return _with_made_series(viewpoint, chosen, request)
+    knowledge, interval = viewpoint.knowledge, request.interval
+    instruments, horizon = chosen.instruments, FOREVER - 1 if knowledge.backfill else viewpoint.cutoff
+    feeds = named_feeds(knowledge.feeds("bars"), request.source, interval)
     present = [(feed, has) for feed in feeds if (has := feed["first_known"][instruments] <= horizon).any()]
     if not present:
         return Selection([], np.zeros(len(instruments), bool), times.interval_length(interval or "1d"), USUAL_FIELDS)
@@ -46,7 +61,7 @@ def select(
     held = present[0][1] if len(present) == 1 else np.logical_or.reduce([has for _, has in present])
     groups: list[Group] = []
     for feed, has in present:
-        stock = Stock.of(knowledge, feed, index)
+        stock = Stock.of(knowledge, feed, request.index)
         calendars = stock.calendars[instruments]
         for code in [stock.only_calendar] if stock.only_calendar is not None else distinct(calendars[has]).tolist():
             members = has & (calendars == code)
@@ -54,14 +69,41 @@ def select(
     return Selection(groups, held, groups[0].stock.length, _fields(present, instruments, horizon))
 
 
+def _with_made_series(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:
+    """Each is a group of its own."""
+    plain = np.delete(np.arange(len(chosen.labels)), list(chosen.made))
+    stored = select(viewpoint, Chosen(chosen.instruments[plain], chosen.labels[plain]), request)
+    groups, held = (
+        [each._replace(members=plain[each.members]) for each in stored.groups],
+        np.zeros(len(chosen.labels), bool),
+    )
+    held[plain], fields = stored.held, set(stored.fields if groups else ())
+    for at, series in chosen.made.items():
+        if (group := series.group(viewpoint, request)) is not None:
+            groups.append(group._replace(members=np.array([at])))
+            held[at] = True
+            fields.update(group.stock.fields)
+    if len(intervals := sorted({each.stock.feed.name.feed for each in groups})) > 1:
+        raise _several_lengths(intervals)
+    return Selection(
+        groups, held, groups[0].stock.length if groups else stored.length, field_order(fields) or USUAL_FIELDS
+    )
+
+
+def _several_lengths(intervals: list[str]) -> AmbiguousError:
+    return AmbiguousError(
+        f"There are bars of several lengths ({some(intervals)}). Choose one with interval={intervals[0]!r}."
+    )
+
+
 def named_feeds(feeds: list[Feed], source: str | None, interval: str | None) -> list[Feed]:
     if source is not None:
-        names = [feed.name.source for feed in feeds if feed.live]
+        names = [feed.name.source for feed in feeds if feed.asked]
         if source not in names:
             raise not_found("source of bars called", str(source), names)
         feeds = [feed for feed in feeds if feed.name.source == source]
     if interval is not None:
-        names = sorted({feed.name.feed for feed in feeds if feed.live})
+        names = sorted({feed.name.feed for feed in feeds if feed.asked})
         if times.interval_name(interval) not in names:
             raise not_found(
                 "feed of bars with the interval", interval, [], f"There are: {some(names) or 'none'}. See resample()."
@@ -73,9 +115,7 @@ def named_feeds(feeds: list[Feed], source: str | None, interval: str | None) -> 
 def _one_interval(present: list[tuple[Feed, Array]]) -> list[tuple[Feed, Array]]:
     intervals = sorted({feed.name.feed for feed, _ in present}, key=times.interval_length)
     if len(intervals) > 1 and "1d" not in intervals:
-        raise AmbiguousError(
-            f"There are bars of several lengths ({some(intervals)}). Choose one with interval={intervals[0]!r}."
-        )
+        raise _several_lengths(intervals)
     return [(feed, has) for feed, has in present if feed.name.feed == intervals[-1]]
 
 

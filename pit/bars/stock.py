@@ -86,9 +86,12 @@ class Stock(Context):
         calendars = knowledge.calendar_fingerprints(self.calendars)
         shape = short_hash(*feed.name, *self.fields, knowledge.backfill)
         lineage = mix(np.arange(len(calendars)), shape, calendars, knowledge.identity.fingerprints)
+        if self.declared is not None:
+            lineage += self.declared.fingerprints
         if (restated := feed["restated_until"] > DAWN).any():
             with_cash = feed["restated_for_cash"]
             actions = self.book.fingerprints(feed["restated_until"] + 2 * DAY, with_cash)
+            actions += self.answered.fingerprints(feed["restated_until"])
             lineage += restated * mix(actions, self.uncovered.astype(np.int64), self.currencies * with_cash)
         through = np.full(len(lineage), feed.deliveries[-1].id)
         key = mix(lineage, feed["fingerprint"]) | 1

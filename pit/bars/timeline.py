@@ -16,24 +16,31 @@ AS_TRADED = {"scale": 1.0, "split_scale": 1.0, "doubt": 0, "level": 0}
 
 
 def tied(rows: Columns, context: Context) -> Columns:
-    """Stored rows with their `instrument` and `known`, sorted by instrument and time."""
+    """Stored rows with their `instrument`, `known` and true starting `time`, sorted by instrument and time."""
     deliveries, identity = context.knowledge.deliveries, context.knowledge.identity
     rows = rows | {"own_known": rows["known"], "known": deliveries.known(rows["delivery"], rows["known"])}
     rows |= {"instrument": rows["symbol"], "present": rows["state"] != WITHDRAWN}
-    if not identity.has_claims:
+    if not identity.has_claims and context.declared is None:
         return rows
-    dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], rows["time"])
-    rows["instrument"] = identity.tie(rows["symbol"], *dates)
+    rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, rows["time"]))
+    if context.declared is not None:
+        zones = deliveries.terms["clock_zone"][rows["delivery"]]
+        rows["time"] = context.declared.starts(rows["instrument"], rows["time"], zones)
     return sorted_by(bar_keys(rows["instrument"], rows["time"]), rows)[1]
 
 
-def assertions(rows: Columns, context: Context) -> Columns:
-    """The tied rows that count, decoded, and by instrument, time and the order in which they became known."""
+def counting(rows: Columns, context: Context) -> Columns:
+    """The tied rows that are neither void nor unfinished, and what complete deliveries withdraw among them."""
     rows = where(rows, context.knowledge.deliveries.terms["live"][rows["delivery"]])
     if context.feed.complete and len(rows["time"]):
         rows = _with_withdrawals(rows, context)
     rows = rows | {"closed": context.closes(rows["instrument"], rows["time"])}
-    rows = where(rows, rows["known"] >= rows["closed"])
+    return where(rows, rows["known"] >= rows["closed"])
+
+
+def assertions(rows: Columns, context: Context) -> Columns:
+    """The tied rows that count, decoded, and by instrument, time and the order in which they became known."""
+    rows = counting(rows, context)
     if not firsts(rows["instrument"], rows["time"]).all():
         rows = take(rows, in_order(bar_keys(rows["instrument"], rows["time"]), rows["known"], rows["delivery"]))
     return rows | decode(rows, context)
@@ -73,7 +80,7 @@ def _with_withdrawals(rows: Columns, context: Context) -> Columns:
     knowledge, count = context.knowledge, len(rows["time"])
     present = set(np.unique(rows["delivery"]).tolist())
     complete = [delivery for delivery in context.feed.complete if delivery.id in present]
-    spans = [covered(delivery, knowledge.identity) for delivery in complete]
+    spans = [covered(delivery, knowledge.identity, context.declared) for delivery in complete]
     owners = np.concatenate([rows["instrument"], *(np.tile(span[0], 2) for span in spans)])
     keys = bar_keys(owners, np.concatenate([rows["time"], *(ends for span in spans for ends in span[1:])]))
     parts = np.split(keys, np.cumsum([count, *(len(ends) for span in spans for ends in span[1:])]))

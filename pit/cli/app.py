@@ -5,7 +5,22 @@ from typing import Annotated
 import typer
 
 import pit
-from pit.cli import audit, batch, curation, index, inventory, load, prices, reference, tour
+from pit.cli import (
+    audit,
+    batch,
+    curation,
+    define,
+    futures,
+    identity,
+    index,
+    inventory,
+    load,
+    load_records,
+    prices,
+    records,
+    reference,
+    tour,
+)
 from pit.cli.text import say
 from pit.cli.wiring import StoreAddress, add_commands, add_group, choose_store
 
@@ -32,8 +47,12 @@ def _root(
 add_commands(app, tour.demo, curation.init, batch.batch)
 add_commands(app, prices.bars, prices.coverage, prices.replay)
 add_commands(app, reference.universe, reference.actions, reference.instrument, reference.instruments)
+add_commands(app, records.rates, records.terms, records.calendar, records.forecasts, records.datasets)
+add_commands(app, futures.roots, futures.contracts, futures.observations, futures.rolls, futures.continuous)
 add_commands(app, audit.trace, audit.verify, audit.digest, audit.ref)
 add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
-add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log)
-add_group(app, "load", "Load bars, actions, members or instruments.", *load.COMMANDS)
+add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
+add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
+add_group(app, "define", "Define a calendar or a continuous series.", define.calendar, define.continuous)
+add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)
 add_group(app, "index", "Inspect, build or clear the local index of bars.", index.info, index.build, index.clear)

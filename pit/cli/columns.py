@@ -4,6 +4,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pit import times
+
 
 def stream(result: pd.DataFrame | pa.Table | pa.RecordBatchReader) -> pa.RecordBatchReader:
     """The library gives a date as a time without a zone. Here it becomes a plain date."""
@@ -34,9 +36,13 @@ def is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
+def _heading(name: object) -> str:
+    return times.show(times.from_datetime(name)) if isinstance(name, pd.Timestamp) else str(name)
+
+
 def _from_frame(frame: pd.DataFrame) -> pa.Table:
     """A panel's times come first, and its (field, symbol) columns are named as in close.AAPL."""
-    names = [".".join(name) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    names = [".".join(name) if isinstance(name, tuple) else _heading(name) for name in frame.columns]
     arrays = [pa.array(values, from_pandas=True) for _, values in frame.items()]
     if frame.index.name is not None:
         names, arrays = [str(frame.index.name), *names], [pa.array(frame.index), *arrays]

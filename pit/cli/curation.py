@@ -1,5 +1,6 @@
 """Commands that create a store, or say something of what it holds."""
 
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 import pit
@@ -20,6 +21,18 @@ def init(
         session.report(f"The {repr(store).strip('<>')} is ready, at commit {store.head}.")
 
 
+@dataclass(frozen=True)
+class Dataset:
+    """Which of a source's bars, and what only they can have declared."""
+
+    symbol: Annotated[str | None, option("--symbol", "SYMBOL", "Only the source's bars of this instrument.")] = None
+    interval: Annotated[str | None, option("--interval", "LENGTH", "Only its bars of this length.")] = None
+    stamp: Annotated[str | None, option("--stamp", "WHICH", "What an intraday bar's time is: start or end.")] = None
+    quote: Annotated[str | None, option("--quote", "WAY", "direct, or inverted: reads then give one over it.")] = None
+    unit: Annotated[float | None, option("--unit", "FACTOR", "What reads multiply prices by, such as 0.01.")] = None
+    roll: Annotated[str | None, option("--roll", "METHOD", "How a vendor's continuous series was rolled.")] = None
+
+
 def declare(
     session: Session,
     *,
@@ -27,15 +40,21 @@ def declare(
     source: Annotated[str | None, option("--source", "NAME", "Or the source, for all its deliveries.")] = None,
     priority: Annotated[int | None, option("--priority", "RANK", "A source's rank: the lowest is chosen.")] = None,
     terms: Terms,
+    dataset: Dataset,
 ) -> None:
-    """Say what a delivery's or a source's values mean.
+    """Say what a delivery, a source or a dataset means.
 
     pit declare --delivery 1 --basis raw
     pit declare --source yahoo --priority 1
+    pit declare --source yahoo --symbol AAPL --interval 1m --stamp end
     """
     with session.writing() as store:
-        commit = store.declare(delivery=delivery, source=source, priority=priority, **terms.given())
-    subject = f"source {source}" if delivery is None else f"delivery {delivery}"
+        commit = store.declare(delivery=delivery, source=source, priority=priority, **terms.given(), **asdict(dataset))
+    subject = (
+        f"{dataset.symbol + ' from' if dataset.symbol else 'source'} {source}"
+        if delivery is None
+        else f"delivery {delivery}"
+    )
     session.report(f"Declared for {subject}, as of commit {commit}.")
 
 

@@ -1,7 +1,9 @@
 """Commands that list what a store holds."""
 
+from typing import Annotated
+
 from pit.cli import destination
-from pit.cli.options import Commit, DeliveryNumber, Output, OutputFile
+from pit.cli.options import Commit, DeliveryNumber, Output, OutputFile, argument, option
 from pit.cli.session import Session
 
 
@@ -43,3 +45,30 @@ def log(session: Session, *, commit: Commit = None, output: Output) -> None:
     """
     with session.reading() as store:
         output.write(store.log(commit=commit))
+
+
+def changes(
+    session: Session,
+    symbols: Annotated[list[str] | None, argument("SYMBOL", "As delivered; or series or roots. Default: all.")] = None,
+    *,
+    since: Annotated[
+        str | None, option("--since", "PIN", "After this commit, tag or time. Default: the last alone.")
+    ] = None,
+    until: Annotated[str | None, option("--until", "PIN", "Up to this one. Default: the latest.")] = None,
+    kind: Annotated[str | None, option("--kind", "KIND", "Such as bars, actions or rates.")] = None,
+    source: Annotated[str | None, option("--source", "NAME", "Only this source's.")] = None,
+    summary: Annotated[bool, option("--summary", None, "Count them by kind, source and change.")] = False,
+    output: Output,
+) -> None:
+    """List what some commits changed, and why.
+
+    Each change is new, late, a correction, a restatement that an action explains, noise or a withdrawal.
+
+    pit changes --since 1 --kind bars
+    """
+    with session.reading() as store:
+        found = store.changes(since, until, kind=kind, source=source, symbols=symbols or None)
+    if summary:
+        counts = found.groupby(["kind", "source", "change"], dropna=False).size().reset_index(name="values")
+        found, counts.attrs = counts, found.attrs
+    output.write(found)

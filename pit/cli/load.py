@@ -2,18 +2,29 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 import pit
-from pit.cli.options import Format, Note, Output, Terms, argument, option
+from pit.cli.options import Format, Note, Output, Terms, argument, option, pairs
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import counted
 from pit.errors import some
 
 _FILES = "Files or folders; - is standard input."
-_COUNTS_IF_ANY = ("restated", "corrected", "noise", "withdrawn", "unfinished", "duplicates", "joined", "left")
+_COUNTS_IF_ANY = (
+    "restated",
+    "corrected",
+    "noise",
+    "withdrawn",
+    "unfinished",
+    "duplicates",
+    "joined",
+    "left",
+    "actions",
+)
 
 Files = Annotated[list[str], argument("FILE", _FILES)]
 Source = Annotated[str, option("--source", "NAME", "Who delivered it.")]
@@ -23,28 +34,37 @@ Complete = Annotated[
 
 
 @dataclass(frozen=True)
-class Handling:
-    """How the files are read, and what is made of the load."""
+class Reading:
+    """How the files are read."""
 
     columns: Annotated[
         list[str] | None, option("--column", "OURS=THEIRS", "A column's header, as in close=Last. May be repeated.")
     ] = None
     decimal: Annotated[str | None, option("--decimal", "MARK", "The decimal mark: a point or a comma.")] = None
     date_format: Annotated[str | None, option("--date-format", "PATTERN", "As for strptime: %d/%m/%Y.")] = None
+    layout: Annotated[str | None, option("--layout", "NAME", "A vendor's, if it is not recognised; or plain.")] = None
+
+    def given(self) -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if name != "format"}
+        return given | {"columns": pairs(self.columns, "--column", "close=Last")}
+
+
+@dataclass(frozen=True)
+class Handling(Reading):
+    """And what is made of the load."""
+
     note: Note = None
     dry_run: Annotated[bool, option("--dry-run", None, "Count what would change, and store nothing.")] = False
+    max_revised: Annotated[
+        str | None, option("--max-revised", "CAP", "Refuse it if it corrects more stored values: 100, or 5%.")
+    ] = None
     format: Annotated[Format | None, option("--format", "FORMAT", "Give the receipt as a table, csv or json.")] = None
 
     def given(self) -> dict[str, Any]:
-        headers = {}
-        for pair in self.columns or []:
-            ours, _, theirs = pair.partition("=")
-            if not ours or not theirs or ours in headers:
-                raise pit.InputError(f"--column {pair!r} is not understood. Name each column once, as in close=Last.")
-            headers[ours] = theirs
-        return {"columns": headers} | {
-            name: getattr(self, name) for name in ("decimal", "date_format", "note", "dry_run")
-        }
+        cap: Any = self.max_revised
+        with suppress(ValueError):  # the library says what is wrong with it
+            cap = cap and (float(cap[:-1]) / 100 if cap.endswith("%") else int(cap) if cap.isdigit() else float(cap))
+        return super().given() | {"max_revised": cap}
 
 
 def bars(
@@ -53,7 +73,9 @@ def bars(
     source: Source,
     *,
     symbol: Annotated[str | None, option("--symbol", "SYMBOL", "Whose bars, if no column says.")] = None,
-    interval: Annotated[str, option("--interval", "LENGTH", "The length of a bar: 1d, 1h, 5m...")] = "1d",
+    interval: Annotated[
+        str | None, option("--interval", "LENGTH", "Of a bar: 1d, 1h, 5m... Default: as the file says, else 1d.")
+    ] = None,
     complete: Complete = False,
     terms: Terms,
     handling: Handling,
@@ -62,7 +84,7 @@ def bars(
 
     pit load bars AAPL.csv --symbol AAPL --source yahoo --basis split --known-at 2024-03-09 --calendar XNYS
     """
-    _load(session, "bars", files, terms, handling, source=source, symbol=symbol, interval=interval, complete=complete)
+    load(session, "bars", files, terms, handling, source=source, symbol=symbol, interval=interval, complete=complete)
 
 
 def actions(
@@ -86,7 +108,7 @@ def actions(
     pit load actions --symbol BRK-B --source yahoo
     """
     asked = symbols[0] if symbols and len(symbols) == 1 else symbols  # only a lone symbol stands in for the column
-    _load(session, "actions", files, terms, handling, source=source, symbol=asked, refused=refused, complete=complete)
+    load(session, "actions", files, terms, handling, source=source, symbol=asked, refused=refused, complete=complete)
 
 
 def members(
@@ -107,29 +129,29 @@ def members(
     pit load members sp500.csv --universe sp500 --source wiki --effective 2020-05-11 --known-at 2020-05-11
     """
     arguments = {"universe": universe, "source": source, "effective": effective, "accept": accept}
-    _load(session, "members", files, terms, handling, **arguments)
+    load(session, "members", files, terms, handling, **arguments)
 
 
 def instruments(session: Session, files: Files, source: Source, terms: Terms, handling: Handling) -> None:
     """Load symbols, their dates and their details.
 
     Rows have a symbol and any of id (the source's own), start, end, isin, name, exchange, currency, calendar,
-    asset_class and sector.
+    asset_class, sector, tick_size, contract_size, price_multiplier, listed and delisted.
 
     pit load instruments listed.csv --source nasdaq --known-at 2024-03-09
     """
-    _load(session, "instruments", files, terms, handling, source=source)
+    load(session, "instruments", files, terms, handling, source=source)
 
 
 COMMANDS = (bars, actions, members, instruments)
 
 
-def _load(
+def load(
     session: Session, kind: str, files: list[str] | None, terms: Terms, handling: Handling, **arguments: Any
 ) -> None:
     if handling.format is Format.PARQUET or (handling.format and session.batched is not None):
         raise pit.InputError("A receipt's --format is table, csv or json, and a line of a batch has none.")
-    data, arguments = _data(files), arguments | terms.given() | handling.given()
+    data, arguments = data_of(files), arguments | terms.given() | handling.given()
     with session.writing() as store, progress_bar(f"Loading {kind}") as progress:
         receipt: pit.Receipt = getattr(store.load, kind)(data, progress=progress, **arguments)
     if handling.format is None:
@@ -141,7 +163,7 @@ def _load(
         Output(handling.format).write(pa.Table.from_pylist([asdict(receipt) | lists]))
 
 
-def _data(files: list[str] | None) -> list[str] | bytes | None:
+def data_of(files: list[str] | None) -> list[str] | bytes | None:
     if not files or "-" not in files:
         return files
     if len(files) > 1:

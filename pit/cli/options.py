@@ -21,6 +21,17 @@ def argument(value: str, description: str) -> Any:
     return typer.Argument(metavar=value, help=description, show_default=False)
 
 
+def pairs(written: list[str] | None, name: str, example: str) -> dict[str, str]:
+    """The values of an option that may be repeated, each a name and a value."""
+    found = {}
+    for pair in written or []:
+        key, _, value = pair.partition("=")
+        if not key or not value or key in found:
+            raise pit.InputError(f"{name} {pair!r} is not understood. Give each name once, as in {example}.")
+        found[key] = value
+    return found
+
+
 Symbol = Annotated[str, argument("SYMBOL", "A ticker or an ISIN.")]
 DeliveryNumber = Annotated[int, argument("DELIVERY", "Its number, from `pit deliveries`.")]
 AsOf = Annotated[str | None, option("--as-of", "TIME", "What was known then: a date, a time or a ref. Default: now.")]
@@ -34,6 +45,10 @@ Adjusted = Annotated[
     str | None, option("--adjusted", "MODE", "all (the default), splits, none (as traded) or delivered.")
 ]
 OutputFile = Annotated[Path | None, option("--output", "FILE", "Write to this file, whole or not at all.")]
+KnownAt = Annotated[
+    str | None,
+    option("--known-at", "TIME", "When it was published or received. A load takes `filename` for each file's date."),
+]
 Note = Annotated[str | None, option("--note", "TEXT", "The commit's note.")]
 
 
@@ -94,12 +109,7 @@ class Subjects:
 class Terms:
     """What a delivery's values mean."""
 
-    known_at: Annotated[
-        str | None,
-        option(
-            "--known-at", "TIME", "When it was published or received. A load takes `filename` for each file's date."
-        ),
-    ] = None
+    known_at: KnownAt = None
     basis: Annotated[
         str | None, option("--basis", "BASIS", "raw (as traded), split (restated for splits) or total (and for cash).")
     ] = None

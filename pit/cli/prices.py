@@ -99,6 +99,7 @@ def replay(
     returns: Annotated[bool, option("--returns", None, "The field's return since the decision before.")] = False,
     adjusted: Adjusted = None,
     members: Annotated[bool, option("--members", None, "Who was in the --universe, in place of bars.")] = False,
+    rates: Annotated[bool, option("--rates", None, "The symbols are rate series: give the latest of each.")] = False,
     source: Source = None,
     interval: Interval = None,
     commit: Commit = None,
@@ -114,6 +115,8 @@ def replay(
     fields = panel or ["close"]
     if members and (subjects.universe is None or returns or panel):
         raise pit.InputError("--members needs --universe, and shows no bars. Leave out --panel and --returns.")
+    if rates and (members or returns or panel):
+        raise pit.InputError("--rates shows no bars or members. Leave out --panel, --returns and --members.")
     if adjusted is not None and not returns:
         raise pit.InputError("A replayed panel is always as traded. Give --adjusted only with --returns.")
     if returns and len(fields) > 1:
@@ -121,7 +124,9 @@ def replay(
     with session.reading() as store:
         days = store.replay(start, end, calendar=calendar, every=every, at=at, commit=commit, backfill=not no_backfill)
         chosen = subjects.within(days)
-        if members:
+        if rates:
+            output.write(days.rates(chosen, source).latest())
+        elif members:
             output.write(chosen.panel())
         elif returns:
             output.write(days.bars(chosen, source, interval).returns(fields[0], _mode(adjusted)))

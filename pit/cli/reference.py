@@ -5,6 +5,7 @@ from typing import Annotated
 
 import pit
 from pit.cli.options import End, Output, Source, Start, Subjects, Symbol, Viewing, argument, option
+from pit.cli.records import Depth
 from pit.cli.session import Session
 
 
@@ -75,17 +76,20 @@ def instrument(session: Session, symbol: Symbol, viewing: Viewing, output: Outpu
         found = view.instrument(symbol)
         details = {name: value for name, value in asdict(found).items() if name not in ("id", "symbol", "symbols")}
         rows = [{"id": found.id, **tenure._asdict(), **details} for tenure in found.symbols]
-        types = {"id": pa.int64(), "start": pa.date32(), "end": pa.date32()}
-        schema = pa.schema([(name, types.get(name, pa.string())) for name in rows[0]], {"ref": view.ref})
+        types = dict(zip((columns := view.instruments(symbol).to_arrow().schema).names, columns.types, strict=True))
+        types |= dict.fromkeys(("start", "end", "listed", "delisted"), pa.date32())
+        schema = pa.schema([(name, types[name]) for name in rows[0]], {"ref": view.ref})
         output.write(pa.Table.from_pylist(rows, schema))
 
 
-def instruments(session: Session, subjects: Subjects, viewing: Viewing, output: Output) -> None:
+def instruments(session: Session, subjects: Subjects, viewing: Viewing, depth: Depth, output: Output) -> None:
     """List some instruments, or all of them.
+
+    --history is the change log: the old value, the new one and the date of each real change.
 
     pit instruments --universe sp500 --as-of 2020-08-28
     """
     with session.reading() as store:
         view = viewing.view(store)
         named = subjects.symbols or subjects.ids or subjects.universe is not None
-        output.write(view.instruments(subjects.within(view) if named else None).to_arrow())
+        output.write(depth.of(view.instruments(subjects.within(view) if named else None)))

@@ -6,18 +6,18 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, func, select
 
 from pit.errors import InputError, StoreError
 from pit.ledger import schema
 from pit.ledger.database import Database
-from pit.ledger.hashing import hash_commit, hash_rows
-from pit.ledger.mirror import ROW_TYPES, Mirror, Snapshot
+from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded
+from pit.ledger.mirror import Mirror, Snapshot, row_type
 
 _HEAD = 'SELECT id, recorded_at, hash FROM "commit" ORDER BY id DESC LIMIT 1'
-_NOT_MIRRORED = (schema.blob, schema.block)
 
 
 class Commit(NamedTuple):
@@ -36,7 +36,7 @@ class Writer:
     notes: list[str] = field(default_factory=list)
     done_before: int | None = None  # the commit that already has this one's key
     afterwards: list[Callable[[], object]] = field(default_factory=list)
-    added: list[tuple[Table, list[Any]]] = field(default_factory=list)
+    added: list[tuple[Table, int, bytes]] = field(default_factory=list)  # how many rows, and their encoding
     last_time: int = 0
 
     @property
@@ -54,28 +54,33 @@ class Writer:
         return self.last_time
 
     def next_id(self, table: Table) -> int:
-        if table in _NOT_MIRRORED:
+        if not table.info["mirrored"]:
             return (self.connection.scalar(select(func.max(table.c.id))) or 0) + 1
         return len(self.snapshot().shared_rows(table)) + 1
 
     def add(self, table: Table, values: Sequence[Mapping[str, Any]]) -> list[Any]:
         if not values:
             return []
-        row_type = ROW_TYPES[table.name]
-        names = row_type._fields[2:]
+        make = row_type(table)
         rows = [
-            row_type(number, self.number, *map(row.get, names))
+            make(number, self.number, *map(row.get, make._fields[2:]))
             for number, row in enumerate(values, self.next_id(table))
         ]
-        self.insert(table, rows)
-        if table not in _NOT_MIRRORED:
-            self.snapshot().shared_rows(table).extend(rows)
-        self.added.append((table, [row._replace(content=b"") for row in rows] if table is schema.blob else rows))
+        self.add_rows(table, rows)
         return rows
 
+    def add_rows(self, table: Table, rows: list[Any]) -> None:
+        """They have their ids and this commit's number."""
+        if rows:
+            self.insert(table, rows)
+            if table.info["mirrored"]:
+                self.snapshot().shared_rows(table).extend(rows)
+            self.added.append((table, len(rows), encode_rows(rows)))
+
     def insert(self, table: Table, rows: list[Any]) -> None:
-        for text in (value for row in rows for value in row if type(value) is str and "\0" in value):
-            raise InputError(f"{text[:80]!r} holds a NUL character, which cannot be stored. Remove it.")
+        for at in (at for at, column in enumerate(table.columns) if isinstance(column.type, Text)):
+            for text in (text for text in set(map(itemgetter(at), rows)) if text and "\0" in text):
+                raise InputError(f"{text[:80]!r} holds a NUL character, which cannot be stored. Remove it.")
         self.ledger.database.dialect.insert(self.connection, table.name, rows, rows[0]._fields)
 
     @contextmanager
@@ -98,18 +103,17 @@ class Writer:
 
     def forget(self, kept: int = 0) -> None:
         while len(self.added) > kept:
-            table, rows = self.added.pop()
-            if table not in _NOT_MIRRORED:
-                self.ledger.mirror.forget(table, len(rows))
+            table, count, _ = self.added.pop()
+            self.ledger.mirror.forget(table, count)
 
     def seal(self, note: str, key: str | None, author: str | None) -> None:
-        tables: dict[str, list[Any]] = {}
-        for table, rows in self.added:
-            tables.setdefault(table.name, []).extend(rows)
+        tables: dict[str, list[bytes]] = {}
+        for table, _, encoded in self.added:
+            tables.setdefault(table.name, []).append(encoded)
         row = {"id": self.number, "recorded_at": self.now(), "author": author or _user(), "note": note, "key": key}
         row["previous_hash"] = self.parent.hash
-        row["hash"] = hash_commit(row, {name: hash_rows(rows) for name, rows in tables.items()})
-        self.insert(schema.commit, [ROW_TYPES["commit"](**row)])
+        row["hash"] = hash_commit(row, {name: hash_encoded(parts) for name, parts in tables.items()})
+        self.insert(schema.commit, [row_type(schema.commit)(**row)])
 
 
 class Ledger:
@@ -151,9 +155,12 @@ class Ledger:
         rows = self.database.fetch(query.order_by(columns.id.desc()).limit(1))
         return Commit(*rows[0]) if rows else None
 
-    def begin_chain(self, connection: Connection) -> None:
-        """Commit 0 is the empty store. Its random parent makes its hash the store's identity."""
-        Writer(self, connection, Commit(-1, 0, os.urandom(32))).seal("Create the store", None, None)
+    def begin_chain(self, connection: Connection, furnish: Callable[[Writer], None]) -> None:
+        """Commit 0 is the new store. Its random parent makes its hash the store's identity."""
+        writer = Writer(self, connection, Commit(-1, 0, os.urandom(32)))
+        furnish(writer)
+        writer.seal("Create the store", None, None)
+        writer.forget()  # they are fetched again once they are committed
 
     def when_written(self, task: Callable[[], object]) -> None:
         """Run a task now; or, in a thread that is writing, once that commit is made or given up."""

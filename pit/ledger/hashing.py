@@ -44,11 +44,15 @@ def short_hash(*values: Any) -> int:
     return int.from_bytes(hash_values(*values)[:8], "little", signed=True)
 
 
-def hash_rows(rows: Iterable[Any]) -> bytes:
+def encode_rows(rows: Iterable[Any]) -> bytes:
     """Every column of every row, but for a blob's content, which the blob's own hash covers."""
+    return b"".join([_encode(row[:-1] if row._fields[-1] == "content" else row) for row in rows])
+
+
+def hash_encoded(parts: Iterable[bytes]) -> bytes:
     hasher = blake3(_VERSION)
-    for row in rows:
-        hasher.update(_encode(row[:-1] if row._fields[-1] == "content" else row))
+    for part in parts:
+        hasher.update(part)
     return hasher.digest()
 
 

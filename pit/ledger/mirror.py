@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import OrderedDict, namedtuple
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cache
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -14,11 +15,13 @@ from pit.ledger import schema
 from pit.ledger.database import Database
 
 T = TypeVar("T")
-ROW_TYPES: dict[str, Any] = {
-    name: namedtuple(name, table.columns.keys()) for name, table in schema.metadata.tables.items()
-}
 _commit_of = itemgetter(1)
 _KEPT_PER_NAME = 4
+
+
+@cache
+def row_type(table: Table) -> Any:
+    return namedtuple(table.name, table.columns.keys())
 
 
 class Mirror:
@@ -26,8 +29,8 @@ class Mirror:
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._rows: dict[str, list[Any]] = {table.name: [] for table in schema.CONTENT}
-        self._through = dict.fromkeys(self._rows, 0)
+        self._rows: dict[str, list[Any]] = {table.name: [] for table in schema.content() if table.info["mirrored"]}
+        self._through = dict.fromkeys(self._rows, -1)
         self._derived: dict[Hashable, OrderedDict[Hashable, Any]] = {}
         self._lock = threading.Lock()
 
@@ -39,7 +42,7 @@ class Mirror:
             fetched = self.database.fetch(query)
             with self._lock:
                 last = rows[-1].id if rows else 0
-                rows += [ROW_TYPES[table.name]._make(row) for row in fetched if row[0] > last]
+                rows += [row_type(table)._make(row) for row in fetched if row[0] > last]
                 self._through[table.name] = max(commit, self._through[table.name])
         return rows
 
@@ -51,7 +54,8 @@ class Mirror:
     def forget(self, table: Table, count: int) -> None:
         """Drop the last rows, which were rolled back."""
         with self._lock:
-            del self._rows[table.name][-count:]
+            if table.info["mirrored"]:
+                del self._rows[table.name][-count:]
             self._derived = {}
 
     def renewed(self, name: Hashable, build: Callable[[Any], T]) -> T:

@@ -1,98 +1,68 @@
 """The one way in which reference data is stored: a row per revision, chained to the key's previous one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from operator import attrgetter
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
-from sqlalchemy import Table
+from sqlalchemy import select
 
-from pit.arrays import Array, grown
-from pit.errors import InputError
+from pit.arrays import Columns
 from pit.ledger.commits import Writer
-from pit.ledger.hashing import hash_values
-from pit.ledger.mirror import Snapshot
+from pit.ledger.kinds import Kind
+from pit.ledger.mirror import row_type
+from pit.parallel import batched
+
+_SUBJECTS_PER_QUERY = 500
+_known_of = itemgetter(0)
 
 
-class Fact(BaseModel):
-    """What a revision says. Its fields are columns of the kind's table."""
+def append(writer: Writer, kind: Kind, facts: Sequence[Any], known: Sequence[int], delivery: int | None) -> Columns:
+    """For each fact, the `revision` that says it, and as its `content` the key's first revision to say the same.
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid", defer_build=True)
+    A fact that repeats the revision known just before it, or just after, adds no row.
+    """
+    key_of, told_of, make = attrgetter(*kind.key), attrgetter(*kind.told), row_type(kind.table)
+    chains: dict[Any, list[tuple[int, Any, int]]] = {}  # when each revision was known, what it told, and its id
+    last: dict[Any, Any] = {}
+    first_to_tell: dict[tuple[Any, Any], int] = {}
 
+    def note(key: Any, told: Any, row: Any, at: int) -> None:
+        chains.setdefault(key, []).insert(at, (row.known_at, told, row.id))
+        first_to_tell.setdefault((key, told), row.id)
+        last[key] = row
 
-@dataclass(frozen=True)
-class Kind:
-    name: str  # of its deliveries
-    table: Table
-    model: type[Fact]
-    key: tuple[str, ...]
-    # What resolution needs of a fact, as a function and a NumPy type for each column.
-    numbers: Mapping[str, tuple[Callable[[Any], Any], type]] = field(default_factory=dict)
-
-    @cached_property
-    def key_of(self) -> Any:
-        return attrgetter(*self.key)
-
-    @cached_property
-    def content_of(self) -> Any:
-        return attrgetter(*self.model.model_fields)
-
-    def fact(self, place: str, values: Mapping[str, Any]) -> Fact:
-        try:
-            return self.model.model_validate(values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"{place}: {problem['loc'][0]} {problem['input']!r}: {problem['msg']}.") from None
-
-    def hashes(self, fact: Any, revision: int, known_at: int, previous: bytes | None) -> tuple[bytes, bytes]:
-        """A revision's content hash, and its link in the key's chain."""
-        content = hash_values(self.table.name, *self.content_of(fact))
-        return content, hash_values(content, revision, known_at, previous)
-
-
-@dataclass(frozen=True)
-class Keys:
-    count: int
-    last: dict[Any, Any]  # each key's last revision
-    number: Array  # by revision id: the id of the key's first revision
-
-
-def keys(snapshot: Snapshot, kind: Kind) -> Keys:
-    count = snapshot.count(kind.table)
-
-    def build(earlier: Keys | None) -> Keys:
-        if earlier is None or earlier.count > count:
-            earlier = Keys(0, {}, np.zeros(1, np.int64))
-        last, number = dict(earlier.last), grown(earlier.number, count + 1, 0)
-        for row in snapshot.rows(kind.table, earlier.count):
-            key = kind.key_of(row)
-            number[row.id] = number[last[key].id] if key in last else row.id
-            last[key] = row
-        return Keys(count, last, number)
-
-    return snapshot.mirror.derived(("keys", kind.table.name), count, build)
-
-
-def append(writer: Writer, kind: Kind, facts: Sequence[Fact], known: Sequence[int], delivery: int | None) -> Array:
-    """The revision that says each fact. One that repeats its key's last revision adds no row."""
-    stored = keys(writer.snapshot(), kind).last
-    latest: dict[Any, tuple[int, Any, int, bytes | None]] = {}  # id, content, revision, hash
-    rows: list[dict[str, Any]] = []
-    ids, first_id = [], writer.next_id(kind.table)
+    for row in _stored(writer, kind, facts):
+        key = key_of(row)
+        note(key, told_of(row), row, bisect_right(chains.get(key, ()), row.known_at, key=_known_of))
+    rows, ids, contents, first_id, commit = list[Any](), [], [], writer.next_id(kind.table), writer.number
     for fact, known_at in zip(facts, known, strict=True):
-        key, content = kind.key_of(fact), kind.content_of(fact)
-        if key not in latest:
-            row = stored.get(key)
-            latest[key] = (row.id, kind.content_of(row), row.revision, row.hash) if row else (0, None, 0, None)
-        _, before, revision, previous = latest[key]
-        if content != before:
-            content_hash, link = kind.hashes(fact, revision + 1, known_at, previous)
-            latest[key] = (first_id + len(rows), content, revision + 1, link)
-            chain = {"revision": revision + 1, "content_hash": content_hash, "hash": link, "previous_hash": previous}
-            rows.append({**vars(fact), **chain, "known_at": known_at, "delivery": delivery})
-        ids.append(latest[key][0])
-    writer.add(kind.table, rows)
-    return np.array(ids, np.int64)
+        key, told = key_of(fact), told_of(fact)
+        chain = chains.get(key, ())
+        at = bisect_right(chain, known_at, key=_known_of)
+        if at and chain[at - 1][1] == told:
+            ids.append(chain[at - 1][2])
+        elif at < len(chain) and chain[at][1] == told:
+            ids.append(chain[at][2])
+        else:
+            number, previous = (last[key].revision + 1, last[key].hash) if chain else (1, None)
+            hashes = kind.hashes(fact, number, known_at, previous)
+            ids.append(first_id + len(rows))
+            rows.append(make(ids[-1], commit, *kind.content_of(fact), known_at, number, *hashes, previous, delivery))
+            note(key, told, rows[-1], at)
+        contents.append(first_to_tell[key, told])
+    writer.add_rows(kind.table, rows)
+    return {"revision": np.array(ids, np.int64), "content": np.array(contents, np.int64)}
+
+
+def _stored(writer: Writer, kind: Kind, facts: Sequence[Any]) -> Iterator[Any]:
+    """At least the revisions of these facts' keys, each key's in order. The cost is the delivery's, not the table's."""
+    table = kind.table
+    query = select(table).order_by(table.c.id)
+    for name in kind.found_by[1:]:
+        moments = list(map(attrgetter(name), facts))
+        query = query.where(table.c[name].between(min(moments, default=0), max(moments, default=0)))
+    for subjects in batched(set(map(attrgetter(kind.subject), facts)), _SUBJECTS_PER_QUERY):
+        found = writer.connection.execute(query.where(table.c[kind.subject].in_(subjects)))
+        yield from map(row_type(table)._make, found.all())

@@ -5,7 +5,7 @@ Every table but `commit` has a gapless `id` from 1, and the number of the commit
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 # In SQLite only INTEGER makes a key the rowid, and it has 64 bits.
@@ -24,16 +24,20 @@ def _key() -> Column[Any]:
     return Column("id", _Id, primary_key=True, autoincrement=False)
 
 
-def _table(name: str, *columns: Any) -> Table:
-    return Table(name, metadata, _key(), *_required(commit=BigInteger), *columns)
+def _table(name: str, *columns: Any, mirrored: bool = True) -> Table:
+    return Table(name, metadata, _key(), *_required(commit=BigInteger), *columns, info={"mirrored": mirrored})
 
 
-def _revisions(name: str, *columns: Any) -> Table:
-    return _table(
+def revision_table(name: str, columns: list[Column[Any]], found_by: tuple[str, ...], mirrored: bool) -> None:
+    """Each kind of reference data adds its own."""
+    _table(
         name,
         *columns,
-        *_required(known_at=BigInteger, revision=BigInteger, content_hash=LargeBinary, hash=LargeBinary),
+        Column("known_at", BigInteger, nullable=False, info={"form": "moment"}),
+        *_required(revision=BigInteger, content_hash=LargeBinary, hash=LargeBinary),
         *_optional(previous_hash=LargeBinary, delivery=BigInteger),
+        Index(f"{name}_subject", *found_by),
+        mirrored=mirrored,
     )
 
 
@@ -51,6 +55,7 @@ blob = _table(
     "blob",
     *_required(hash=LargeBinary, size=BigInteger, content=LargeBinary),
     Index("blob_hash", "hash", unique=True),
+    mirrored=False,
 )
 
 # The days are those of a symbol's first arrival: of the delivery, and of its last row.
@@ -63,6 +68,9 @@ delivery = _table(
     # What the caller declared, and what the layout implies.
     *_optional(known_at=BigInteger, basis=Text, basis_date=BigInteger, layout_basis=Text, zone=Text, calendar=Text),
     *_optional(currency=Text, backfill=Boolean, lag=BigInteger, symbols_on=Text),
+    *_optional(layout_currency=Text, layout_calendar=Text),
+    *_optional(clock_zone=Text),  # in which times that had no zone were read
+    *_optional(part_of=BigInteger),  # the delivery whose file it came in
     *_required(complete=Boolean, request_hash=LargeBinary),
     # The vendor's bytes.
     *_required(format=Text, size=BigInteger, content_hash=LargeBinary, parts=LargeBinary),
@@ -79,33 +87,16 @@ block = _table(
     *_required(first_known=BigInteger, last_known=BigInteger),
     Index("block_feed", "source", "interval", "last_time"),
     Index("block_delivery", "delivery"),
+    mirrored=False,
 )
 
 calendar = _table(
     "calendar",
-    *_required(name=Text, version=Text, zone=Text, first_day=BigInteger, last_day=BigInteger, sessions=LargeBinary),
+    *_required(name=Text, canonical=Text, version=Text, zone=Text),
+    *_required(first_day=BigInteger, last_day=BigInteger, sessions=LargeBinary),
 )
 
-declaration = _revisions("declaration", *_required(about=Text, subject=Text, name=Text), *_optional(value=Text))
 
-listing = _revisions(
-    "listing",
-    *_required(source=Text, holder=Text, symbol=Text, withdrawn=Boolean),
-    *_optional(valid_from=BigInteger, valid_to=BigInteger),
-    *_optional(isin=Text, name=Text, exchange=Text, currency=Text, calendar=Text, asset_class=Text, sector=Text),
-)
-
-action = _revisions(
-    "action",
-    *_required(source=Text, symbol=Text, ex_date=BigInteger, type=Text, withdrawn=Boolean),
-    *_optional(value=Double, child=Text, currency=Text, label=Text),
-)
-
-member = _revisions(
-    "member",
-    *_required(source=Text, universe=Text, symbol=Text, role=Text),
-    *_optional(valid_from=BigInteger, valid_to=BigInteger, change=BigInteger),
-)
-
-# In the order in which a commit's hash takes them.
-CONTENT = sorted((table for table in metadata.tables.values() if table is not commit), key=lambda table: table.name)
+def content() -> list[Table]:
+    """In the order in which a commit's hash takes them."""
+    return [table for name, table in sorted(metadata.tables.items()) if table is not commit]

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from pit import times
 from pit.errors import InputError, warn
-from pit.load.facts import Facts, records
+from pit.load.facts import record_facts, records
 from pit.load.intake import Arrival, Intake
 from pit.reference import names
+from pit.reference.actions import KIND
 
 _COLUMNS = ("ex_date", "type", "value", "child", "currency", "label", "withdrawn")
 
 
-def load_actions(intake: Intake, facts: Facts, arrival: Arrival, asked: list[str], refused: str | None) -> None:
+def load_actions(intake: Intake, arrival: Arrival, asked: list[str]) -> None:
     rows = replace(arrival.rows, symbols=list(dict.fromkeys([*arrival.rows.symbols, *asked])))
     arrival = replace(arrival, rows=rows)
     if not rows.symbols:
@@ -19,9 +20,6 @@ def load_actions(intake: Intake, facts: Facts, arrival: Arrival, asked: list[str
             f"{arrival.title} has no actions and names no symbol. Say whom the source was asked about, with symbol=."
         )
     symbols = intake.register(arrival, rows.columns["ex_date"])
-    if refused is not None:
-        intake.record(arrival, symbols[1], outcome="refused", reason=refused)
-        return
     values = records(arrival, {name: name for name in _COLUMNS})
     seen: dict[tuple[object, ...], float | None] = {}
     for at, (row, known) in enumerate(zip(values, arrival.known().tolist(), strict=True)):
@@ -40,4 +38,4 @@ def load_actions(intake: Intake, facts: Facts, arrival: Arrival, asked: list[str
             )
     children = {row["child"]: (times.day_of(arrival.known_at), row["ex_date"]) for row in values if "child" in row}
     names.register(intake.writer, names.SYMBOL, list(children), list(zip(*children.values(), strict=True)))
-    facts.record(arrival, values, symbols)
+    record_facts(intake, KIND, arrival, values, symbols)

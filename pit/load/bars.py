@@ -1,6 +1,7 @@
 """Recording a delivery of bars."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -9,12 +10,14 @@ from pit.arrays import Array, Columns, distinct, firsts, ranges, split_by_weight
 from pit.bars.blocks import VALUE, WITHDRAWN, bar_keys, column_of, sorted_by, write_blocks
 from pit.bars.compare import compare, count_omissions
 from pit.bars.context import Context
-from pit.errors import InputError
+from pit.errors import InputError, some
+from pit.load.actions import load_actions
 from pit.load.intake import Arrival, Intake
 from pit.reference import labels
-from pit.reference.calendars import USUAL_START, record_calendar
+from pit.reference.calendar_records import USUAL_START, record_calendar
 from pit.reference.knowledge import Knowledge
-from pit.times import NO_TIME
+from pit.reference.sources import implied_by
+from pit.times import NO_TIME, day_of
 
 MOST_FIELDS = 64
 _ROWS_AT_ONCE = 1 << 18
@@ -25,7 +28,7 @@ _NOT_FIELDS = ("symbol", "time", "line", "known", "withdrawn")
 def load_bars(intake: Intake, arrival: Arrival) -> None:
     columns, writer = arrival.rows.columns, intake.writer
     if not len(arrival.rows):
-        intake.record(arrival)
+        intake.record(arrival, intake.register(arrival, columns["time"])[1])  # asked, and there are none
         return
     fields = [name for name in columns if name not in _NOT_FIELDS]
     if len(fields) > MOST_FIELDS or "assumed" in fields:
@@ -40,6 +43,8 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     ids, spans = intake.register(arrival, columns["time"])
     delivery = intake.record(arrival, spans, fields=",".join(fields))
     context = _context(intake)
+    if arrival.clock_zone is not None and intake.zone is None:
+        _refuse_undeclared_zones(arrival, ids, context)
     if spans.first.min() < USUAL_START:
         for code in distinct(context.calendars[context.calendars != 0]).tolist():
             record_calendar(writer, str(labels.text(code)), int(spans.first.min()))
@@ -57,7 +62,34 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
 
     write_blocks(writer, intake.feed, delivery, compared(), arrival.known_at)
     if intake.arguments["complete"]:
-        intake.counts["withdrawn"] += count_omissions(spans, delivery, context)
+        omitted = count_omissions(spans, delivery, context)
+        intake.counts.update(withdrawn=omitted, omitted=omitted)
+    _load_actions_beside(intake, arrival)
+
+
+def _load_actions_beside(intake: Intake, arrival: Arrival) -> None:
+    """Those that the file has, or else the cash that its Adj Close implies."""
+    stated = arrival.rows.actions
+    if (rows := arrival.rows.implied if stated is None else stated) is None:
+        return
+    if stated is None and arrival.terms.get("basis", intake.declared.get("basis", "split")) != "split":
+        return  # the cash was worked out for that basis
+    source = None if stated is not None else implied_by(intake.feed.source)
+    terms = {name: value for name, value in arrival.terms.items() if name != "basis" or rows.basis is None}
+    load_actions(*intake.companion("actions", replace(arrival, terms=terms), rows, source), asked=[])
+    intake.counts["actions"] += len(rows)
+
+
+def _refuse_undeclared_zones(arrival: Arrival, ids: Array, context: Context) -> None:
+    """The file was read in a stand-in zone, because some of the feed's datasets have declared theirs."""
+    instruments = context.knowledge.identity.holders(ids, day_of(arrival.known_at))
+    assert context.declared is not None
+    lacking = [arrival.rows.symbols[at] for at in np.flatnonzero(context.declared.codes["zone"][instruments] == 0)]
+    if lacking or "known" in arrival.rows.columns:
+        raise InputError(
+            f"{arrival.title} has times without a zone, and none was declared for {some(lacking) or 'its known_at'}. "
+            "A time is never guessed: give zone=, such as 'America/New_York'."
+        )
 
 
 def _context(intake: Intake) -> Context:
@@ -78,10 +110,10 @@ def _in_order(columns: Columns, ids: Array, fields: list[str]) -> Iterator[Colum
         first = counts.cumsum() - counts
     by_id = np.argsort(ids)
     by_id = by_id[counts[by_id] > 0]
-    for some in split_by_weight(by_id, counts[by_id], _ROWS_AT_ONCE):
-        at = ranges(first[some], counts[some])
+    for few in split_by_weight(by_id, counts[by_id], _ROWS_AT_ONCE):
+        at = ranges(first[few], counts[few])
         part = take(columns, at if order is None else order[at])
-        rows = {"symbol": ids[some].repeat(counts[some])} | {
+        rows = {"symbol": ids[few].repeat(counts[few])} | {
             name: part[name] for name in ("time", "line", "known") if name in part
         }
         rows["state"] = (

@@ -1,23 +1,28 @@
 """Recording a delivery of instruments and their symbols."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from pit import times
-from pit.load.facts import Facts, records
+from pit.arrays import Array, take
+from pit.errors import warn
+from pit.load.facts import record_facts, records
 from pit.load.intake import Arrival, Intake
 from pit.reference import listings, names
-from pit.reference.calendars import record_calendar
+from pit.reference.calendar_records import record_calendar
 
 _COLUMNS = {"id": "id", "start": "valid_from", "end": "valid_to", "withdrawn": "withdrawn"}
+_DETAILS = {name: name for name in listings.DETAILS}
 
 
-def load_instruments(intake: Intake, facts: Facts, arrival: Arrival) -> None:
-    values = records(arrival, _COLUMNS | {name: name for name in listings.DETAILS})
-    shared = {name: arrival.terms[name] for name in ("calendar", "currency") if name in arrival.terms}
+def load_instruments(intake: Intake, arrival: Arrival, claims_isins: bool = True) -> None:
+    """Unless `claims_isins`, an ISIN only describes: two listings that share one stay two instruments."""
+    values = [arrival.shared("calendar", "currency") | row for row in records(arrival, _COLUMNS | _DETAILS)]
     for row in values:
-        own_id = row.pop("id", None)
-        row["holder"] = f"id:{own_id}" if own_id else f"isin:{row['isin']}" if "isin" in row else ""
-        row |= shared | row
+        own_id, isin = row.pop("id", None), claims_isins and "".join(row.get("isin", "").upper().split())
+        row["holder"] = f"id:{own_id}" if own_id else f"isin:{isin}" if isin else ""
     drafts = [listings.Listing.model_construct(source=intake.feed.source, **row) for row in values]
     anchors = np.array([listings.anchor_day(draft, times.day_of(arrival.known_at)) for draft in drafts], np.int64)
     symbols = intake.register(arrival, anchors)
@@ -26,4 +31,26 @@ def load_instruments(intake: Intake, facts: Facts, arrival: Arrival) -> None:
     names.register(intake.writer, names.UNCLAIMED, [draft.symbol for draft, _ in claims])
     for calendar in sorted({row["calendar"] for row in values if "calendar" in row}):
         record_calendar(intake.writer, calendar)
-    facts.record(arrival, values, symbols)
+    record_facts(intake, listings.KIND, arrival, values, symbols)
+
+
+def load_details_of_members(intake: Intake, arrival: Arrival, days: Array) -> None:
+    """What a list says of its members besides. Each row describes whoever had its symbol on its day."""
+    columns = arrival.rows.columns
+    described = np.zeros(len(days), bool)
+    for name in columns.keys() & _DETAILS.keys():
+        described |= columns[name].astype(bool)
+    if not described.any():
+        return
+    intake, arrival = intake.companion(
+        listings.KIND.name, arrival, replace(arrival.rows, columns=take(columns, described))
+    )
+    values, wrong = [row | {"holder": ""} for row in records(arrival, _DETAILS)], []
+    for at, row in enumerate(values):
+        if (isin := row.pop("isin", "-")) != "-":
+            with suppress(ValueError):
+                row["isin"] = listings.checked_isin(isin)
+            wrong += [] if "isin" in row else [f"{arrival.place(at)}: {isin!r}"]
+    if wrong:
+        warn(f"{wrong[0]} is not a valid ISIN. It was left out of the member's record, as were {len(wrong) - 1} more.")
+    record_facts(intake, listings.KIND, arrival, values, intake.register(arrival, days[described]), days[described])

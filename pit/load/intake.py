@@ -9,7 +9,7 @@ import numpy as np
 
 from pit import loaders, times
 from pit.arrays import Array
-from pit.errors import InputError, not_found, warn
+from pit.errors import InputError, RefusedError, not_found, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
@@ -18,12 +18,15 @@ from pit.load.parquet import as_parquet
 from pit.load.receipt import Receipt
 from pit.loaders import Document, ReadOptions, Rows
 from pit.parallel import threaded
-from pit.reference import declarations, names
-from pit.reference.calendars import record_calendar
+from pit.reference import declarations, labels, names
+from pit.reference.calendar_records import record_calendar
+from pit.reference.datasets import Declared
 from pit.reference.deliveries import NO_SPANS, Delivery, FeedName, Spans, read_deliveries
+from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, FOREVER, NO_TIME
 
 _ROWS_AT_ONCE = 1 << 20
+_RECORDED = ("name", "format", "request_hash", "loaded_at", "part_of", "clock_zone")
 Reader = Callable[[Document, ReadOptions], Rows]
 
 
@@ -39,10 +42,17 @@ class Arrival:
     request_hash: bytes
     loaded_at: int = 0
     known_at: int = 0
+    part_of: int | None = None
+    document: Document | None = None
+    clock_zone: str | None = None
 
     @property
     def title(self) -> str:
         return self.name or "The input"
+
+    def shared(self, *names: str) -> dict[str, Any]:
+        """Those of these terms that the load gave."""
+        return {name: self.terms[name] for name in names if name in self.terms}
 
     def known(self) -> Array:
         own = self.rows.columns.get("known")
@@ -59,6 +69,7 @@ class Intake:
         for name in options.keys() - Options.__annotations__.keys():
             raise InputError(str(not_found("argument", name, Options.__annotations__, "See docs/loading.md.")))
         self.writer, self.feed, self.options, self.arguments = writer, feed, options, arguments
+        self._asked = feed  # for bars, perhaps with no interval
         self.declared = declarations.read_declarations(writer.snapshot()).of("source", feed.source)
         given: dict[str, Any] = {name: value for name, value in options.items() if name in Terms.__annotations__}
         self._dated_by_name = isinstance(given.get("known_at"), str) and given["known_at"] == FROM_FILE_NAME
@@ -66,23 +77,27 @@ class Intake:
             given | ({"known_at": None} if self._dated_by_name else {}), self.declared.get("zone")
         )
         self.calendar: str | None = self.terms.get("calendar", self.declared.get("calendar"))
+        self.zone: str | None = self.terms.get("zone", self.declared.get("zone"))
         self.counts: Counter[str] = Counter()
+        self.how = ReadOptions()
         self.recorded: list[int] = []
         self._repeated: list[Delivery] = []
         self._ignored: dict[str, None] = {}
 
     def arrivals(self, documents: Sequence[Document], reader: Reader, symbol: str | None = None) -> Iterator[Arrival]:
         """The documents that have not been loaded already."""
-        options = ReadOptions(
+        self.how = options = ReadOptions(
             symbol=None if symbol is None else declarations.text(symbol, "symbol"),
-            daily=self.feed.kind != "bars" or self.feed.feed == "1d",
-            zone=self.terms.get("zone", self.declared.get("zone")),
+            daily=self.feed.kind != "bars" or (self.feed.feed == "1d" if self.feed.feed else None),
+            zone=self.zone or self._zone_of_datasets(symbol),
             exchange_zone=record_calendar(self.writer, self.calendar).zone if self.calendar else None,
             columns=dict(self.options.get("columns") or {}),
             decimal=self.options.get("decimal"),
             date_format=self.options.get("date_format"),
+            format=self.options.get("layout"),
         )
-        earlier = [d for d in read_deliveries(self.writer.snapshot()).feeds.get(self.feed, []) if d.live]
+        feeds = read_deliveries(self.writer.snapshot()).feeds
+        earlier = [d for name in feeds if name[:2] == self.feed[:2] for d in feeds[name] if d.live]
         by_request = {delivery.row.request_hash: at for at, delivery in enumerate(earlier)}
         progress = self.options.get("progress") or (lambda done, total: None)
         progress(0, len(documents))
@@ -94,9 +109,40 @@ class Intake:
                 self._repeated.append(earlier[at])
                 self.counts.update(skipped=1, unchanged=len(arrival.rows))
             else:
-                now = self.writer.now()
+                now, self.feed = self.writer.now(), self._feed_of(arrival)
                 yield replace(arrival, loaded_at=now, known_at=arrival.terms.get("known_at", now))
             progress(done, len(documents))
+
+    def _feed_of(self, arrival: Arrival) -> FeedName:
+        asked, said = self._asked, arrival.rows.interval
+        if asked.kind == "bars" and asked.feed and said not in (None, asked.feed):
+            raise InputError(
+                f"{arrival.title} says that its bars are of {said}, not {asked.feed}. Leave interval= out."
+            )
+        return asked._replace(feed=asked.feed or said or "1d") if asked.kind == "bars" else asked
+
+    def _zone_of_datasets(self, symbol: str | None) -> str | None:
+        """For bars whose datasets have declared zones. Intraday times can be read in any: reads put them right."""
+        if self.feed.kind != "bars":
+            return None
+        knowledge = Knowledge(self.writer.snapshot())
+        source, interval = self.feed.source, self.feed.feed or "1d"
+        if not knowledge.declarations.datasets or not (
+            declared := Declared.of(knowledge.declarations, source, interval, knowledge.identity.canonical)
+        ):
+            return None
+        identity, zones = knowledge.identity, declared.codes["zone"]
+        named = identity.holders(np.array([identity.names.symbols.get(symbol or "", 0)]), times.day_of(times.now()))
+        return labels.text(int(zones[named[0]])) or ("UTC" if zones.any() and interval != "1d" else None)
+
+    def companion(self, kind: str, arrival: Arrival, rows: Rows, source: str | None = None) -> tuple["Intake", Arrival]:
+        """For rows of another kind in the file that was last recorded. Voiding that voids them."""
+        intake = Intake(self.writer, FeedName(kind, source or self.feed.source, ""), {"note": self._note})
+        return intake, replace(arrival, rows=rows, part_of=self.recorded[-1], clock_zone=None)
+
+    @property
+    def _note(self) -> str:
+        return self.options.get("note") or f"Load {self.feed.kind} from {self.feed.source}"
 
     def _read(self, document: Document, reader: Reader, options: ReadOptions) -> Arrival:
         # A large file is hashed before it is read, so that any change after that is noticed.
@@ -116,14 +162,17 @@ class Intake:
             if name in terms and terms[name] >= times.day_of(times.now())
         }
         request = hash_values(
-            *self.feed,
+            *self._asked,
             document.name,
             content.hash,
             repr((sorted(said.items()), options, sorted(self.arguments.items()))),
         )
-        return Arrival(document.name, "file" if document.frame is None else "frame", content, rows, terms, request)
+        if rows.known_at is not None:
+            terms.setdefault("known_at", min(rows.known_at, times.now()))
+        form, zone = "file" if document.frame is None else "frame", options.zone if rows.zoneless else None
+        return Arrival(document.name, form, content, rows, terms, request, document=document, clock_zone=zone)
 
-    def register(self, arrival: Arrival, row_times: Array) -> tuple[Array, Spans]:
+    def register(self, arrival: Arrival, row_times: Array, kind: str = names.SYMBOL) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
         codes, symbols = arrival.rows.columns["symbol"], arrival.rows.symbols
         first, last = np.full(len(symbols), FOREVER), np.full(len(symbols), DAWN)
@@ -134,22 +183,24 @@ class Intake:
         first, last = np.where(first > last, DAWN, first), np.where(first > last, FOREVER, last)
         usual = "row" if self.feed.kind in ("members", "instruments") else "known_at"
         days = [np.full(len(last), times.day_of(arrival.known_at)), np.minimum(last, arrival.known_at)]
-        by_row = self.terms.get("symbols_on", self.declared.get("symbols_on", usual)) == "row"
-        ids = names.register(self.writer, names.SYMBOL, symbols, days[::-1] if by_row else days)
+        by_row = arrival.terms.get("symbols_on", self.declared.get("symbols_on", usual)) == "row"
+        ids = names.register(self.writer, kind, symbols, days[::-1] if by_row else days)
         order = np.argsort(ids)
         return ids, Spans(ids[order], first[order], last[order])
 
     def record(self, arrival: Arrival, spans: Spans = NO_SPANS, **columns: Any) -> int:
         rows = arrival.rows
+        if rows.calendar is not None:
+            record_calendar(self.writer, rows.calendar)
         own = rows.columns.get("known", np.array([NO_TIME]))
         if (given := own != NO_TIME).any():
             columns |= {"first_row_known": int(own.min(where=given, initial=FOREVER)), "last_row_known": int(own.max())}
         row = {
             **self.feed._asdict(),
             **arrival.terms,
-            **{name: getattr(arrival, name) for name in ("name", "format", "request_hash", "loaded_at")},
+            **{name: getattr(arrival, name) for name in _RECORDED},
             "layout": rows.layout,
-            "layout_basis": rows.basis,
+            **{f"layout_{name}": getattr(rows, name) for name in ("basis", "currency", "calendar")},
             "outcome": "accepted" if len(rows) else "empty",
             "complete": bool(self.arguments.get("complete")),
             "content_hash": arrival.content.hash,
@@ -163,10 +214,13 @@ class Intake:
         }
         (added,) = self.writer.add(schema.delivery, [row | columns])
         self.recorded.append(added.id)
-        self.writer.notes.append(self.options.get("note") or f"Load {self.feed.kind} from {self.feed.source}")
+        self.writer.notes.append(self._note)
         return int(added.id)
 
     def receipt(self) -> Receipt:
+        self._refuse_too_much(
+            self.counts["revised"] - self.counts["restated"] - self.counts["noise"] + self.counts.pop("omitted", 0)
+        )
         if 0 < self.counts["rows"] == self.counts["unfinished"]:
             warn("No bar had closed by its known_at, so none will be served. Check known_at=, interval= and calendar=.")
         numbers = sorted([*(delivery.id for delivery in self._repeated), *self.recorded])
@@ -174,6 +228,23 @@ class Intake:
         if self.options.get("dry_run"):
             return Receipt(None, (), ignored=tuple(self._ignored), **self.counts)
         return Receipt(commit, tuple(numbers), ignored=tuple(self._ignored), **self.counts)
+
+    def _refuse_too_much(self, revised: int) -> None:
+        most, met = self.options.get("max_revised"), self.counts["revised"] + self.counts["unchanged"]
+        if most is None:
+            return
+        if (
+            isinstance(most, bool)
+            or not isinstance(most, int | float)
+            or not most >= 0
+            or (isinstance(most, float) and most > 1)
+        ):
+            raise InputError(f"max_revised={most!r} is not a cap. Give a count such as 100, or a share such as 0.05.")
+        if revised > (most * max(met, revised) if isinstance(most, float) else most):
+            raise RefusedError(
+                f"The load would correct or withdraw {revised:,} of the {max(met, revised):,} values that it covers, "
+                f"which is over max_revised={most}. Nothing was stored. If the vendor means it, raise the cap."
+            )
 
 
 def date_in_name(name: str | None, argument: str) -> int:
@@ -188,7 +259,9 @@ def _may_be_news(same: Delivery, later: list[Delivery]) -> bool:
     """An undated file that comes back after it was replaced is the vendor changing its mind again."""
     if same.row.known_at is not None or same.row.all_rows_known:
         return False
-    return any(other.row.name == same.row.name and _overlap(same, other) for other in later)
+    return any(
+        (other.row.name, other.row.feed) == (same.row.name, same.row.feed) and _overlap(same, other) for other in later
+    )
 
 
 def _overlap(one: Delivery, other: Delivery) -> bool:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Sequence, Set
+from datetime import timedelta
+from functools import partial
 from pathlib import PurePath
 from typing import Any, Unpack
 
@@ -10,21 +12,28 @@ import pandas as pd
 import pyarrow as pa
 
 from pit import loaders, times
+from pit.arrays import NO_INTS
 from pit.errors import InputError, RefusedError
 from pit.ledger.commits import Ledger
+from pit.load import futures
 from pit.load.actions import load_actions
 from pit.load.bars import load_bars
-from pit.load.facts import Facts
+from pit.load.facts import load_records
+from pit.load.forecasts import basis_of, load_forecasts
 from pit.load.instruments import load_instruments
-from pit.load.intake import Intake
+from pit.load.intake import Arrival, Intake, Reader
 from pit.load.members import Refusal, effective_day, guard, load_members, universe_now
 from pit.load.options import Options
 from pit.load.receipt import Receipt
+from pit.load.running import run
+from pit.load.sessions import load_sessions
+from pit.load.terms import load_terms
 from pit.loaders import Document
-from pit.reference import actions, listings
+from pit.reference import contracts, rates
 from pit.reference.declarations import flag, text
 from pit.reference.deliveries import FeedName, read_deliveries
-from pit.reference.members import KIND as MEMBERS
+from pit.reference.kinds import KINDS
+from pit.reference.names import SYMBOL
 from pit.times import When
 
 
@@ -40,19 +49,18 @@ class Loader:
         *,
         source: str,
         symbol: str | None = None,
-        interval: str = "1d",
+        interval: str | None = None,
         complete: bool = False,
         **options: Unpack[Options],
     ) -> Receipt:
-        """Rows of [symbol,] time and numeric fields. If `complete`, bars missing between them are withdrawn."""
-        documents = loaders.documents(data)
+        """Rows of [symbol,] time and numeric fields. If `complete`, bars missing between them are withdrawn.
 
-        def load(intake: Intake) -> None:
-            for arrival in intake.arrivals(documents, loaders.read_bars, symbol):
-                load_bars(intake, arrival)
-
-        feed = FeedName("bars", text(source, "source"), times.interval_name(interval))
-        return self._run(load, feed, options, complete=flag(complete, "complete"))
+        Actions in the same file are loaded too. `interval` is by default the file's own, or else 1d.
+        """
+        length, complete = "" if interval is None else times.interval_name(interval), flag(complete, "complete")
+        return self._each(
+            "bars", data, loaders.read_bars, load_bars, source, symbol, options, length, complete=complete
+        )
 
     def actions(
         self,
@@ -60,7 +68,6 @@ class Loader:
         *,
         source: str,
         symbol: str | Iterable[str] | None = None,
-        refused: str | None = None,
         complete: bool = False,
         **options: Unpack[Options],
     ) -> Receipt:
@@ -74,21 +81,11 @@ class Loader:
                 for name in ([symbol] if isinstance(symbol, str) else () if symbol is None else symbol)
             }
         )
-        refused = None if refused is None else text(refused, "refused")
         nothing = data is None or (isinstance(data, list | tuple) and not data)
-        documents = loaders.documents(pa.table({"symbol": pa.array([], pa.string())}) if nothing else data)
-
-        def read(document: Document, how: loaders.ReadOptions) -> loaders.Rows:
-            # A refusal's body is kept as it came, but it is an error page, not a table.
-            return loaders.read_actions(document if refused is None else Document(None, b""), how)
-
-        def load(intake: Intake) -> None:
-            facts = Facts(intake, actions.KIND)
-            for arrival in intake.arrivals(documents, read, asked[0] if isinstance(symbol, str) else None):
-                load_actions(intake, facts, arrival, asked, refused)
-
-        feed = FeedName("actions", text(source, "source"), "")
-        return self._run(load, feed, options, complete=flag(complete, "complete"), asked=asked, refused=refused)
+        data = pa.table({"symbol": pa.array([], pa.string())}) if nothing else data
+        load, lone = partial(load_actions, asked=asked), asked[0] if isinstance(symbol, str) else None
+        said = {"complete": flag(complete, "complete"), "asked": asked}
+        return self._each("actions", data, loaders.read_actions, load, source, lone, options, "", **said)
 
     def members(
         self,
@@ -104,19 +101,23 @@ class Loader:
 
         An empty list, or one that differs too much from the last, raises RefusedError unless `accept` is set.
         """
+        if options.get("refused") is not None:
+            return self._each(
+                "members", data, loaders.read_members, load_members, source, None, options, text(universe, "universe")
+            )
         documents = _member_documents(data)
         day, accept = None if effective is None else times.day(effective, "effective"), flag(accept, "accept")
 
         def load(intake: Intake) -> None:
-            facts, before, arrivals = Facts(intake, MEMBERS), universe_now(intake), {}
+            before, arrivals = universe_now(intake), {}
             for arrival in intake.arrivals(documents, loaders.read_members):
-                load_members(intake, facts, arrival, effective_day(arrival, day, len(documents) > 1), accept)
+                load_members(intake, arrival, effective_day(arrival, day, len(documents) > 1), accept)
                 arrivals[intake.recorded[-1]] = arrival
             guard(intake, before, arrivals, accept)
 
         feed = FeedName("members", text(source, "source"), text(universe, "universe"))
         try:
-            return self._run(load, feed, options, effective=day)
+            return run(self._ledger, load, feed, options, effective=day)
         except Refusal as refusal:
             if not options.get("dry_run"):
                 self._record_refusal(refusal, feed, day)
@@ -126,24 +127,130 @@ class Loader:
             ) from None
 
     def instruments(self, data: Any, *, source: str, **options: Unpack[Options]) -> Receipt:
-        """Rows of symbol and any of id (the source's own), start, end, isin, name, exchange, currency, calendar,
-        asset_class and sector."""
+        """Rows of symbol and any of id (the source's own), start, end, and details such as isin and name."""
+        return self._each("instruments", data, loaders.read_instruments, load_instruments, source, None, options)
+
+    def rates(
+        self, data: Any, *, source: str, series: str | None = None, complete: bool = False, **options: Unpack[Options]
+    ) -> Receipt:
+        """Rows of [series,] date, value and perhaps known_at; or FRED's and ALFRED's files. No value withdraws one."""
+        load = partial(load_records, kind=rates.KIND)
+        return self._each(
+            "rates", data, loaders.read_rates, load, source, series, options, complete=flag(complete, "complete")
+        )
+
+    def terms(
+        self,
+        data: Any,
+        *,
+        source: str,
+        symbol: str | None = None,
+        instrument: str | None = None,
+        **options: Unpack[Options],
+    ) -> Receipt:
+        """A broker's dealing terms: a row for each of its symbols. `instrument` is the ticker that they are for."""
+        instrument = None if instrument is None else text(instrument, "instrument")
+        load = partial(load_terms, instrument=instrument)
+        return self._each("terms", data, loaders.read_terms, load, source, symbol, options, instrument=instrument)
+
+    def futures(self, data: Any, *, source: str, symbol: str | None = None, **options: Unpack[Options]) -> Receipt:
+        """Contracts' daily files: their bars, their observations, and the contracts that their symbols name."""
+        return self._each(
+            "bars",
+            data,
+            loaders.read_bars,
+            futures.load_daily_file,
+            source,
+            symbol,
+            options,
+            "1d",
+            complete=False,
+            futures=True,
+        )
+
+    def roots(self, data: Any, *, source: str, root: str | None = None, **options: Unpack[Options]) -> Receipt:
+        """Rows of root and any of name, exchange, currency, calendar, contract_size, tick_size and months."""
+        return self._each("roots", data, loaders.read_roots, futures.load_roots, source, root, options)
+
+    def contracts(
+        self, data: Any, *, source: str, root: str | None = None, approximate: bool = False, **options: Unpack[Options]
+    ) -> Receipt:
+        """Rows of symbol, or root and month, with any of expiry, last_trade, first_notice and a specification.
+
+        A date is the exchange's unless `approximate` is set, or its own status column says otherwise.
+        """
+        said = {"root": None if root is None else text(root, "root"), "approximate": flag(approximate, "approximate")}
+        load = partial(futures.load_contracts, **said)
+        return self._each("contracts", data, loaders.read_contracts, load, source, None, options, **said)
+
+    def observations(
+        self, data: Any, *, source: str, symbol: str | None = None, complete: bool = False, **options: Unpack[Options]
+    ) -> Receipt:
+        """Rows of [symbol,] date and any of settlement, volume and open_interest."""
+        read, load = loaders.read_observations, futures.load_observations
+        return self._each(
+            "observations", data, read, load, source, symbol, options, complete=flag(complete, "complete")
+        )
+
+    def rolls(self, data: Any, *, source: str, root: str | None = None, **options: Unpack[Options]) -> Receipt:
+        """Rows of [root,] date and contract: the one held from that day on."""
+        return self._each(
+            "rolls", data, loaders.read_rolls, partial(load_records, kind=contracts.ROLLS), source, root, options
+        )
+
+    def sessions(self, data: Any, *, source: str, **options: Unpack[Options]) -> Receipt:
+        """Closures and changed hours: rows of [calendar,] date and a status of closed, or an open and a close."""
+        return self._each(
+            "sessions", data, loaders.read_sessions, load_sessions, source, options.get("calendar"), options
+        )
+
+    def forecasts(
+        self,
+        data: Any,
+        *,
+        model: str,
+        inputs: Any,
+        symbol: str | None = None,
+        compute: str | timedelta = "0s",
+        **options: Unpack[Options],
+    ) -> Receipt:
+        """Rows of [symbol,] value and perhaps horizon and target, made from the query of bars `inputs`.
+
+        They are available from the end of its last bar, plus `lag`, plus `compute`.
+        """
+        lag = times.duration(options.get("lag") or "0s", "lag")
+        basis = basis_of(self._ledger, inputs, lag, times.duration(compute, "compute"))
+        load, model = partial(load_forecasts, basis=basis), text(model, "model")
+        return self._each(
+            "forecasts", data, loaders.read_forecasts, load, model, symbol, options, inputs=basis.seen.hash
+        )
+
+    def _each(
+        self,
+        kind: str,
+        data: Any,
+        read: Reader,
+        record: Callable[..., None],
+        source: str,
+        subject: str | None,
+        options: Options,
+        feed: str = "",
+        **arguments: Any,
+    ) -> Receipt:
+        """Read each document, and record it."""
+        if (refused := options.get("refused")) is not None:
+            asked = arguments.get("asked") or ([] if subject is None else [text(subject, "symbol")])
+            if not asked and kind != "members":
+                raise InputError("refused= needs to know what was asked for. Give symbol=, or series=.")
+            data, arguments["refused"] = b"" if data is None else data, text(refused, "refused")
+            read, record = partial(_unread, asked), _record_refused
         documents = loaders.documents(data)
 
         def load(intake: Intake) -> None:
-            facts = Facts(intake, listings.KIND)
-            for arrival in intake.arrivals(documents, loaders.read_instruments):
-                load_instruments(intake, facts, arrival)
+            for arrival in intake.arrivals(documents, read, subject):
+                record(intake, arrival=arrival)
 
-        return self._run(load, FeedName("instruments", text(source, "source"), ""), options)
-
-    def _run(self, load: Callable[[Intake], None], feed: FeedName, options: Options, **arguments: Any) -> Receipt:
-        with self._ledger.write(keep=not flag(options.get("dry_run", False), "dry_run")) as writer:
-            if writer.done_before is not None:
-                return Receipt(writer.done_before)
-            intake = Intake(writer, feed, options, **arguments)
-            load(intake)
-            return intake.receipt()
+        return run(self._ledger, load, FeedName(kind, text(source, "source"), feed), options, **arguments)
 
     def _record_refusal(self, refusal: Refusal, feed: FeedName, effective: int | None) -> None:
         def record() -> None:
@@ -154,6 +261,18 @@ class Loader:
                     intake.record(refusal.arrival, outcome="refused", reason=refusal.reason, effective=effective)
 
         self._ledger.when_written(record)
+
+
+def _unread(asked: list[str], *_: object) -> loaders.Rows:
+    """A refusal's body is kept as it came, but it is an error page, not a table."""
+    return loaders.Rows(asked, {"symbol": NO_INTS, "line": NO_INTS})
+
+
+def _record_refused(intake: Intake, arrival: Arrival) -> None:
+    names = getattr(KINDS.get(intake.feed.kind), "names", SYMBOL)
+    intake.record(
+        arrival, intake.register(arrival, NO_INTS, names)[1], outcome="refused", reason=intake.arguments["refused"]
+    )
 
 
 def _member_documents(data: Any) -> Sequence[Document]:

@@ -7,11 +7,12 @@ import numpy as np
 from pit import times
 from pit.arrays import NO_INTS, Array, distinct
 from pit.errors import InputError, PitError
-from pit.load.facts import Facts, records
+from pit.load.facts import record_facts, records
+from pit.load.instruments import load_details_of_members
 from pit.load.intake import Arrival, Intake, date_in_name
 from pit.loaders import date_in_name as any_date_in_name
 from pit.reference.knowledge import Knowledge
-from pit.reference.members import Statement, Universe, symbol_days
+from pit.reference.members import KIND, Universe, symbol_days
 from pit.times import DAWN, FOREVER, NO_TIME
 
 _GUARDED_FROM = 100
@@ -44,7 +45,7 @@ def effective_day(arrival: Arrival, effective: int | None, one_of_many: bool) ->
     return effective if effective is not None else any_date_in_name(arrival.name)
 
 
-def load_members(intake: Intake, facts: Facts, arrival: Arrival, effective: int | None, accept: bool) -> None:
+def load_members(intake: Intake, arrival: Arrival, effective: int | None, accept: bool) -> None:
     columns, role = arrival.rows.columns, _ROLES[arrival.rows.layout]
     if not len(arrival.rows) and role != "change":
         if not accept:
@@ -63,9 +64,11 @@ def load_members(intake: Intake, facts: Facts, arrival: Arrival, effective: int 
         days = columns.get("effective", np.full(len(known_day), NO_TIME if effective is None else effective))
         dates = np.where(days == NO_TIME, known_day, days)
     end = np.where(columns["end"] == NO_TIME, FOREVER, columns["end"]) if role == "range" else FOREVER
-    symbols = intake.register(arrival, symbol_days(dates, end, columns.get("change", 0)))
+    held_on = symbol_days(dates, end, columns.get("change", 0))
+    symbols = intake.register(arrival, held_on)
     values = [row | {"universe": intake.feed.feed, "role": role} for row in records(arrival, _COLUMNS[role])]
-    facts.record(arrival, values, symbols, days if role == "list" else None, effective=effective)
+    record_facts(intake, KIND, arrival, values, symbols, days if role == "list" else None, effective=effective)
+    load_details_of_members(intake, arrival, held_on)
 
 
 def universe_now(intake: Intake) -> Universe:
@@ -77,8 +80,8 @@ def guard(intake: Intake, before: Universe, arrivals: dict[int, Arrival], accept
     """Hold each new list against the one in force on its day, which may be another of the new ones."""
     statements = [each for each in universe_now(intake).statements if each.delivery in arrivals]
     previous, previous_day = NO_INTS, DAWN
-    for statement in sorted(statements, key=lambda each: (_guarded_day(each), each.known)):
-        day = _guarded_day(statement)
+    for statement in sorted(statements, key=lambda each: (each.surest_day, each.known)):
+        day = statement.surest_day
         try:
             in_force = before.on(day, FOREVER - 1)
             if in_force.listed_day > previous_day or previous_day == DAWN:
@@ -91,11 +94,6 @@ def guard(intake: Intake, before: Universe, arrivals: dict[int, Arrival], accept
         if not accept and (problem := _problem(previous, members, left)):
             raise Refusal(arrivals[statement.delivery], f"on {times.show_day(day)} {problem}")
         previous, previous_day = members, day
-
-
-def _guarded_day(statement: Statement) -> int:
-    """A list's own day. For ranges, the day that they were known: a far end may only mean "still in"."""
-    return max(statement.first_day, min(statement.last_day, times.day_of(statement.known)))
 
 
 def _problem(previous: Array, members: Array, left: int) -> str | None:

@@ -22,6 +22,7 @@ class Receipt:
     # Against the membership list in force.
     joined: int = 0
     left: int = 0
+    actions: int = 0  # that came beside bars, or that their Adj Close implies
     skipped: int = 0  # files that had been loaded already
     ignored: tuple[str, ...] = ()  # columns that were not loaded
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 from sqlalchemy import Select
 
 from pit import results, times
-from pit.arrays import Array, Columns, ranges, take
-from pit.errors import InputError, not_found
+from pit.arrays import Array, Columns, matches, take
+from pit.errors import not_found
 from pit.reference import sources
 from pit.reference.actions import KIND, TYPES
-from pit.reference.assertions import select_revisions
+from pit.reference.assertions import revision_rows, select_revisions
 from pit.reference.book import Book
 from pit.reference.calendars import Calendar
 from pit.reference.doubts import Doubt, doubted
@@ -21,11 +21,11 @@ from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.times import DAWN, FOREVER, When
 
 
-def standing(viewpoint: Viewpoint, book: Book, instruments: Array) -> Columns:
+def standing(viewpoint: Viewpoint, book: Book, instruments: Array, versions: Columns | None = None) -> Columns:
     """The instruments' actions as known at the cut-off. `asked` is the position of each row's instrument."""
-    start = book.versions["instrument"].searchsorted(instruments)
-    counts = book.versions["instrument"].searchsorted(instruments, "right") - start
-    rows = take(book.versions, ranges(start, counts)) | {"asked": np.arange(len(counts)).repeat(counts)}
+    versions = book.versions if versions is None else versions
+    at, asked = matches(versions["instrument"], instruments)
+    rows = take(versions, at) | {"asked": asked}
     knowledge, cutoff = viewpoint.knowledge, viewpoint.cutoff
     calendars = knowledge.ex_date_calendars[rows["instrument"]]
     reached = rows["ex_date"] <= knowledge.on_calendars(calendars, Calendar.reached, np.full(len(calendars), cutoff))
@@ -33,8 +33,15 @@ def standing(viewpoint: Viewpoint, book: Book, instruments: Array) -> Columns:
     return take(rows, rows["present"] & visible)
 
 
+def delistings(viewpoint: Viewpoint, book: Book, instruments: Array) -> Array:
+    """The day on which each was delisted, or FOREVER."""
+    days, rows = np.full(len(instruments), FOREVER), standing(viewpoint, book, instruments, book.delistings)
+    days[rows["asked"]] = rows["ex_date"]
+    return days
+
+
 def coverage_columns(viewpoint: Viewpoint, book: Book, instruments: Array, source: str | None = None) -> dict[str, Any]:
-    """`actions` is "loaded", "none" (asked, and there are none so far), "refused" or "never asked"."""
+    """`actions` is "loaded", "none" (asked, and there are none so far), "implied", "refused" or "never asked"."""
     chosen = book.chosen[instruments]
     if source is not None:
         chosen = np.where(chosen == book.sources.index(source), chosen, sources.NO_SOURCE)
@@ -43,6 +50,7 @@ def coverage_columns(viewpoint: Viewpoint, book: Book, instruments: Array, sourc
         status[refused[instruments] & (source in (None, name))] = "refused"
     status[chosen >= 0] = "none"
     status[(chosen >= 0) & np.isin(np.arange(len(chosen)), standing(viewpoint, book, instruments)["asked"])] = "loaded"
+    status[(chosen >= 0) & book.implied[instruments]] = "implied"
     status[chosen == sources.SEVERAL] = "several sources"
     return {
         "actions": results.texts(status),
@@ -62,10 +70,7 @@ class ActionsQuery(results.Query):
 
     def between(self, start: When | None, end: When | None = None) -> "ActionsQuery":
         """By ex-date, inclusive."""
-        first = DAWN if start is None else times.day(start, "start")
-        last = FOREVER if end is None else times.day(end, "end")
-        if last < first:
-            raise InputError(f"start={str(start)!r} is after end={str(end)!r}. Swap them.")
+        first, last = times.days_between(start, end)
         return replace(self, _first=first, _last=last)
 
     def to_arrow(self) -> pa.Table:
@@ -77,8 +82,7 @@ class ActionsQuery(results.Query):
         labels = self._chosen.labels.to_numpy(object)[rows["asked"]]
         for at in np.flatnonzero(rows["doubt"] * refuse_doubts)[:1]:
             raise doubted(Doubt(rows["doubt"][at]), labels[at], knowledge.deliveries[rows["delivery"][at]])
-        fetched = knowledge.snapshot.mirror.database.fetch(select_revisions(KIND.table, rows["revision"]))
-        revisions = list(map({row.id: row for row in fetched}.__getitem__, rows["revision"].tolist()))
+        revisions = revision_rows(knowledge.snapshot, KIND, rows["revision"])
         columns = {
             "symbol": results.texts(labels),
             "ex_date": results.dates(rows["ex_date"]),
@@ -90,10 +94,18 @@ class ActionsQuery(results.Query):
             },
             "known_at": results.moments(rows["known"]),
             "assumed": results.flags(rows["known"] > self._viewpoint.cutoff),
+            "implied": results.flags([sources.is_implied(row.source) for row in revisions]),
             "delivery": results.counts(rows["delivery"]),
             "line": results.counts(rows["line"]),
         }
         return results.to_table(columns, self._viewpoint.ref)
+
+    def of_book(self, book: Book) -> pd.DataFrame:
+        """Symbol, ex_date, type and value of those that one source's bars are adjusted for."""
+        rows = standing(self._viewpoint, book, self._chosen.instruments)
+        rows = take(rows, (rows["ex_date"] >= self._first) & (rows["ex_date"] <= self._last))
+        columns = {"symbol": self._chosen.labels[rows["asked"]], "ex_date": rows["ex_date"].view("M8[us]")}
+        return pd.DataFrame(columns | {"type": np.array(TYPES)[rows["type"]], "value": rows["value"]})
 
     def coverage(self) -> pd.DataFrame:
         """Whether each instrument's actions are loaded, are none, were refused or were never asked for."""

@@ -1,15 +1,13 @@
 """Corporate actions: every version of each that one source has delivered, in as-traded terms."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from pit.arrays import Array, Columns, firsts, join, take, where
-from pit.ledger import revisions, schema
-from pit.ledger.hashing import short_hash
+from pit.ledger.kinds import Day, Fact, Kind
 from pit.ledger.mirror import Snapshot
 from pit.reference import labels
 from pit.reference.assertions import live_assertions
@@ -23,14 +21,16 @@ from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
 TYPES = ("split", "dividend", "capital_gain", "spin_off", "delisting")
 SPLIT, DELISTING = TYPES.index("split"), TYPES.index("delisting")
+RAW = labels.code("raw")
+
 # Applies a calendar's method to each instrument's days or times.
 OnCalendars = Callable[[Callable[[Calendar, Array], Array], Array, Array], Array]
 
 
-class Action(revisions.Fact):
+class Action(Fact):
     source: str
     symbol: str
-    ex_date: int
+    ex_date: Day
     type: Literal["split", "dividend", "capital_gain", "spin_off", "delisting"]
     withdrawn: bool = False
     value: float | None = None
@@ -39,23 +39,16 @@ class Action(revisions.Fact):
     label: str | None = None  # tells apart two of one type on one date
 
 
-@lru_cache(maxsize=4096)
-def _variant(*parts: str | None) -> int:
-    return short_hash(*parts)
-
-
-KIND = revisions.Kind(
+KIND = Kind(
     "actions",
-    schema.action,
+    "action",
     Action,
     key=("source", "symbol", "ex_date", "type", "child", "label"),
+    time="ex_date",
     numbers={
-        "ex_date": (lambda fact: fact.ex_date, np.int64),
         "type": (lambda fact: TYPES.index(fact.type), np.int64),
         "value": (lambda fact: fact.value, np.float64),
-        "withdrawn": (lambda fact: fact.withdrawn, np.int64),
         "currency": (lambda fact: labels.code(fact.currency), np.int64),
-        "variant": (lambda fact: _variant(fact.type, fact.child, fact.label), np.int64),
     },
 )
 
@@ -129,17 +122,18 @@ def read_versions(
     same = ("key", "present", "currency", "doubt")
     rows = where(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
     rows["until"] = visible_until(rows["key"], rows["since"])
-    return {name: values for name, values in rows.items() if name not in ("key", "symbol", "day", "own_known")}
+    return {
+        name: values for name, values in rows.items() if name not in ("key", "symbol", "day", "own_known", "content")
+    }
 
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:
     symbols = identity.symbols_of(wanted.nonzero()[0])
     rows = live_assertions(snapshot, deliveries, KIND, [delivery.id for delivery in feed.deliveries], symbols)
-    rows["present"] = rows.pop("withdrawn") == 0
+    rows["present"], rows["ex_date"] = rows.pop("withdrawn") == 0, rows.pop("time")
     # On the day of a delisting, the ticker is already free.
     held_on = rows["ex_date"] - DAY * (rows["type"] == DELISTING)
-    dates = deliveries.dates_for_symbols(rows["delivery"], rows["known"], held_on)
-    rows["instrument"] = identity.tie(rows["symbol"], *dates)
+    rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, held_on))
     rows = where(rows, wanted[rows["instrument"]])
     rows["place"] = place = day_key(rows["instrument"], rows["ex_date"])
     variants, variant = np.unique(rows.pop("variant"), return_inverse=True)
@@ -158,7 +152,7 @@ def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars)
     terms, instrument = take(deliveries.terms, rows["delivery"]), rows["instrument"]
     splits = Splits(rows)
     moment = np.where(terms["basis_date"] == NO_TIME, rows["known"], terms["basis_date"])
-    restated = is_cash(rows) & rows["present"] & (terms["basis"] != labels.code("raw"))
+    restated = is_cash(rows) & rows["present"] & (terms["basis"] != RAW)
     through = np.where(restated, on_calendars(Calendar.reached, instrument, moment), DAWN)
     low, high = splits.between(instrument, rows["ex_date"] - DAY, through)
     undated = ~terms["dated"] & (rows["own_known"] == NO_TIME) & (high > low)

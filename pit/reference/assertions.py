@@ -4,64 +4,94 @@ The numbers that resolution needs are packed beside them, so that no read has to
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sqlalchemy import BigInteger, DateTime, Select, Table, TypeDecorator, bindparam, select, type_coerce
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, join, where
+from pit.arrays import NO_INTS, Array, Columns, distinct, join, matches, take, where
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
-from pit.ledger.mirror import Snapshot
+from pit.ledger.kinds import Kind
+from pit.ledger.mirror import Snapshot, row_type
 from pit.ledger.packing import pack, unpack
-from pit.ledger.revisions import Fact, Kind
 from pit.reference.deliveries import Deliveries
 from pit.times import NO_TIME
 
-_STORED = ("revision", "symbol", "line", "known", "day")
-_TIME_COLUMNS = ("valid_from", "valid_to", "ex_date", "known_at")
+_STORED = ("revision", "content", "symbol", "line", "known", "day")
+_IDS_PER_QUERY = 20_000
 
 
-def put_assertions(writer: Writer, kind: Kind, facts: Sequence[Fact], columns: Columns) -> bytes:
-    """`known` and `day` may be left out."""
-    absent = np.full(len(facts), NO_TIME)
-    return blobs.put_parts(writer, pack({name: columns.get(name, absent) for name in _STORED} | _numbers(kind, facts)))
+def put_assertions(writer: Writer, kind: Kind, facts: Sequence[Any], columns: Columns) -> bytes:
+    """`known` may be left out, and `day`: the date of the list that a row is in."""
+    stored = {name: columns.get(name, np.full(len(facts), NO_TIME)) for name in _STORED}
+    return blobs.put_parts(writer, pack(stored | kind.packed_numbers(facts)))
 
 
-def _numbers(kind: Kind, facts: Sequence[Fact]) -> Columns:
-    return {name: np.array(list(map(read, facts)), dtype) for name, (read, dtype) in kind.numbers.items()}
-
-
-def _every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: Kind) -> Columns:
+@dataclass(frozen=True)
+class _Asserted:
     """In the order of delivery, voided and refused ones too."""
+
+    through: int
+    rows: Columns
+
+    @cached_property
+    def by_symbol(self) -> tuple[Array, Array]:
+        order = np.argsort(self.rows["symbol"], kind="stable")
+        return order, self.rows["symbol"][order]
+
+
+def _asserted(snapshot: Snapshot, deliveries: Deliveries, kind: Kind) -> _Asserted:
     last = deliveries.last_ids.get(kind.name, 0)
 
-    def build(earlier: tuple[int, Columns] | None) -> tuple[int, Columns]:
-        if earlier is None or earlier[0] > last:
-            earlier = 0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | _numbers(kind, [])
-        rows = [d.row for d in deliveries.all[earlier[0] : last] if d.row.kind == kind.name and d.row.assertions]
+    def build(earlier: _Asserted | None) -> _Asserted:
+        if earlier is None or earlier.through > last:
+            earlier = _Asserted(0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | kind.packed_numbers([]))
+        rows = [d.row for d in deliveries.all[earlier.through : last] if d.row.kind == kind.name and d.row.assertions]
         contents = blobs.get_parts(snapshot.mirror.database, [row.assertions for row in rows])
         parts = [
             columns | {"delivery": np.full(len(columns["line"]), row.id)}
             for row, columns in zip(rows, map(unpack, contents), strict=True)
         ]
-        return last, join([earlier[1], *parts])
+        return _Asserted(last, join([earlier.rows, *parts]))
 
-    return snapshot.mirror.derived(("assertions", kind.name), last, build)[1]
+    return snapshot.mirror.derived(("assertions", kind.name), last, build)
+
+
+def every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: Kind, symbols: Array | None = None) -> Columns:
+    """Voided ones too, perhaps only of some symbols. `own_known` is the row's own time, if it had one."""
+    asserted = _asserted(snapshot, deliveries, kind)
+    rows = asserted.rows
+    if symbols is not None:
+        order, ordered = asserted.by_symbol
+        at = order[matches(ordered, distinct(symbols))[0]]
+        rows = rows if len(at) == len(order) else take(rows, np.sort(at) if len(symbols) > 1 else at)
+    return rows | {"own_known": rows["known"], "known": deliveries.known(rows["delivery"], rows["known"])}
 
 
 def live_assertions(
     snapshot: Snapshot, deliveries: Deliveries, kind: Kind, among: list[int] | None = None, symbols: Array | None = None
 ) -> Columns:
-    """Perhaps only of some deliveries, or some symbols. `own_known` is the row's own time, if it had one."""
-    columns, counts = _every_assertion(snapshot, deliveries, kind), deliveries.terms["live"]
-    if symbols is not None:
-        columns = where(columns, np.isin(columns["symbol"], symbols))
+    """Perhaps only of some deliveries, or some symbols."""
+    rows, counts = every_assertion(snapshot, deliveries, kind, symbols), deliveries.terms["live"]
     if among is not None:
         counts = counts & np.isin(np.arange(len(counts)), among)
-    columns = where(columns, counts[columns["delivery"]])
-    return columns | {"own_known": columns["known"], "known": deliveries.known(columns["delivery"], columns["known"])}
+    return where(rows, counts[rows["delivery"]])
+
+
+def revision_rows(snapshot: Snapshot, kind: Kind, revisions: Array) -> list[Any]:
+    """The ledger's row for each."""
+    if kind.small:
+        held = snapshot.shared_rows(kind.table)
+        return [held[number - 1] for number in revisions.tolist()]
+    table, wanted, found = kind.table, distinct(revisions), {}
+    for start in range(0, len(wanted), _IDS_PER_QUERY):
+        query = select(table).where(_among(table, wanted[start : start + _IDS_PER_QUERY]))
+        found.update({row[0]: row_type(table)._make(row) for row in snapshot.mirror.database.fetch(query)})
+    return list(map(found.__getitem__, revisions.tolist()))
 
 
 class _Moment(TypeDecorator[Any]):
@@ -80,6 +110,12 @@ class _Moment(TypeDecorator[Any]):
 
 def select_revisions(table: Table, revisions: Array) -> Select[Any]:
     """Resolution happens once, in NumPy; the query names the rows that it chose."""
-    columns = [type_coerce(c, _Moment).label(c.name) if c.name in _TIME_COLUMNS else c for c in table.columns]
-    ids: Any = bindparam("ids", sorted(set(revisions.tolist())), expanding=True, literal_execute=True, unique=True)
-    return select(*columns).where(table.c.id.in_(ids)).order_by(table.c.id)
+    columns = [
+        type_coerce(each, _Moment).label(each.name) if each.info.get("form") in ("day", "moment") else each
+        for each in table.columns
+    ]
+    return select(*columns).where(_among(table, distinct(revisions))).order_by(table.c.id)
+
+
+def _among(table: Table, ids: Array) -> Any:
+    return table.c.id.in_(bindparam("ids", ids.tolist(), expanding=True, literal_execute=True, unique=True))

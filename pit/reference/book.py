@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Columns, Each, firsts, grown, lasts, mix, pick, ranges, take, where
+from pit.arrays import NO_INTS, Array, Columns, Each, firsts, grown, lasts, matches, mix, pick, take, where
 from pit.reference import labels
-from pit.reference.actions import Splits, is_cash, is_latest
+from pit.reference.actions import DELISTING, Splits, is_cash, is_latest
 from pit.reference.resolve import day_key, key_owner
+from pit.reference.sources import is_implied
 from pit.times import DAWN, FOREVER
 
 # The major currency of each minor unit, of which there are a hundred.
@@ -52,6 +53,15 @@ class Book:
         return self._read(np.ones(len(self.chosen), bool))
 
     @cached_property
+    def implied(self) -> Array:
+        """The instruments whose only actions are the cash that adjusted closes imply."""
+        return np.isin(self.chosen, [at for at, name in enumerate(self.sources) if is_implied(name)])
+
+    @cached_property
+    def delistings(self) -> Columns:
+        return take(self._awkward, self._awkward["type"] == DELISTING)
+
+    @cached_property
     def _hashes(self) -> list[Array]:
         return [np.concatenate([[0], self._events[name].cumsum()]) for name in ("split_hash", "cash_hash")]
 
@@ -90,11 +100,8 @@ class Book:
 
     def cash_versions(self, versions: Columns, events: Array, cutoff: Each) -> tuple[Array, Columns]:
         """The cash actions that stand at the cut-off, and the position in `events` of each."""
-        places = versions["place"]
-        start = places.searchsorted(self.keys[events])
-        counts = places.searchsorted(self.keys[events], "right") - start
-        rows, owner = take(versions, ranges(start, counts)), np.arange(len(events)).repeat(counts)
-        cutoff = pick(cutoff, owner)
+        at, owner = matches(versions["place"], self.keys[events])
+        rows, cutoff = take(versions, at), pick(cutoff, owner)
         standing = is_cash(rows) & rows["present"] & (rows["since"] <= cutoff) & (cutoff < rows["until"])
         return owner[standing], take(rows, standing)
 
@@ -169,14 +176,16 @@ def conversions(paid_in: Array, priced_in: Array) -> Array:
     factors = np.ones(len(paid_in))
     differ = (paid_in != 0) & (priced_in != 0) & (paid_in != priced_in)
     for paid, priced in set(zip(paid_in[differ].tolist(), priced_in[differ].tolist(), strict=True)):
-        (paid_major, paid_units), (priced_major, priced_units) = _major(paid), _major(priced)
+        (paid_major, paid_units), (priced_major, priced_units) = (
+            major_currency(str(labels.text(each))) for each in (paid, priced)
+        )
         factors[(paid_in == paid) & (priced_in == priced)] = (
             priced_units / paid_units if paid_major == priced_major else np.nan
         )
     return factors
 
 
-def _major(code: int) -> tuple[str, int]:
-    name = str(labels.text(code))
+def major_currency(name: str) -> tuple[str, int]:
+    """And how many of these units make one of it."""
     minor = _MINOR_UNITS.get(name) or _MINOR_UNITS.get(name.upper())
     return (minor, 100) if minor else (name.upper(), 1)

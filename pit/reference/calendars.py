@@ -1,47 +1,57 @@
-"""Trading calendars. The ledger records their sessions, so a library upgrade cannot change a pinned answer."""
+"""A trading calendar: each day's hours, and what follows from them for bars."""
 
-from functools import cache, cached_property
-from importlib.metadata import version
-from typing import Any
+from collections.abc import Mapping
+from datetime import time
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from pit import times
 from pit.arrays import NO_INTS, Array, Columns
-from pit.errors import InputError, not_found
-from pit.ledger import blobs, schema
-from pit.ledger.commits import Writer
+from pit.errors import InputError
 from pit.ledger.hashing import hash_bytes, short_hash
-from pit.ledger.mirror import Snapshot
-from pit.ledger.packing import pack, unpack
-from pit.times import DAY, NO_TIME
+from pit.ledger.packing import pack
+from pit.times import DAY, NO_TIME, SECOND
 
-_FIRST_YEAR = 1990  # unless the data starts earlier
-USUAL_START = times.day(f"{_FIRST_YEAR}-01-01", "start")
-_YEARS_AHEAD = 3
-_PER_DAY = ("start", "open", "close", "break_start", "break_end")
+HOURS = ("open", "close", "break_start", "break_end")
+# `announced` is when a closure that no rule foresaw became known, or DAWN if that is not known.
+_PER_DAY = ("start", *HOURS, "announced", "unconfirmed")
 
 
 class Calendar:
     """Beyond its bounds nothing is known, and days are plain UTC days. So are all the days of `NO_CALENDAR`."""
 
-    def __init__(self, name: str | None, zone: str | None, first_day: int, per_day: Columns) -> None:
-        self.name, self.zone, self.first_day, self._per_day = name, zone, first_day, per_day
+    def __init__(
+        self, name: str | None, canonical: str | None, zone: str | None, first_day: int, per_day: Columns
+    ) -> None:
+        self.canonical = canonical  # XNYS, for its alias NYSE
+        self.name, self.zone, self.first_day, self.per_day = name, zone, first_day, per_day
         self._count = len(per_day["open"])
         self.end_day = first_day + self._count * DAY
 
     @cached_property
     def fingerprint(self) -> int:
-        return short_hash(self.first_day, hash_bytes(pack(self._per_day)))
+        return short_hash(self.first_day, hash_bytes(pack(self.per_day)))
 
     def _of_days(self, name: str, days: Array, otherwise: int) -> Array:
         """Each day's open, close or start; where it has none, the day's own start plus `otherwise`."""
         if not self._count:
             return days + otherwise
         at = (days - self.first_day) // DAY
-        found = self._per_day[name].take(at, mode="clip")
+        found = self.per_day[name].take(at, mode="clip")
         return np.where((found == NO_TIME) | (at < 0) | (at >= self._count), days + otherwise, found)
+
+    def hours(self, days: Array) -> Columns:
+        """NO_TIME where there is no session, or none is known."""
+        at = (days - self.first_day) // DAY
+        inside = (at >= 0) & (at < self._count)
+        return {name: np.where(inside, each.take(at, mode="clip"), NO_TIME) for name, each in self.per_day.items()}
+
+    def unknown(self, day: int, fix: str) -> InputError:
+        return InputError(
+            f"Whether {self.name} traded on {times.show_day(day)} is unknown: its calendar runs from "
+            f"{times.show_day(self.first_day)} to {times.show_day(self.end_day - DAY)}. {fix}"
+        )
 
     def opens(self, days: Array) -> Array:
         return self._of_days("open", days, 0)
@@ -111,7 +121,7 @@ class Calendar:
 
     @cached_property
     def _sessions(self) -> Array:
-        return self.first_day + DAY * np.flatnonzero(self._per_day["open"] != NO_TIME)
+        return self.first_day + DAY * np.flatnonzero(self.per_day["open"] != NO_TIME)
 
     def slots(self, first_day: int, last_day: int, length: int) -> Array:
         """The label of every bar that the sessions between two days should have."""
@@ -127,83 +137,32 @@ class Calendar:
         return labels
 
 
-NO_CALENDAR = Calendar(None, None, 0, dict.fromkeys(_PER_DAY, NO_INTS))
+NO_CALENDAR = Calendar(None, None, None, 0, dict.fromkeys(_PER_DAY, NO_INTS))
 
 
-def recorded_calendar(snapshot: Snapshot, name: str) -> Calendar | None:
-    row = _last_record(snapshot, name)
-
-    def build(_: object) -> Calendar:
-        (content,) = blobs.get_parts(snapshot.mirror.database, [row.sessions])
-        return Calendar(name, row.zone, row.first_day, unpack(content))
-
-    return None if row is None else snapshot.mirror.derived(("calendar", name), row.sessions, build)
-
-
-def calendar_for(snapshot: Snapshot, name: str, earliest: int) -> Calendar:
-    """The ledger's record, if it has one that goes back far enough; else the library's."""
-    if (recorded := recorded_calendar(snapshot, name)) and recorded.first_day <= earliest:
-        return recorded
-    return library_calendar(name, min(_FIRST_YEAR, times.to_datetime(earliest).year), _this_year() + _YEARS_AHEAD)
+def with_hours(name: str | None, canonical: str | None, zone: str, first_day: int, per_day: Columns) -> Calendar:
+    """Works out when each day starts, and drops any break that its session does not reach."""
+    opens = per_day["open"]
+    midnights = times.from_clock(first_day + DAY * np.arange(len(opens)), zone)
+    outside = (per_day["break_start"] < opens) | (per_day["break_end"] > per_day["close"])
+    per_day = per_day | {name: np.where(outside, NO_TIME, per_day[name]) for name in ("break_start", "break_end")}
+    per_day["start"] = np.where(opens == NO_TIME, midnights, np.minimum(midnights, opens))
+    return Calendar(name, canonical, zone, first_day, {name: per_day[name] for name in _PER_DAY})
 
 
-def _this_year() -> int:
-    return times.to_datetime(times.now()).year
+def local_moments(days: Array, clocks: Mapping[str, time | None], zone: str, open_zone: str | None = None) -> Columns:
+    """Each day's hours. A close at 00:00 ends its day, and whatever is not before the close is the day before's."""
+
+    def on(name: str, day: Array) -> Array:
+        if (clock := clocks[name]) is None:
+            return np.full(len(day), NO_TIME)
+        offset = ((clock.hour * 60 + clock.minute) * 60 + clock.second) * SECOND
+        return times.from_clock(day + offset, open_zone if name == "open" and open_zone else zone)
+
+    close = on("close", days + DAY * (clocks["close"] == time.min))
+    others = {name: np.where(on(name, days) >= close, on(name, days - DAY), on(name, days)) for name in HOURS}
+    return others | {"close": close}
 
 
-def record_calendar(writer: Writer, name: str, earliest: int | None = None) -> Calendar:
-    """Make sure that the ledger has this calendar, from a day on and for a year ahead if the library has it."""
-    row = _last_record(writer.snapshot(), name)
-    this_year = _this_year()
-    years = [times.to_datetime(day).year for day in (earliest, row.first_day if row else None) if day is not None]
-    first_year = min([_FIRST_YEAR, *years])
-    wanted = f"{_library_version()} {first_year} {this_year + _YEARS_AHEAD}"
-    if row is None or _supersedes(wanted, row.version):
-        calendar = library_calendar(name, first_year, this_year + _YEARS_AHEAD)
-        bounds = {"first_day": calendar.first_day, "last_day": calendar.end_day - DAY}
-        sessions = blobs.put_parts(writer, pack(calendar._per_day))
-        writer.add(
-            schema.calendar, [{"name": name, "version": wanted, "zone": calendar.zone, "sessions": sessions, **bounds}]
-        )
-    return recorded_calendar(writer.snapshot(), name) or NO_CALENDAR
-
-
-def _supersedes(wanted: str, recorded: str) -> bool:
-    """Each is a library version, a first year and a last. An older library never replaces a newer one's record."""
-    (new_library, new_first, new_last), (library, first, last) = wanted.split(), recorded.split()
-    newer = [[int(part) for part in text.split(".") if part.isdigit()] for text in (new_library, library)]
-    return newer[0] > newer[1] or new_first < first or int(new_last) - int(last) >= _YEARS_AHEAD - 1
-
-
-def _last_record(snapshot: Snapshot, name: str) -> Any:
-    return next((row for row in reversed(snapshot.rows(schema.calendar)) if row.name == name), None)
-
-
-@cache
-def _library_version() -> str:
-    return version("exchange-calendars")
-
-
-@cache
-def library_calendar(name: str, first_year: int, last_year: int) -> Calendar:
-    import exchange_calendars  # slow, and a store that has its calendars does not need it
-
-    if name not in exchange_calendars.get_calendar_names():
-        raise InputError(str(not_found("calendar", name, exchange_calendars.get_calendar_names(), "XNYS is one.")))
-    # Its default bounds move with the date, so pass our own, within those that the calendar can have.
-    kind = type(exchange_calendars.get_calendar(name, start="2022-01-03", end="2022-01-31"))
-    start = max(pd.Timestamp(max(first_year, 1800), 1, 1), kind.bound_min() or pd.Timestamp.min)
-    end = min(pd.Timestamp(last_year, 12, 31), kind.bound_max() or pd.Timestamp.max)
-    source = kind(start=start, end=end)
-    days = pd.date_range(start, end)
-    schedule = source.schedule.reindex(days)
-    per_day = {column: _microseconds(pd.to_datetime(schedule[column], utc=True)) for column in _PER_DAY[1:]}
-    midnights = _microseconds(
-        days.tz_localize(source.tz, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
-    )
-    starts = np.where(per_day["open"] == NO_TIME, midnights, np.minimum(midnights, per_day["open"]))
-    return Calendar(name, str(source.tz), times.from_datetime(start.date()), {"start": starts, **per_day})
-
-
-def _microseconds(moments: Any) -> Array:
-    return pd.DatetimeIndex(moments).tz_convert(None).to_numpy().astype("M8[us]").view(np.int64)
+def on_clock(moment: int, zone: str) -> time | None:
+    return None if moment == NO_TIME else times.to_datetime(moment).astimezone(times.zone_named(zone)).time()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from pit import times
-from pit.reference.listings import Listed, anchor_day, holder_of, is_dated, span
+from pit.reference.listings import Listed, anchor_day, is_dated, span
 from pit.times import DAWN, FOREVER
 
 
@@ -87,7 +87,6 @@ def ticker_history(listings: list[Listed]) -> list[tuple[int, Listed]]:
     claims = [
         (start, listed)
         for listed in listings
-        if holder_of(listed.row)
         for start in ([span(listed.row)[0]] if is_dated(listed.row) else listed.claimed)
     ]
     history: list[tuple[int, Listed]] = []

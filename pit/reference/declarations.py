@@ -1,26 +1,32 @@
-"""What curators have said of deliveries and sources, and their names for commits. The last word at a pin holds."""
+"""What curators have said of deliveries, sources and datasets, and what they named. The last word holds."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from numbers import Integral
 from typing import Any, Literal
 
 from pit import times
 from pit.errors import InputError, some
-from pit.ledger import revisions, schema
+from pit.ledger import revisions
 from pit.ledger.commits import Writer
+from pit.ledger.kinds import Fact, Kind
 from pit.ledger.mirror import Snapshot
 
+ALL = 1 << 40  # as a count
 BASES = ("raw", "split", "total")
 
 
-class Declaration(revisions.Fact):
-    about: Literal["delivery", "source", "tag"]
+class Declaration(Fact):
+    about: Literal["delivery", "source", "dataset", "tag", "calendar", "continuous", "library", "subscription"]
     subject: str
     name: str
     value: str | None  # None takes it back
 
 
-KIND = revisions.Kind("declarations", schema.declaration, Declaration, key=("about", "subject", "name"))
+KIND = Kind("declarations", "declaration", Declaration, key=("about", "subject", "name"), subject="subject", small=True)
 
 
 def one_of(*allowed: Any) -> Callable[[Any, str], Any]:
@@ -41,13 +47,19 @@ def text(value: Any, name: str) -> str:
     return value.strip()
 
 
+def positive(count: Any, name: str) -> int:
+    if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
+        raise InputError(f"{name}({count!r}) needs a whole number above zero.")
+    return min(int(count), ALL)
+
+
 def _priority(value: Any, name: str) -> int:
     if type(value) is not int or value < 0:
         raise InputError(f"{name}={value!r} is not a rank. Give a whole number: the lowest is the first choice.")
     return value
 
 
-_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "basis": one_of(*BASES),
     "backfill": flag,
     "lag": times.duration,
@@ -65,7 +77,7 @@ _READERS["backfill"] = "True".__eq__
 def checked(terms: Mapping[str, Any], zone: str | None = None) -> dict[str, Any]:
     """The terms that were given, as the ledger keeps them. `zone` is the source's, for times that have none."""
     given = {name: value for name, value in terms.items() if value is not None}
-    result = {name: _CHECKS[name](value, name) for name, value in given.items() if name not in _TIMES}
+    result = {name: CHECKS[name](value, name) for name, value in given.items() if name not in _TIMES}
     return result | {name: times.past(given[name], name, result.get("zone", zone)) for name in _TIMES if name in given}
 
 
@@ -81,6 +93,15 @@ class Declarations:
     def tags(self) -> dict[str, int]:
         return {subject: terms["commit"] for (about, subject), terms in self.said.items() if about == "tag"}
 
+    @cached_property
+    def datasets(self) -> list[tuple[list[Any], dict[str, Any]]]:
+        """Each one's source, interval and instrument, with its terms."""
+        return [(json.loads(subject), terms) for (about, subject), terms in self.said.items() if about == "dataset"]
+
+    @cached_property
+    def continuous(self) -> dict[str, str]:
+        return {subject: terms["rules"] for (about, subject), terms in self.said.items() if about == "continuous"}
+
     def priority(self, source: str) -> float:
         return float(self.of("source", source).get("priority", "inf"))
 
@@ -88,7 +109,7 @@ class Declarations:
 def read_declarations(snapshot: Snapshot) -> Declarations:
     def build(_: object) -> Declarations:
         said: dict[tuple[str, str], dict[str, Any]] = {}
-        last = revisions.keys(snapshot, KIND).last
+        last = {(row.about, row.subject, row.name): row for row in snapshot.rows(KIND.table)}
         for row in last.values():
             if row.value is not None:
                 said.setdefault((row.about, row.subject), {})[row.name] = _READERS.get(row.name, str)(row.value)
@@ -99,12 +120,17 @@ def read_declarations(snapshot: Snapshot) -> Declarations:
 
 
 def declare(writer: Writer, about: str, subject: object, terms: Mapping[str, Any]) -> None:
-    facts = [
-        KIND.fact(about, {"about": about, "subject": str(subject), "name": name, "value": _written(value)})
-        for name, value in terms.items()
-    ]
+    rows = [{"about": about, "subject": str(subject), "name": name, "value": _written(terms[name])} for name in terms]
+    facts = KIND.facts(rows, lambda _: about)
     revisions.append(writer, KIND, facts, [writer.now()] * len(facts), None)
 
 
 def _written(value: Any) -> str | None:
     return None if value is None else str(value)
+
+
+def shown(name: str, value: str | None) -> str | None:
+    """A stored value as a person would have written it."""
+    if value is None or name not in (*_TIMES, "lag"):
+        return value
+    return str(timedelta(microseconds=int(value))) if name == "lag" else times.show(int(value))

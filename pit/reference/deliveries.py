@@ -1,7 +1,9 @@
 """Deliveries as they stand at a pin, with every declaration applied."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from pit.reference.resolve import NEVER_ASSUMED
 from pit.times import NO_TIME
 
 _TERMS = ("known_at", "basis", "basis_date", "zone", "calendar", "currency", "backfill", "lag", "symbols_on")
+_OF_THE_FILE = ("void", "known_at", "backfill")  # these hold for all that came in one file
 _ONLY_FOR_EARLIER = ("known_at", "basis_date")  # or tomorrow's delivery would be backdated
 
 
@@ -55,10 +58,12 @@ class Delivery:
     known_at: int
     dated: bool  # whether anyone said when it was known, or its basis date
     basis: str | None
+    own_basis: bool  # whether that was said of this very delivery
     basis_date: int | None
     calendar: str | None
     currency: str | None
     lag: int  # NEVER_ASSUMED if it may not be backfilled
+    lagged: bool  # whether anyone declared a lag
     by_row_date: bool  # whether a symbol means its holder on the row's date first
     void: str | None  # the reason
 
@@ -84,7 +89,7 @@ class Delivery:
 
     @property
     def fingerprint(self) -> int:
-        terms = (self.known_at, self.dated, self.basis, self.basis_date, self.lag, self.by_row_date)
+        terms = (self.known_at, self.dated, self.basis, self.own_basis, self.basis_date, self.lag, self.by_row_date)
         return short_hash(self.id, self.row.commit, self.row.loaded_at, self.row.content_hash, *terms)
 
     def __str__(self) -> str:
@@ -93,35 +98,42 @@ class Delivery:
 
 def settled(row: Any, declarations: Declarations) -> Delivery:
     """A declaration on the delivery beats its load's arguments, which beat its source's, which beat its layout."""
-    terms = {"basis": row.layout_basis}
+    terms = {name: getattr(row, f"layout_{name}") for name in ("basis", "currency", "calendar")}
     for name, value in declarations.of("source", row.source).items():
         if name not in _ONLY_FOR_EARLIER or declarations.commits["source", row.source, name] >= row.commit:
             terms[name] = value
     terms |= {name: value for name in _TERMS if (value := getattr(row, name)) is not None}
+    terms |= {name: value for name, value in declarations.of("delivery", row.part_of).items() if name in _OF_THE_FILE}
     terms |= declarations.of("delivery", row.id)
     return Delivery(
         row,
         known_at=terms.get("known_at", row.last_row_known if row.all_rows_known else row.loaded_at),
         dated="known_at" in terms or "basis_date" in terms,
         basis=terms["basis"],
+        own_basis=row.basis is not None or "basis" in declarations.of("delivery", row.id),
         basis_date=terms.get("basis_date"),
         calendar=terms.get("calendar"),
         currency=terms.get("currency"),
         lag=terms.get("lag", 0) if terms.get("backfill", True) else NEVER_ASSUMED,
+        lagged="lag" in terms,
         by_row_date=terms.get("symbols_on", "row" if row.kind == "members" else "known_at") == "row",
         void=terms.get("void"),
     )
 
 
+_TERM_COLUMNS: dict[str, tuple[Callable[[Delivery], Any], type]] = {
+    **{name: (attrgetter(name), np.int64) for name in ("known_at", "lag")},
+    **{name: (attrgetter(name), bool) for name in ("dated", "lagged", "own_basis", "by_row_date", "live")},
+    "source": (lambda delivery: labels.code(delivery.row.source), np.int64),
+    "basis": (lambda delivery: labels.code(delivery.basis), np.int64),
+    "basis_date": (lambda delivery: _or_none(delivery.basis_date), np.int64),
+    "clock_zone": (lambda delivery: labels.code(delivery.row.clock_zone), np.int64),
+}
+
+
 def term_columns(deliveries: list[Delivery]) -> Columns:
     """Their terms, to be looked up a column at a time."""
-    rows = [
-        (d.known_at, d.dated, labels.code(d.basis), _or_none(d.basis_date), d.lag, d.by_row_date, d.live)
-        for d in deliveries
-    ]
-    names = ("known_at", "dated", "basis", "basis_date", "lag", "by_row_date", "live")
-    columns = dict(zip(names, np.array(rows, np.int64).reshape(-1, len(names)).T, strict=True))
-    return columns | {name: columns[name].astype(bool) for name in ("dated", "by_row_date", "live")}
+    return {name: np.array(list(map(read, deliveries)), dtype) for name, (read, dtype) in _TERM_COLUMNS.items()}
 
 
 def _or_none(moment: int | None) -> int:
@@ -160,10 +172,21 @@ class Deliveries:
         known: Array = self.terms["known_at"][delivery]
         return known if own is None else np.where(own == NO_TIME, known, own)
 
-    def dates_for_symbols(self, delivery: Array, known: Array, row_days: Array) -> tuple[Array, Array]:
-        """The date on which each row's symbol is looked up, and the date to fall back on."""
-        by_row, known_days = self.terms["by_row_date"][delivery], known // times.DAY * times.DAY
-        return np.where(by_row, row_days, known_days), np.where(by_row, known_days, row_days)
+    def days_for_symbols(self, rows: Columns, row_days: Array) -> tuple[Array, Array, Array]:
+        """The two dates on which each row's symbol can be looked up, and whether the row's own comes first."""
+        return row_days, rows["known"] // times.DAY * times.DAY, self.terms["by_row_date"][rows["delivery"]]
+
+    def complete(self, kind: str) -> list[list[Delivery]]:
+        """Each source's complete deliveries, if it has any."""
+        return self._complete.get(kind, [])
+
+    @cached_property
+    def _complete(self) -> dict[str, list[list[Delivery]]]:
+        found: dict[str, list[list[Delivery]]] = {}
+        for name, deliveries in self.feeds.items():
+            if complete := [each for each in deliveries if each.row.complete and each.live]:
+                found.setdefault(name.kind, []).append(complete)
+        return found
 
 
 def read_deliveries(snapshot: Snapshot) -> Deliveries:

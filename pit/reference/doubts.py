@@ -39,8 +39,8 @@ def doubted(doubt: Doubt, ticker: str, delivery: Delivery) -> LevelError:
         Doubt.BAD_CASH: f"is restated for cash that cannot be right. See `pit actions {shlex.quote(ticker)}`; "
         f"correct the action with `{load}`",
         Doubt.NO_ACTIONS: f"{'is restated' if delivery.basis else 'has no declared basis'}, and its actions were never "
-        f"loaded, so as-traded prices are unknown. Load them, even if there are none: `{load}`. If it is as traded, "
-        f"say so: `{declare} --basis raw`",
+        f"loaded up to its date, so as-traded prices are unknown. Load them, even if there are none: `{load}`. "
+        f"If it is as traded, say so: `{declare} --basis raw`",
     }
     return LevelError(f"{ticker}: {delivery} {problem[doubt]}.")
 

@@ -3,18 +3,31 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import Select
 
 from pit import results, times
+from pit.arrays import Array
+from pit.reference import labels
+from pit.reference.action_query import delistings
 from pit.reference.claims import ticker_history
-from pit.reference.listings import DETAILS, KIND, is_dated, span
+from pit.reference.kept import provenance
+from pit.reference.listings import DETAILS, KIND
 from pit.reference.universe_query import select_ranges
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.times import DAWN, FOREVER
+
+_LOG = {"symbol": "text", "id": "int", "field": "text", "date": "day", "old": "text", "new": "text"} | {
+    "source": "text",
+    "known_at": "moment",
+    "delivery": "int",
+}
 
 
 class Tenure(NamedTuple):
@@ -35,21 +48,41 @@ class Instrument:
     calendar: str | None
     asset_class: str | None
     sector: str | None
+    tick_size: float | None
+    contract_size: float | None
+    price_multiplier: float | None
+    listed: date | None
+    delisted: date | None
+    assumed: bool  # whether any detail comes from a delivery that was known only later
+
+
+def records_of(viewpoint: Viewpoint, instruments: Array) -> dict[str, list[Any]]:
+    """Each detail of each instrument. What its listings do not say, its bars or its actions may."""
+    knowledge, cutoff = viewpoint.knowledge, viewpoint.cutoff
+    records = [knowledge.details.record(instrument, cutoff) for instrument in instruments.tolist()]
+    columns = {name: [each[name].new if name in each else None for each in records] for name in DETAILS}
+    for name in ("calendar", "currency"):
+        stated = map(labels.text, knowledge.stated(name, instruments).tolist())
+        columns[name] = [own or other for own, other in zip(columns[name], stated, strict=True)]
+    if knowledge.feeds("actions"):
+        ended = delistings(viewpoint, knowledge.book(None), instruments).tolist()
+        columns["delisted"] = [
+            other if own is None else own for own, other in zip(columns["delisted"], ended, strict=True)
+        ]
+    return columns | {"assumed": [any(change.by.known > cutoff for change in each.values()) for each in records]}
 
 
 def describe(viewpoint: Viewpoint, instrument: int) -> Instrument:
-    knowledge, cutoff = viewpoint.knowledge, viewpoint.cutoff
-    details = knowledge.identity.details(instrument, cutoff)
-    for name in ("calendar", "currency"):
-        details[name] = details[name] or knowledge.stated(name, instrument)
+    identity, instruments = viewpoint.knowledge.identity, np.array([instrument])
+    details = {name: values[0] for name, values in records_of(viewpoint, instruments).items()}
+    details |= {name: None if details[name] is None else _date(details[name]) for name in ("listed", "delisted")}
     tenures = set()
-    for start, listed in ticker_history(knowledge.identity.listings.get(instrument, [])):
+    for start, end, symbol, announced in identity.namings(instrument):
         # A date that is still to come is shown only if it had been announced.
-        horizon = FOREVER if is_dated(listed.row) and listed.known[-1] <= cutoff else viewpoint.day
-        end = span(listed.row)[1]
+        horizon = FOREVER if announced <= viewpoint.cutoff else viewpoint.day
         if start <= horizon:
-            tenures.add((start, end if end <= horizon else FOREVER, listed.row.symbol))
-    ticker = viewpoint.labels(np.array([instrument]))[0]
+            tenures.add((start, end if end <= horizon else FOREVER, identity.names.texts[symbol]))
+    ticker = viewpoint.labels(instruments)[0]
     symbols = [Tenure(symbol, _date(start), _date(end)) for start, end, symbol in sorted(tenures)]
     return Instrument(instrument, ticker, tuple(symbols or [Tenure(ticker, None, None)]), **details)
 
@@ -64,20 +97,62 @@ class InstrumentsQuery(results.Query):
     _chosen: Chosen
 
     def to_arrow(self) -> pa.Table:
-        found = [describe(self._viewpoint, instrument) for instrument in self._chosen.instruments.tolist()]
         columns = {"symbol": results.texts(self._chosen.labels), "id": results.counts(self._chosen.instruments)}
-        columns |= {name: results.texts([getattr(each, name) for each in found]) for name in DETAILS}
+        for name, values in records_of(self._viewpoint, self._chosen.instruments).items():
+            columns[name] = results.typed(KIND.forms.get(name, ("bool",))[0], values)
         return results.to_table(columns, self._viewpoint.ref)
+
+    def history(self) -> pd.DataFrame:
+        """The change log: a row for each real change of a detail or a ticker, with its old and new value as text."""
+        return results.to_frame(self._log(first_values=False)[0])
+
+    def trace(self) -> pd.DataFrame:
+        """The same with each detail's first value too, and the file and line of each."""
+        table, lines = self._log(first_values=True)
+        delivered = pc.is_valid(table["delivery"])
+        table, lines = table.filter(delivered), lines[delivered.to_numpy()]
+        origins = provenance(self._viewpoint.knowledge, table["delivery"].to_numpy(), lines)
+        columns = {name: table[name] for name in table.column_names} | origins
+        return results.to_frame(results.to_table(columns, self._viewpoint.ref))
+
+    def _log(self, first_values: bool) -> tuple[pa.Table, Array]:
+        viewpoint, knowledge, rows = self._viewpoint, self._viewpoint.knowledge, list[tuple[Any, ...]]()
+        for label, instrument in zip(self._chosen.labels, self._chosen.instruments.tolist(), strict=True):
+            own: list[tuple[Any, ...]] = [
+                (
+                    label,
+                    instrument,
+                    name,
+                    by.date,
+                    *(KIND.shown(name, value) for value in values),
+                    by.row.source,
+                    by.known,
+                    by.delivery,
+                    by.line,
+                )
+                for name, *values, by in knowledge.details.changes(instrument, viewpoint.cutoff)
+                if first_values or values[0] is not None
+            ]
+            texts = knowledge.identity.names.texts
+            own += [
+                (label, instrument, "symbol", new.start, texts[old.symbol], texts[new.symbol], None, None, None, 0)
+                for old, new in pairwise(knowledge.identity.namings(instrument))
+                if old.symbol != new.symbol and DAWN < new.start <= viewpoint.day
+            ]
+            rows += sorted(own, key=lambda row: row[3])
+        values = list(zip(*rows, strict=True)) or [()] * (len(_LOG) + 1)
+        columns = {name: results.typed(form, each) for (name, form), each in zip(_LOG.items(), values, strict=False)}
+        return results.to_table(columns, viewpoint.ref), np.array(values[-1], np.int64)
 
     def select(self) -> Select[Any]:
         """The ledger's rows that list these instruments, as a SQLAlchemy query."""
-        cutoff, revisions = self._viewpoint.cutoff, {}
+        knowledge, cutoff, revisions = self._viewpoint.knowledge, self._viewpoint.cutoff, dict[int, int]()
         for instrument in self._chosen.instruments.tolist():
-            listings = self._viewpoint.knowledge.identity.listings.get(instrument, [])
-            begun = [listed for listed in listings if span(listed.row)[0] <= cutoff]
-            shown = [listed for listed in begun if listed.known[0] <= cutoff]
-            shown += [listed for start, listed in ticker_history(listings) if start <= cutoff]
-            for listed in shown or begun[:1]:
+            revisions |= {
+                each.by.row.id: each.by.known for each in knowledge.details.record(instrument, cutoff).values()
+            }
+            history = ticker_history(knowledge.identity.listings.get(instrument, []))
+            for listed in (listed for start, listed in history if start <= cutoff):
                 at = max(0, bisect_right(listed.known, cutoff) - 1)
                 revisions[listed.rows[at].id] = listed.known[at]
         return select_ranges(KIND.table, revisions, self._viewpoint)

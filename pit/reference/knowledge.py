@@ -11,28 +11,32 @@ from pit.arrays import Array, Columns, distinct, join, mix, take
 from pit.errors import not_found
 from pit.ledger import schema
 from pit.ledger.mirror import Snapshot
-from pit.reference import actions, labels, listings, sources
+from pit.reference import actions, labels, listings, sessions, sources
 from pit.reference.actions import read_versions
 from pit.reference.assertions import live_assertions
 from pit.reference.book import Book
-from pit.reference.calendars import NO_CALENDAR, Calendar, recorded_calendar
+from pit.reference.calendar_records import recorded_calendar
+from pit.reference.calendars import NO_CALENDAR, Calendar
+from pit.reference.datasets import Declared
 from pit.reference.declarations import read_declarations
 from pit.reference.deliveries import FeedName, read_deliveries
+from pit.reference.details import Details
 from pit.reference.feeds import Feed, summed
 from pit.reference.identity import Identity
-from pit.reference.listings import read_listings
+from pit.reference.links import read_links
+from pit.reference.listings import read_claims, standing_assertions
 from pit.reference.lookup import Lookup
 from pit.reference.members import Universe
 from pit.reference.names import read_names
 from pit.times import DAWN, FOREVER
 
 T = TypeVar("T")
-_DATED_KINDS = (listings.KIND, actions.KIND)
+_DATED_KINDS = (listings.KIND, actions.KIND, sessions.KIND)
 
 
 class Knowledge:
-    """With `backfill=False`, identity and splits depend on the cut-off too. `horizons` then has, for each of those
-    kinds, the last time up to the cut-off at which anything became known, so that many cut-offs share the work."""
+    """With `backfill=False`, identity, splits and calendars depend on the cut-off too. `horizons` then has, for each of
+    those kinds, the last time up to the cut-off at which anything became known, so that cut-offs share the work."""
 
     def __init__(self, snapshot: Snapshot, horizons: dict[str, int] | None = None) -> None:
         self.snapshot, self.horizons, self.backfill = snapshot, horizons or {}, horizons is None
@@ -76,27 +80,47 @@ class Knowledge:
         )
 
     @cached_property
+    def _listings(self) -> tuple[Hashable, Columns]:
+        """With all that they depend on."""
+        horizon = self.horizons.get("instruments", FOREVER)
+        version = self.deliveries.version("instruments"), self.deliveries.version("identity"), horizon
+        found = self.snapshot.mirror.derived(
+            "listings", version, lambda _: standing_assertions(self.snapshot, self.deliveries, horizon)
+        )
+        return version, found
+
+    @cached_property
     def identity(self) -> Identity:
-        snapshot, horizon = self.snapshot, self.horizons.get("instruments", FOREVER)
-        version = self.deliveries.version("instruments"), horizon
+        snapshot, (version, found) = self.snapshot, self._listings
 
         def build(earlier: Identity | None) -> Identity:
             if earlier is not None and earlier.version == version:
                 return earlier.with_names(read_names(snapshot))
-            listed = snapshot.mirror.derived(
-                "listings", version, lambda _: read_listings(snapshot, self.deliveries, horizon)
-            )
-            return Identity(read_names(snapshot), snapshot.shared_rows(schema.name), listed, version)
+            said = read_claims(snapshot, found), read_links(snapshot, self.deliveries)
+            return Identity(read_names(snapshot), snapshot.shared_rows(schema.name), *said, version)
 
         return snapshot.mirror.derived("identity", (version, snapshot.count(schema.name)), build)
 
+    @cached_property
+    def details(self) -> Details:
+        version, found = self._listings
+        return self.snapshot.mirror.derived(
+            ("details", self.backfill),
+            version,
+            lambda _: Details(self.snapshot, self.deliveries, self.identity, found, self.backfill),
+        )
+
     def feed(self, name: FeedName) -> Feed:
         deliveries = self.deliveries.feeds.get(name, [])
-        return self._shared(
-            ("feed", name),
-            len(deliveries),
-            lambda earlier: summed(name, deliveries, self.identity, self.identity.version, earlier),
-        )
+
+        def build(earlier: Feed | None) -> Feed:
+            canonical = self.identity.canonical
+            declared = (
+                Declared.of(self.declarations, name.source, name.feed, canonical) if name.kind == "bars" else None
+            )
+            return summed(name, deliveries, self.identity, declared, earlier)
+
+        return self._shared(("feed", name), len(deliveries), build)
 
     def feeds(self, kind: str) -> list[Feed]:
         return self.kept(("feeds", kind), lambda: [self.feed(name) for name in sorted(self.deliveries.of_kind(kind))])
@@ -105,7 +129,17 @@ class Knowledge:
         name = labels.text(code)
         if name is None:
             return NO_CALENDAR
-        return self.kept(("calendar", name), lambda: recorded_calendar(self.snapshot, name) or NO_CALENDAR)
+
+        def build() -> Calendar:
+            recorded, horizon = recorded_calendar(self.snapshot, name), self.horizons.get("sessions", FOREVER - 1)
+            if recorded is None or "sessions" not in self.deliveries.last_ids:
+                return recorded or NO_CALENDAR
+            version = recorded.fingerprint, self.deliveries.version("sessions"), horizon
+            return self.snapshot.mirror.derived(
+                ("revised calendar", name), version, lambda _: sessions.revised(self, recorded, horizon, foreseen=True)
+            )
+
+        return self.kept(("calendar", name), build)
 
     def calendar_fingerprints(self, codes: Array) -> Array:
         found = np.zeros(len(codes), np.int64)
@@ -114,15 +148,19 @@ class Knowledge:
         return found
 
     def detail(self, name: str, feeds: Sequence[Feed]) -> Array:
-        """Each instrument's calendar or currency: from the first feed that gives one, else from its listing."""
-        codes = self.identity.detail_codes[name]
+        """Each instrument's calendar, currency or asset class: from the first feed that gives one, else its record."""
+        codes, (instruments, numbers) = np.zeros(self.identity.size, np.int64), self.details.codes[name]
+        codes[instruments] = numbers
         for feed in reversed(feeds):
             codes = np.where(feed[name], feed[name], codes)
         return codes
 
-    def stated(self, name: str, instrument: int) -> str | None:
-        """The calendar or currency that an instrument's bars were loaded with."""
-        return labels.text(next((code for feed in self.feeds("bars") if (code := int(feed[name][instrument]))), 0))
+    def stated(self, name: str, instruments: Array) -> Array:
+        """The calendar or currency that each instrument's bars were loaded with, as a `labels` code."""
+        codes = np.zeros(len(instruments), np.int64)
+        for feed in self.feeds("bars"):
+            codes = np.where(codes, codes, feed[name][instruments])
+        return codes
 
     def on_calendars(self, codes: Array, method: Callable[..., Array], values: Array, *more: int) -> Array:
         """Apply a method of each row's own calendar to its value."""
@@ -143,14 +181,22 @@ class Knowledge:
         return {feed.name.source: feed[outcome] <= horizon for feed in self.feeds("actions")}
 
     def action_sources(self, instrument: int) -> list[str]:
-        return [source for source, asked in self.asked_for_actions().items() if asked[instrument]]
+        return [
+            source
+            for source, asked in self.asked_for_actions().items()
+            if asked[instrument] and not sources.is_implied(source)
+        ]
 
     def book(self, preferred: str | None) -> Book:
         """The actions for one source's bars: its own where it was asked, else the first-ranked source's."""
 
         def build(earlier: Book | None) -> Book:
             asked, feeds = self.asked_for_actions(), self.feeds("actions")
-            chosen = sources.choose(asked, self.declarations, self.identity.size)
+            stated = {name: has & (not sources.is_implied(name)) for name, has in asked.items()}
+            chosen = sources.choose(stated, self.declarations, self.identity.size)
+            for at, (name, has) in enumerate(asked.items()):
+                if preferred is None or name == sources.implied_by(preferred):
+                    chosen[has & (chosen == sources.NO_SOURCE)] = at
             if preferred in asked:
                 chosen[asked[preferred]] = list(asked).index(preferred)
 
@@ -207,10 +253,10 @@ class Knowledge:
 
     @cached_property
     def lookup(self) -> Lookup:
-        return Lookup(self.identity, self.feeds, self.members, self._spun_off, self.backfill)
+        return Lookup(self.identity, self.details, self.feeds, self.members, self._spun_off, self.backfill)
 
     def _spun_off(self) -> set[str]:
-        table = schema.action
+        table = actions.KIND.table
         rows = self.snapshot.mirror.database.fetch(select(table.c.id, table.c.child).where(table.c.child.is_not(None)))
         live = (
             set(live_assertions(self.snapshot, self.deliveries, actions.KIND)["revision"].tolist()) if rows else set()

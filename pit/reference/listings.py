@@ -2,49 +2,73 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator, PositiveFloat
+from stdnum import isin
+from stdnum.exceptions import InvalidChecksum, ValidationError
 
 from pit import times
-from pit.arrays import Array, Columns, lasts, take
-from pit.ledger import revisions, schema
+from pit.arrays import Array, Columns, firsts, group_numbers, lasts, take, where
 from pit.ledger.hashing import short_hash
+from pit.ledger.kinds import Day, Fact, Kind
 from pit.ledger.mirror import Snapshot
-from pit.reference.assertions import live_assertions
+from pit.reference.assertions import live_assertions, revision_rows
 from pit.reference.deliveries import Deliveries
 from pit.reference.resolve import day_key, in_order
-from pit.times import DAWN, DAY, FOREVER
+from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
-DETAILS = ("isin", "name", "exchange", "currency", "calendar", "asset_class", "sector")
+DETAILS = (
+    *("isin", "name", "exchange", "currency", "calendar", "asset_class", "sector"),
+    *("tick_size", "contract_size", "price_multiplier", "listed", "delisted"),
+)
+APPROVED = "approved match"  # the source of what a curator has approved, which outranks all others
 
 
-class Listing(revisions.Fact):
+def checked_isin(text: str) -> str:
+    try:
+        return str(isin.validate(text))
+    except ValidationError as error:
+        problem = "its check digit is wrong" if isinstance(error, InvalidChecksum) else "it is not an ISIN"
+        raise ValueError(f"{problem}. Correct it, or leave it empty") from None
+
+
+class Listing(Fact):
     source: str
     holder: str  # "id:" and the source's own id, or "isin:" and the ISIN, or empty
     symbol: str
-    valid_from: int | None = None
-    valid_to: int | None = None
+    valid_from: Day | None = None
+    valid_to: Day | None = None
     withdrawn: bool = False
-    isin: str | None = None
+    isin: Annotated[str, AfterValidator(checked_isin)] | None = None
     name: str | None = None
     exchange: str | None = None
     currency: str | None = None
     calendar: str | None = None
     asset_class: str | None = None
     sector: str | None = None
+    tick_size: PositiveFloat | None = None
+    contract_size: PositiveFloat | None = None
+    price_multiplier: PositiveFloat | None = None
+    listed: Day | None = None
+    delisted: Day | None = None
 
 
 def _rivalry(name: str, row: Any) -> int:
     return short_hash(row.source, getattr(row, name)) if row.holder and not is_dated(row) else 0
 
 
-KIND = revisions.Kind(
+KIND = Kind(
     "instruments",
-    schema.listing,
+    "listing",
     Listing,
     key=("source", "holder", "symbol", "valid_from"),
-    numbers={f"rivals_by_{name}": (partial(_rivalry, name), np.int64) for name in ("holder", "symbol")},
+    small=True,
+    numbers={
+        "claims": (lambda fact: holder_of(fact) is not None, np.int64),
+        **{f"rivals_by_{name}": (partial(_rivalry, name), np.int64) for name in ("holder", "symbol")},
+    },
 )
 
 
@@ -74,7 +98,6 @@ class Listed:
     symbol: int
     rows: list[Any]
     known: list[int]
-    deliveries: list[int]
     claimed: list[int]  # when it was first said, and each time that it came back after its source had said otherwise
 
     @property
@@ -82,30 +105,33 @@ class Listed:
         return self.rows[-1]
 
 
-def read_listings(snapshot: Snapshot, deliveries: Deliveries, horizon: int) -> list[Listed]:
-    """Every key that stands, in the order in which they became known."""
+def standing_assertions(snapshot: Snapshot, deliveries: Deliveries, horizon: int) -> Columns:
+    """Those of every `key` that is not withdrawn, in `order`: their list's date, else when they were known."""
     found = live_assertions(snapshot, deliveries, KIND)
-    found = take(found, found["known"] <= horizon)
-    key = revisions.keys(snapshot, KIND).number[found["revision"]]
-    order = in_order(key, found["known"], found["delivery"])
-    found, key = take(found, order), key[order]
+    found = where(found, found["known"] <= horizon)
+    found["key"] = group_numbers(deliveries.terms["source"][found["delivery"]], found["symbol"], found["variant"])
+    found["order"] = np.where(found["day"] == NO_TIME, found["known"], np.minimum(found["day"], found["known"]))
+    found = take(found, in_order(found["key"], found["order"], found["delivery"]))
+    return where(found, ~np.isin(found["key"], found["key"][lasts(found["key"]) & (found["withdrawn"] != 0)]))
+
+
+def read_claims(snapshot: Snapshot, found: Columns) -> list[Listed]:
+    """The keys that say who held a symbol, in the order in which they became known."""
+    found = where(found, found["claims"] != 0)
+    key = found["key"]
     returns: dict[int, list[int]] = {}
     for at in _returns(found, key).tolist():
         returns.setdefault(int(key[at]), []).append(int(found["known"][at]))
-    last = lasts(key)
-    changed = last.copy()
-    changed[:1] = True
-    changed[1:] = last[:-1] | (found["revision"][1:] != found["revision"][:-1])
+    changed = firsts(key, found["revision"])
     found, key = take(found, changed), key[changed]
-    table = snapshot.shared_rows(KIND.table)
-    rows = [table[number - 1] for number in found["revision"].tolist()]
-    known, delivery, symbol = (found[name].tolist() for name in ("known", "delivery", "symbol"))
+    rows = revision_rows(snapshot, KIND, found["revision"])
+    known, symbol = found["known"].tolist(), found["symbol"].tolist()
     ends = (lasts(key).nonzero()[0] + 1).tolist()
     listed = []
     for start, end in zip([0, *ends], ends, strict=False):
         claimed = [known[start], *returns.get(int(key[start]), [])]
-        listed.append(Listed(symbol[start], rows[start:end], known[start:end], delivery[start:end], claimed))
-    return sorted((entry for entry in listed if not entry.row.withdrawn), key=lambda entry: entry.known[0])
+        listed.append(Listed(symbol[start], rows[start:end], known[start:end], claimed))
+    return sorted(listed, key=lambda entry: entry.known[0])
 
 
 def _returns(found: Columns, key: Array) -> Array:

@@ -1,14 +1,14 @@
 """What the names in a query mean: tickers, ISINs and ids."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pit import times
 from pit.arrays import Array, distinct
-from pit.errors import InputError, NotFoundError, not_found
+from pit.errors import AmbiguousError, InputError, NotFoundError, not_found, some
+from pit.reference.details import Details
 from pit.reference.feeds import Feed
 from pit.reference.identity import Identity
 from pit.reference.members import Universe
@@ -21,24 +21,24 @@ class Lookup:
     def __init__(
         self,
         identity: Identity,
+        details: Details,
         feeds: Callable[[str], list[Feed]],
         members: Callable[[Feed], Universe],
         spun_off: Callable[[], set[str]],
         backfill: bool,
     ) -> None:
-        self._identity, self._spun_off = identity, spun_off
+        self._identity, self._details, self._spun_off = identity, details, spun_off
         # Actions are kept apart: asking for those of a dead ticker does not give it a new holder.
-        self._began = _began(feeds("bars"), identity.size, backfill)
+        self._began = _began([*feeds("bars"), *feeds("observations")], identity.size, backfill)
         for feed in feeds("members"):
             # A symbol's span of dates can cross a gap between its holders, so look at the rows.
             listed = members(feed).instruments if identity.has_claims else slice(None)
             self._began[listed] = np.minimum(self._began, _began([feed], identity.size, backfill))[listed]
-        self._asked = _began(feeds("actions"), identity.size, backfill)
-        for feed in feeds("actions"):
-            self._asked = np.minimum(self._asked, feed["first_refused"])
+        self._asked = _began([*feeds("actions"), *feeds("forecasts")], identity.size, backfill)
+        for feed in (*feeds("actions"), *feeds("bars")):
+            self._asked = np.minimum(self._asked, np.minimum(feed["first_refused"], feed["first_empty"]))
         self._listed = np.full(identity.size, FOREVER)
-        for instrument, listings in identity.listings.items():
-            self._listed[instrument] = min(min(each.known[0], each.row.valid_from or FOREVER) for each in listings)
+        self._listed[details.began[0]] = details.began[1]
         self._in_use = (np.minimum(self._began, self._asked) < FOREVER) | (self._listed < FOREVER)
 
     def tickers(self, names: Sequence[Any], cutoff: int) -> tuple[Array, Array] | None:
@@ -54,6 +54,11 @@ class Lookup:
         if (plain := self.tickers(names, cutoff)) is not None:
             return plain[1]
         return np.array([self._instrument(name, cutoff) for name in names], np.int64)
+
+    def holder(self, symbol: str, cutoff: int) -> int:
+        """What a ticker means, or 0 if it is not known."""
+        found = self.tickers([symbol], cutoff)
+        return 0 if found is None else int(found[1][0])
 
     def by_ids(self, ids: Array) -> Array:
         """Ids from another view may have been merged since."""
@@ -87,24 +92,18 @@ class Lookup:
             found = int(self._holders(np.array([symbols[name]]), cutoff)[0])
             if self._is_known(found):
                 return found
-        if name in self._isins:
-            return self._isins[name]
+        if len(listings := sorted(self._details.isins.get(name, ()))) > 1:
+            tickers = identity.names.texts[identity.tickers(np.array(listings), times.day_of(cutoff))]
+            raise AmbiguousError(
+                f"Several instruments have the ISIN {name}: {some(tickers)}. Ask by ticker, or merge them."
+            )
+        if listings:
+            return listings[0]
         used = self._in_use[self._holders(np.array(list(symbols.values()), np.int64), cutoff)]
         raise not_found("symbol", name, [symbol for symbol, use in zip(symbols, used, strict=True) if use])
 
     def _is_known(self, instrument: int) -> bool:
         return bool(self._in_use[instrument]) or self._identity.names.texts[instrument] in self._spun_off()
-
-    @cached_property
-    def _isins(self) -> dict[str, int]:
-        listings = self._identity.listings.items()
-        return {
-            row.isin: instrument
-            for instrument, entries in listings
-            for entry in entries
-            for row in entry.rows
-            if row.isin
-        }
 
 
 def _began(feeds: list[Feed], size: int, backfill: bool) -> Array:

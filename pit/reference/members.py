@@ -8,7 +8,7 @@ import numpy as np
 from pit import times
 from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, lasts, take
 from pit.errors import PitError
-from pit.ledger import revisions, schema
+from pit.ledger.kinds import Day, Fact, Kind
 from pit.ledger.mirror import Snapshot
 from pit.reference.assertions import live_assertions
 from pit.reference.deliveries import Deliveries
@@ -20,19 +20,19 @@ from pit.times import DAWN, DAY, FOREVER, NO_TIME
 _OPEN_END = times.day("2200-01-01", "end")  # some vendors write a far date for "still in"
 
 
-class Member(revisions.Fact):
+class Member(Fact):
     source: str
     universe: str
     symbol: str
     role: Literal["list", "range", "change"]  # a list's date is its delivery's, so that daily lists add no rows
-    valid_from: int | None = None
-    valid_to: int | None = None
+    valid_from: Day | None = None
+    valid_to: Day | None = None
     change: int | None = None  # 1 joins, -1 leaves
 
 
-KIND = revisions.Kind(
+KIND = Kind(
     "members",
-    schema.member,
+    "member",
     Member,
     key=("source", "universe", "symbol", "role", "valid_from"),
     numbers={
@@ -57,6 +57,11 @@ class Statement:
     last_day: int
     dates: Array  # on which it says that something changed
     rows: Columns  # by instrument, with `start` and `end`
+
+    @property
+    def surest_day(self) -> int:
+        """A list's own day. For ranges, the day that they were known: a far end may only mean "still in"."""
+        return max(self.first_day, min(self.last_day, times.day_of(self.known)))
 
     def on(self, day: int) -> Array:
         day = min(day, self.last_day)
@@ -183,12 +188,10 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     date = np.where(rows["day"] != NO_TIME, rows["day"], np.where(rows["start"] != DAWN, rows["start"], known_day))
     date = symbol_days(date, rows["end"], rows["change"])
     # Symbol history often begins later than a range does, and a dead member's ticker may have a new holder by now.
-    unheld = identity.tie(rows["symbol"], date, date) == identity.unclaimed[rows["symbol"]]
+    unheld = identity.tie(rows["symbol"], date, date, True) == identity.unclaimed[rows["symbol"]]
     is_range = (rows["listed"] == 0) & (rows["change"] == 0)
     date = np.where(is_range & unheld, np.clip(known_day, date, rows["end"] - DAY), date)
-    rows["instrument"] = identity.tie(
-        rows["symbol"], *deliveries.dates_for_symbols(rows["delivery"], rows["known"], date)
-    )
+    rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, date))
     # A list that was given no date is of the day on which it was known.
     rows["day"] = np.where((rows["day"] == NO_TIME) & (rows["listed"] == 1), known_day, rows["day"])
     return rows

@@ -1,4 +1,4 @@
-"""Permanent numbers for symbols and for their holders. An instrument's id is one of these."""
+"""Permanent numbers for symbols, their holders and other subjects. An instrument's id is one of these."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from pit.results import Labels, as_labels
 SYMBOL = "symbol"
 HOLDER = "holder"  # an instrument as one source knows it
 UNCLAIMED = "unclaimed"  # whatever has a symbol when no dated holder does
+SERIES, ROOT, BROKER_SYMBOL, CALENDAR = "series", "root", "broker symbol", "calendar"  # these are no instruments
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ def read_names(snapshot: Snapshot) -> Names:
 
     def build(earlier: Names | None) -> Names:
         if earlier is None or len(earlier.texts) > count + 1:
-            earlier = Names({SYMBOL: {}, HOLDER: {}, UNCLAIMED: {}}, np.array([""], object))
+            earlier = Names(
+                {kind: {} for kind in (SYMBOL, HOLDER, UNCLAIMED, SERIES, ROOT, BROKER_SYMBOL, CALENDAR)},
+                np.array([""], object),
+            )
         rows = snapshot.rows(schema.name, len(earlier.texts) - 1)
         ids = {kind: dict(texts) for kind, texts in earlier.ids.items()}
         for row in rows:

@@ -42,6 +42,16 @@ def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
     return found
 
 
+def last_commit_by(ledger: Ledger, pin: Pin) -> int:
+    """As `find_commit`, but any time before the store was created is commit 0."""
+    is_time = not isinstance(pin, int | np.integer | str) or bool(
+        isinstance(pin, str) and NUMBER_OR_TIME.match(pin) and "-" in pin[1:]
+    )
+    if is_time and times.cutoff(pin, "since") < ledger.numbered(0).recorded_at:  # type: ignore[arg-type]
+        return 0
+    return find_commit(ledger, pin).number
+
+
 def viewpoint(ledger: Ledger, time: When | None, pin: Pin | None, backfill: bool | None) -> Viewpoint:
     if isinstance(time, str) and "@" in time:
         ref = Ref.parse(time)

@@ -69,3 +69,25 @@ def day_key(owner: Array | int, day: Array | int) -> Array:
 
 def key_owner(key: Array) -> Array:
     return key >> _DAY_BITS
+
+
+def counterparts(key: Array, known: Array, delivery: Array, own: Array) -> tuple[Array, Array]:
+    """The rows that a mask marks, and what each is held against: of its key's rows that had been delivered by then,
+    the one known just before it, else one known after it, else -1.
+
+    A row is left out if its delivery has a later one for the same key and time. Those must come in their own order.
+    """
+    order = np.lexsort((delivery, known, key))
+    order = order[lasts(key[order], known[order], delivery[order])]
+    key, delivery, at = key[order], delivery[order], own[order].nonzero()[0]
+    found = np.full(len(at), -1)
+    for step, may_be_own in ((-1, 1), (1, 0)):
+        seeking = (found < 0).nonzero()[0]
+        other = at[seeking] + step
+        while len(seeking):
+            inside = (other >= 0) & (other < len(key)) & (key.take(other, mode="clip") == key[at[seeking]])
+            seeking, other = seeking[inside], other[inside]
+            earlier = delivery[other] < delivery[at[seeking]] + may_be_own
+            found[seeking[earlier]] = order[other[earlier]]
+            seeking, other = seeking[~earlier], other[~earlier] + step
+    return order[at], found

@@ -10,6 +10,16 @@ from pit.reference.declarations import Declarations
 
 NO_SOURCE = -1
 SEVERAL = -2
+_IMPLIED = " (implied)"
+
+
+def implied_by(source: str) -> str:
+    """The source of the cash that another's adjusted closes imply. It answers only where no real source does."""
+    return f"{source}{_IMPLIED}"
+
+
+def is_implied(source: str) -> bool:
+    return source.endswith(_IMPLIED)
 
 
 def choose(has: Mapping[str, Array], declarations: Declarations, size: int) -> Array:

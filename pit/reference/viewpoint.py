@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -39,6 +40,7 @@ class Chosen(NamedTuple):
     instruments: Array
     labels: Labels
     whole_universe: bool = False
+    made: Mapping[int, Any] = MappingProxyType({})  # by position: series of bars that are made from others
 
 
 class HasIds(Protocol):

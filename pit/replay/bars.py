@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,10 @@ from pit.bars.index import Index
 from pit.bars.query import checked_fields
 from pit.bars.reading import read_rows, warn_of_gaps
 from pit.bars.recent import slots_within
-from pit.bars.selection import Group, Selection, select
+from pit.bars.selection import Group, Request, Selection, select
 from pit.bars.window import Window
 from pit.errors import InputError, warn
+from pit.futures.query import choose
 from pit.reference.viewpoint import Chosen, Symbols
 from pit.replay.decisions import Decisions
 from pit.replay.universe import ReplayedUniverse
@@ -49,13 +50,13 @@ class ReplayedBars(results.Query):
             self._chosen, self._ids = symbols.cells
             return
         names = list(symbols) if isinstance(symbols, Iterator) else symbols
-        self._chosen = decisions.last.choose(names)
+        self._chosen = choose(decisions.last, names)
         self._ids = np.tile(self._chosen.instruments, (len(cutoffs), 1))
         if (
             decisions.last.knowledge.identity.has_claims and not self._chosen.whole_universe
         ):  # a ticker may change hands
             for row, cutoff in zip(self._ids, cutoffs.tolist(), strict=True):
-                row[:] = decisions.at(cutoff).choose(names).instruments
+                row[:] = choose(decisions.at(cutoff), names).instruments
 
     def panel(self, fields: str | Sequence[str] = "close") -> pd.DataFrame:
         """Decision by symbol: the last completed bar, as traded and as known then; blank if it had not come."""
@@ -86,7 +87,7 @@ class ReplayedBars(results.Query):
         return results.to_table(columns, self._decisions.last.ref)
 
     def _select(self, chosen: Chosen, cutoff: int) -> Selection:
-        return select(self._decisions.at(cutoff).knowledge, self._index, cutoff, chosen, self._source, self._interval)
+        return select(self._decisions.at(cutoff), chosen, Request(self._index, self._source, self._interval))
 
     def _read(self, fields: Sequence[str], mode: Mode, with_previous: bool) -> Array:
         """The last bars, and perhaps the previous decisions' too: each field by instrument by decision."""
@@ -98,7 +99,7 @@ class ReplayedBars(results.Query):
         # By feed and calendar: the time of each decision's last bar. The spare one is before the first decision.
         labels: dict[object, Array] = defaultdict(lambda: np.full(len(cutoffs) + 1, DAWN))
         uncovered = np.zeros(size, bool)
-        for group, row, column in self._cells(cutoffs, ids):
+        for group, row, column in chain(self._cells(cutoffs, ids), self._made_cells(cutoffs, mode)):
             window = Window(group.stock, group.calendar, ids[row, column], cutoffs[row])
             last = labels[group.stock.feed.name, group.calendar.name]
             _find_last_labels(window, cutoffs, row, last)
@@ -129,12 +130,23 @@ class ReplayedBars(results.Query):
 
         for _, run in groupby(range(len(cutoffs)), run_of):
             rows = np.array(list(run))
-            instruments = distinct(ids[rows][ids[rows] > 0])
+            stored = np.delete(ids[rows], list(self._chosen.made), axis=1)
+            instruments = distinct(stored[stored > 0])
             viewpoint = self._decisions.at(int(cutoffs[rows[-1]]))
             chosen = viewpoint.by_label(instruments)
             for group in self._select(chosen, viewpoint.cutoff).groups:
                 row, column = np.isin(ids[rows], chosen.instruments[group.members]).nonzero()
                 yield group, rows[row], column
+
+    def _made_cells(self, cutoffs: Array, mode: Mode) -> Iterator[tuple[Group, Array, Array]]:
+        """A continuous series is another at each decision, since it is anchored there."""
+        for column, series in self._chosen.made.items():
+            for row, cutoff in enumerate(cutoffs.tolist()):
+                request = Request(
+                    self._index, self._source, self._interval, mode, int(cutoffs[max(row - 1, 0)]) - 14 * DAY
+                )
+                if (group := series.group(self._decisions.at(cutoff), request)) is not None:
+                    yield group, np.array([row]), np.array([column])
 
 
 def _find_last_labels(window: Window, cutoffs: Array, row: Array, labels: Array) -> None:

@@ -14,6 +14,7 @@ from pit.reference import pins
 from pit.reference.viewpoint import Symbols, Viewpoint
 from pit.replay.bars import ReplayedBars
 from pit.replay.decisions import Decisions
+from pit.replay.rates import ReplayedRates
 from pit.replay.schedule import scheduled
 from pit.replay.universe import ReplayedUniverse
 from pit.times import When
@@ -36,7 +37,7 @@ class Replay:
         at: str | timedelta,
     ) -> None:
         now = max(times.now(), pin.commit.recorded_at)
-        schedule = scheduled(pin.knowledge.snapshot, start, end, calendar, every, at, now)
+        schedule = scheduled(pin, start, end, calendar, every, at, now)
         self._index, self._store = index, store
         self._decisions = Decisions(
             schedule, lambda cutoff: pins.pinned(ledger, pin.commit, cutoff, pin.knowledge.backfill), pin
@@ -65,6 +66,9 @@ class Replay:
     ) -> ReplayedBars:
         """With a replayed universe, each row has only that time's members."""
         return ReplayedBars(self._decisions, self._index, symbols, source, interval)
+
+    def rates(self, series: str | Iterable[str], source: str | None = None) -> ReplayedRates:
+        return ReplayedRates(self._decisions, series, source)
 
     def __repr__(self) -> str:
         return f"<pit replay of {len(self):,} decisions at commit {self.commit}>"

@@ -10,10 +10,11 @@ import numpy as np
 from pit import times
 from pit.arrays import NO_INTS, Array, distinct
 from pit.errors import InputError
-from pit.ledger.mirror import Snapshot
-from pit.reference.calendars import NO_CALENDAR, Calendar, calendar_for
-from pit.reference.declarations import one_of, text
-from pit.times import DAWN, DAY, When
+from pit.reference.calendar_query import calendar_at
+from pit.reference.calendars import NO_CALENDAR, Calendar
+from pit.reference.declarations import one_of
+from pit.reference.viewpoint import Viewpoint
+from pit.times import DAWN, DAY, FOREVER, When
 
 _AT = re.compile(r"(open|close|day_end)\s*(?:([+-])\s*(\S.*))?")
 
@@ -25,7 +26,7 @@ class Schedule(NamedTuple):
 
 
 def scheduled(
-    snapshot: Snapshot,
+    pin: Viewpoint,
     start: When | None,
     end: When | None,
     calendar: str | None,
@@ -45,7 +46,7 @@ def scheduled(
     elif start is None:
         raise InputError("A replay needs a start, or a list of times as every=.")
     else:
-        sessions = NO_CALENDAR if calendar is None else calendar_for(snapshot, text(calendar, "calendar"), first)
+        sessions = NO_CALENDAR if calendar is None else calendar_at(pin, calendar, first, FOREVER - 1)
         days = sessions.sessions(times.day_of(first) - 62 * DAY, times.day_of(min(last, now)) + DAY)
         if one_of("day", "week_end", "month_end")(every, "every") != "day":
             days = days[sessions.period_ends(days, every) == days]
@@ -57,10 +58,7 @@ def scheduled(
     if days is None:
         return Schedule(cutoffs[kept], None, NO_INTS)
     for day in days[kept & ((days < sessions.first_day) | (days >= sessions.end_day))][: calendar is not None]:
-        raise InputError(
-            f"Whether {calendar} traded on {times.show_day(day)} is unknown: its calendar runs from "
-            f"{times.show_day(sessions.first_day)} to {times.show_day(sessions.end_day - DAY)}. Use every=[times]."
-        )
+        raise sessions.unknown(day, "Use every=[times].")
     return Schedule(cutoffs[kept], days[kept], cutoffs[~begun][-1:])
 
 

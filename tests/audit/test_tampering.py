@@ -3,12 +3,13 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from builders import D1, D2, LATER, load_actions, load_closes, load_members, load_symbols, sql
+from builders import D1, D2, LATER, csv, load_actions, load_closes, load_members, load_symbols, sql
 from pit.migrations import VERSION_TABLE
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 import pit
+import pit.store
 from pit.ledger import schema
 from pit.ledger.hashing import hash_commit
 
@@ -22,7 +23,17 @@ def filled(store):
     load_actions(store, f"{D2},dividend,1", known_at=D2)
     load_actions(store, f"{D2},dividend,2", known_at=LATER)
     load_members(store, ["A"], D1)
-    load_symbols(store, f"1,A,{D1},")
+    with store.batch():
+        load_symbols(store, f"1,A,{D1},")
+        store.load.rates(csv("date,value", f"{D1},5"), series="R", source="v")
+        store.load.terms(csv("symbol,min_size", "A.IP,1"), source="v")
+        store.load.roots(csv("root,tick_size", "ES,0.25"), source="v")
+        store.load.futures(csv("symbol,date,close,volume", f"ESU2024,{D1},5,1"), source="v")
+        store.load.rolls(csv("root,date,contract", f"ES,{D1},ESU2024"), source="v")
+        store.load.sessions(csv("date,status", f"{LATER},closed"), calendar="XNYS", source="v")
+        store.load.forecasts(csv("symbol,value", "A,1"), model="m", inputs=store.as_of(D2).bars("A"))
+        store.identity.match(csv("symbol,exchange", "A,NYSE"), source="v")
+        store.identity.rename("A", "B", on=LATER)
     store.tag("v1")
     return store
 
@@ -116,7 +127,7 @@ def test_a_row_slipped_in_is_found_with_the_triggers_on(filled, url, commit):
 def test_only_a_saved_digest_shows_a_cut_tail(filled, url):
     earlier, saved = filled.audit.digest(5), filled.audit.digest()
     drop_triggers(url)
-    run(url, 'DELETE FROM "commit" WHERE id = 6', "DELETE FROM declaration")
+    run(url, 'DELETE FROM "commit" WHERE id = 6', 'DELETE FROM declaration WHERE "commit" = 6')
     assert damage(filled) == damage(filled, earlier) == ""
     assert "cut short" in damage(filled, saved)
     with pytest.raises(pit.StoreError, match="no longer has commit 6"):
@@ -129,7 +140,7 @@ def test_only_a_saved_digest_shows_a_rewritten_chain(filled, url):
     with sql(url) as connection:
         forged = dict(connection.execute(select(commit).where(commit.c.id == 6)).mappings().one()) | {"note": "Nothing"}
     forged["hash"] = hash_commit(forged, {})
-    run(url, "DELETE FROM declaration", commit.update().where(commit.c.id == 6).values(forged))
+    run(url, 'DELETE FROM declaration WHERE "commit" = 6', commit.update().where(commit.c.id == 6).values(forged))
     assert damage(filled) == ""
     assert "rewritten" in damage(filled, saved)
 

@@ -6,11 +6,23 @@ from cli_running import ok, rows
 from command_reference import MARK, PAGE, commands, current_page, examples
 
 EXAMPLE_FILES = {
-    "AAPL.csv": "time,close\n2020-08-28,124.8075\n2020-08-31,129\n",
+    "AAPL.csv": "time,close,volume\n2020-08-28,124.8075,800\n2020-08-31,129,900\n",
     "AAPL_actions.csv": "ex_date,type,value\n2020-08-31,split,4\n",
     "sp500.csv": "symbol\nAAPL\n",
     "listed.csv": "symbol,name\nAAPL,Apple\n",
     "nightly.txt": "tag nightly\n",
+    "GDP.csv": "date,value,known_at\n2013-10-01,17102.5,2014-01-30\n",
+    "terms.csv": "epic,min_size\nKA.D.GSK.DAILY.IP,0.5\n",
+    "ESZ2015.csv": "date,close,settle,volume\n2015-12-10,2050,2050,9\n2015-12-11,2010,2010,5\n",
+    "ESH2016.csv": "date,close,settle,volume\n2015-12-11,2001,2001,6\n2015-12-14,2009,2009,9\n",
+    "roots.csv": "root,tick_size\nES,0.25\n",
+    "contracts.csv": "symbol,last_trade\nESZ2015,2015-12-18\n",
+    "rolls.csv": "date,contract\n2015-12-14,ESH2016\n",
+    "closures.csv": "date,status\n2025-01-09,closed\n",
+    "forecasts.csv": "symbol,value\nAAPL,0.01\n",
+    "desk.toml": 'zone = "Europe/London"\nopen = "08:00"\nclose = "16:00"\n',
+    "holdings.csv": "Ticker,Name,Exchange\nMRK,Merck & Co,NYSE\nMRK,Merck KGaA,Xetra\n",
+    "others.csv": "symbol\nCOG\nBRK.B\nBRK-B\nDOW\nMRK\n",
 }
 
 
@@ -26,14 +38,19 @@ def test_the_reference_is_current():
 
 
 def test_each_commands_help_has_an_example_that_runs(local):
+    ok("load members others.csv --universe others --source wiki --known-at 2015-01-02")
     digest = ok("digest").strip()
-    for name, command in commands():
+    # Loads come first, so that there is something to read. `pit fetch` is tested against a local server.
+    for name, command in sorted(commands(), key=lambda each: not each[0].startswith("pit load")):
         assert examples(command)
         for example in examples(command):
             assert example.startswith(name)
             assert example in ok(f"{name.removeprefix('pit ')} --help")
-            if name != "pit demo":
-                ok(example.removeprefix("pit ").replace("$(cat digest.txt)", digest).partition(" > ")[0])
+            line = example.removeprefix("pit ").replace("$(cat digest.txt)", digest).partition(" > ")[0]
+            if name.startswith("pit identity"):
+                line = re.sub(r" 1[23]\b", f" {rows('deliveries', 'delivery')[-1]}", line)
+            if not name.startswith(("pit demo", "pit fetch")):
+                ok(line)
     assert rows("instrument AAPL", "name") == ["Apple"]
 
 

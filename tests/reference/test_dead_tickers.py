@@ -33,6 +33,6 @@ def test_ranges_on_both_sides_of_a_gap_between_holders_make_no_third_instrument(
 
 
 def test_an_earlier_isin_still_finds_its_instrument(store):
-    for isin, day in (("US0000000001", D1), ("US0000000002", D3)):
+    for isin, day in (("US0000000010", D1), ("US0000000002", D3)):
         store.load.instruments(csv("id,symbol,isin", f"1,A,{isin}"), source="master", known_at=day)
-    assert store.as_of(D2).instrument("US0000000001").symbol == "A"
+    assert store.as_of(D2).instrument("US0000000010").symbol == "A"

@@ -183,7 +183,7 @@ def test_an_isin_finds_an_instrument_and_joins_two_sources_symbols(store):
 
 
 def test_a_ticker_that_moves_to_another_isin_is_another_instrument(store):
-    for isin, day, close in (("US0000000001", D1, 10), ("US0000000002", D3, 77)):
+    for isin, day, close in (("US0000000010", D1, 10), ("US0000000002", D3, 77)):
         store.load.instruments(csv("symbol,isin", f"A,{isin}"), source="master", known_at=day)
         load_closes(store, {day: close})
     assert (closes(store.as_of(D2)), closes(store.as_of(D3))) == ([10], [77])

@@ -1,4 +1,4 @@
-"""A delivery's own bytes."""
+"""A delivery's own bytes, and where in them a row came from."""
 
 import gzip
 import io
@@ -9,11 +9,14 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
+from sqlalchemy import select
 
 from pit import loaders, results, times
-from pit.ledger import blobs
+from pit.arrays import Array, distinct
+from pit.ledger import blobs, schema
 from pit.reference.knowledge import Knowledge
 
 
@@ -59,6 +62,29 @@ def kept_delivery(knowledge: Knowledge, number: int) -> KeptDelivery:
         return io.BufferedReader(blobs.PartsReader(database, row.parts))
 
     return KeptDelivery(row.id, row.kind, row.source, row.name, known_at, row.content_hash.hex(), opened)
+
+
+def provenance(knowledge: Knowledge, numbers: Array, lines: Array) -> dict[str, Any]:
+    """The columns that lead from rows to their deliveries. Line 0 is a row that its delivery lacks."""
+    deliveries, commit = [knowledge.deliveries[number].row for number in numbers.tolist()], schema.commit.c
+    commits = [row.commit for row in deliveries]
+    query = select(commit.id, commit.recorded_at).where(
+        commit.id.between(min(commits, default=0), max(commits, default=0))
+    )
+    recorded = {row.id: row.recorded_at for row in knowledge.snapshot.mirror.database.fetch(query)}
+    texts = np.full(len(lines), None)
+    for number in distinct(numbers[lines > 0]).tolist():
+        own = (numbers == number) & (lines > 0)
+        texts[own] = kept_delivery(knowledge, number).lines(lines[own].tolist())
+    return {
+        "delivery": results.counts(numbers),
+        "file": results.texts([row.name for row in deliveries]),
+        "line": results.numbers(lines.tolist()),
+        "commit": results.counts(commits),
+        "recorded_at": results.moments(map(recorded.get, commits)),
+        "file_hash": results.texts([row.content_hash.hex() for row in deliveries]),
+        "text": results.texts(texts),
+    }
 
 
 def _parquet_row(file: pq.ParquetFile, row: int) -> str:

@@ -1,0 +1,1 @@
+"""Forecasts, and the bars that they were made from."""

@@ -1,0 +1,107 @@
+"""Asking for a continuous series."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pit import results
+from pit.bars.index import Index
+from pit.bars.query import BarsQuery
+from pit.errors import InputError, not_found
+from pit.futures.rules import RuleArguments, Rules
+from pit.futures.schedule import schedule
+from pit.futures.splice import Continuous
+from pit.reference.contracts import CONTRACTS, ROLLS
+from pit.reference.names import ROOT
+from pit.reference.records_query import held
+from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.results import as_labels
+from pit.times import FOREVER
+
+
+def continuous(viewpoint: Viewpoint, rules: Rules) -> Continuous:
+    knowledge = viewpoint.knowledge
+    roots, in_use = knowledge.identity.names.ids[ROOT], held(knowledge, CONTRACTS) | held(knowledge, ROLLS)
+    if not in_use[roots.get(rules.root, 0)]:
+        names = [*knowledge.declarations.continuous, *(name for name, number in roots.items() if in_use[number])]
+        raise not_found(
+            "futures root", rules.root, names, "Load its contracts: `pit load futures` or `pit load contracts`."
+        )
+    return Continuous(roots[rules.root], rules)
+
+
+def named_rules(viewpoint: Viewpoint, name: str, arguments: RuleArguments) -> Rules:
+    """Of a series that was defined, or of a root, with any arguments in place of its own."""
+    defined = viewpoint.knowledge.declarations.continuous.get(name) if isinstance(name, str) else None
+    given = {"root": name} if defined is None else Rules.model_validate_json(defined).model_dump()
+    return Rules.of(given | dict(arguments))
+
+
+@dataclass(frozen=True)
+class ContinuousQuery(results.Query):
+    """Pass it to `bars` in place of a symbol. By itself it is its roll schedule."""
+
+    _viewpoint: Viewpoint
+    _index: Index
+    name: str
+    rules: Rules
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each contract held: `front` and `next`, from `start` up to `end`, and `decided_at`."""
+        tenures = schedule(self._viewpoint, continuous(self._viewpoint, self.rules).root, self.rules)
+        starts = [each.start for each in tenures]
+        columns = {
+            "front": results.texts([each.front.symbol for each in tenures]),
+            "next": results.texts([each.next.symbol or None for each in tenures]),
+            "start": results.dates(starts),
+            "end": results.dates([*starts[1:], FOREVER][: len(starts)]),
+            "decided_at": results.moments([each.decided for each in tenures]),
+        }
+        return results.to_table(columns, self._viewpoint.ref)
+
+    def pairs(self, field: str = "close", source: str | None = None, interval: str | None = None) -> pd.DataFrame:
+        """A row for each bar of the front: both contracts, their values as traded, and next less front."""
+        sides = []
+        for position, side in enumerate(("front", "next"), 1):
+            rules = self.rules.model_copy(update={"position": position, "splice": "raw"})
+            chosen = choose(self._viewpoint, replace(self, rules=rules))
+            bars = BarsQuery(self._viewpoint, self._index, chosen, source, interval).to_pandas()
+            if field not in bars.columns[2:-2]:
+                raise not_found("field", field, bars.columns[2:-2], "Give one that the contracts' bars have.")
+            sides.append(bars[["time", "contract", field]].set_axis(["time", side, f"{side}_{field}"], axis=1))
+        pairs = sides[0].merge(sides[1], on="time", how="left")[
+            ["time", "front", "next", f"front_{field}", f"next_{field}"]
+        ]
+        pairs = pairs.assign(spread=pairs[f"next_{field}"] - pairs[f"front_{field}"])
+        pairs.attrs["ref"] = self._viewpoint.ref
+        return pairs
+
+    def __repr__(self) -> str:
+        return f"<pit continuous {self.name} by {self.rules.roll} as of {self._viewpoint.ref}>"
+
+
+def choose(viewpoint: Viewpoint, symbols: Any) -> Chosen:
+    """`Viewpoint.choose` for bars, of which some may be continuous series. A defined name beats a ticker."""
+    defined = viewpoint.knowledge.declarations.continuous
+    one = isinstance(symbols, str | ContinuousQuery) or not isinstance(symbols, Iterable)
+    items = [symbols] if one else sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
+    if not defined and ContinuousQuery not in set(map(type, items)):
+        return viewpoint.choose(symbols if one else items)
+    made = {
+        at: (item.name, item.rules) if isinstance(item, ContinuousQuery) else (item, named_rules(viewpoint, item, {}))
+        for at, item in enumerate(items)
+        if isinstance(item, ContinuousQuery) or (isinstance(item, str) and item in defined)
+    }
+    if not made:
+        return viewpoint.choose(symbols if one else items)
+    series = {at: continuous(viewpoint, rules) for at, (_, rules) in made.items()}
+    parts = [None if at in made else viewpoint.choose([item]) for at, item in enumerate(items)]
+    names = [made[at][0] if part is None else part.labels[0] for at, part in enumerate(parts)]
+    if len(set(names)) < len(names):
+        raise InputError("Two of these series would have the same label. Give a continuous one label=.")
+    instruments = [series[at].root if part is None else part.instruments[0] for at, part in enumerate(parts)]
+    return Chosen(np.array(instruments, np.int64), as_labels(names), made=series)

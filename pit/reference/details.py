@@ -1,0 +1,165 @@
+"""An instrument's record: what its sources have said of it, folded into one value for each detail."""
+
+import re
+from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pit.arrays import Array, Columns, firsts, group_numbers, lasts, take, where
+from pit.ledger.mirror import Snapshot
+from pit.reference import labels
+from pit.reference.assertions import revision_rows
+from pit.reference.book import major_currency
+from pit.reference.declarations import Declarations, read_declarations
+from pit.reference.deliveries import Deliveries
+from pit.reference.identity import Identity
+from pit.reference.listings import APPROVED, DETAILS, KIND, span
+from pit.reference.resolve import NEVER_ASSUMED, visible_from
+from pit.times import DAY, FOREVER, NO_TIME
+
+_LEGAL_FORMS = re.compile(r"\b(the|inc|incorporated|corp|corporation|co|company|ltd|limited|plc|and)\b")
+_CATCHING_UP = 31 * DAY
+_FOR_BARS = ("calendar", "currency", "asset_class")
+
+
+class Version(NamedTuple):
+    """One revision of one listing. They sort in the order in which they are folded."""
+
+    order: int  # a list's date, or else when it was known
+    start: int
+    delivery: int
+    line: int
+    known: int
+    since: int
+    date: int  # on which the change counts
+    stands_in: bool  # whether it may fill, before its time, what nothing else has said
+    row: Any
+
+
+class Change(NamedTuple):
+    field: str
+    old: Any
+    new: Any
+    by: Version
+
+
+def _changes(versions: list[Version], cutoff: int, declarations: Declarations) -> list[Change]:
+    """Only real ones. A value is replaced by a source that ranks higher, or by one that changes its own word."""
+    begun = [each for each in versions if each.start <= cutoff] or versions[:1]
+    known = [each for each in begun if each.since <= cutoff]
+    found, standing, words = [], dict[str, Change](), dict[tuple[str, str], Any]()
+    for version in (*known, *(each for each in begun if each.since > cutoff and each.stands_in)):
+        source = version.row.source
+        for name in DETAILS:
+            if (value := getattr(version.row, name)) is None or _still_to_come(name, value, version, cutoff):
+                continue
+            last, word = standing.get(name), words.get((source, name))
+            words[source, name] = value
+            if last is None or (version.since <= cutoff and _replaces(last, name, value, word, version, declarations)):
+                standing[name] = Change(name, None if last is None else last.new, value, version)
+                found.append(standing[name])
+    return found
+
+
+def _still_to_come(name: str, value: Any, version: Version, cutoff: int) -> bool:
+    return name in ("listed", "delisted") and version.known > cutoff and value > cutoff
+
+
+def _replaces(last: Change, name: str, value: Any, word: Any, version: Version, declarations: Declarations) -> bool:
+    if plain(name, value) == plain(name, last.new):
+        return False
+    source, holder = version.row.source, last.by.row.source
+    rank, held = (-1 if each == APPROVED else declarations.priority(each) for each in (source, holder))
+    if rank != held:
+        return rank < held
+    if word is None or plain(name, value) == plain(name, word):
+        return False
+    # Two sources report one change in their own spellings, some days apart.
+    return source == holder or last.old is None or version.date > last.by.date + _CATCHING_UP
+
+
+@lru_cache(maxsize=1 << 16)
+def plain(name: str, value: Any) -> Any:
+    """Without what is only spelling."""
+    if name == "currency":
+        return major_currency(value)  # GBp is not GBP
+    if not isinstance(value, str):
+        return value
+    words = re.sub(r"[^\w\s]", "", value.casefold())
+    return "".join((_LEGAL_FORMS.sub("", words) if name == "name" else words).split())
+
+
+class Details:
+    """Every instrument's versions at a pin."""
+
+    def __init__(
+        self, snapshot: Snapshot, deliveries: Deliveries, identity: Identity, found: Columns, backfill: bool
+    ) -> None:
+        self._declarations = read_declarations(snapshot)
+        owner = identity.holders(found["symbol"], found["order"] // DAY * DAY)
+        claimed = {listed.row.id: instrument for instrument, each in identity.listings.items() for listed in each}
+        claims = found["claims"] != 0
+        latest = found["revision"][lasts(found["key"])][firsts(found["key"]).cumsum() - 1]
+        owner[claims] = [claimed[number] for number in latest[claims].tolist()]
+        rows = found | {"owner": owner, "first": firsts(found["key"], owner)}
+        rows = where(rows, firsts(rows["key"], owner, rows["content"]))
+        terms = take({name: deliveries.terms[name] for name in ("source", "lag")}, rows["delivery"])
+        lag = terms["lag"] if backfill else np.full(len(rows["key"]), NEVER_ASSUMED)
+        series = np.unique(group_numbers(rows["owner"], terms["source"]), return_inverse=True)[1]
+        start = np.full(len(series), FOREVER)
+        np.minimum.at(start, series, rows["known"])
+        listed = rows["day"] != NO_TIME  # each list is of its own day, so any of them can be history
+        since = visible_from(listed, rows["known"], rows["order"], lag, start[series])
+        stands_in = (lag != NEVER_ASSUMED) & (rows["known"] <= start[series])
+        rows |= {"since": since, "stands_in": stands_in}
+        names = ("owner", "first", "order", "delivery", "line", "known", "since", "stands_in")
+        ledger = revision_rows(snapshot, KIND, rows["revision"])
+        self.versions: dict[int, list[Version]] = {}
+        for row, instrument, first, order, delivery, line, known, shown, assumed in zip(
+            ledger, *(rows[name].tolist() for name in names), strict=True
+        ):
+            date = row.valid_from if first and row.valid_from is not None else order - order % DAY
+            version = Version(order, span(row)[0], delivery, line, known, shown, date, assumed, row)
+            self.versions.setdefault(instrument, []).append(version)
+        for versions in self.versions.values():
+            versions.sort(key=itemgetter(0, 1, 2, 3))
+
+    def changes(self, instrument: int, cutoff: int) -> list[Change]:
+        return _changes(self.versions.get(instrument, []), cutoff, self._declarations)
+
+    def record(self, instrument: int, cutoff: int) -> dict[str, Change]:
+        """The last change to each detail that has a value."""
+        return {change.field: change for change in self.changes(instrument, cutoff)}
+
+    @cached_property
+    def codes(self) -> dict[str, tuple[Array, Array]]:
+        """For each detail that reads of bars need: the instruments that have one, and its `labels` code."""
+        codes: dict[str, tuple[list[int], list[int]]] = {name: ([], []) for name in _FOR_BARS}
+        for instrument, versions in self.versions.items():
+            if len(versions) == 1:
+                values = {name: getattr(versions[0].row, name) for name in _FOR_BARS}
+            else:
+                values = {name: change.new for name, change in self.record(instrument, FOREVER).items()}
+            for name, (instruments, numbers) in codes.items():
+                instruments.append(instrument)
+                numbers.append(labels.code(values.get(name)))
+        return {name: (np.array(ids, np.int64), np.array(numbers, np.int64)) for name, (ids, numbers) in codes.items()}
+
+    @cached_property
+    def began(self) -> tuple[Array, Array]:
+        """The instruments, and from when each is known to have been listed."""
+        began = [
+            min(min(each.since, each.row.valid_from or FOREVER) for each in versions)
+            for versions in self.versions.values()
+        ]
+        return np.array(list(self.versions), np.int64), np.array(began, np.int64)
+
+    @cached_property
+    def isins(self) -> dict[str, set[int]]:
+        found: dict[str, set[int]] = {}
+        for instrument, versions in self.versions.items():
+            for isin in filter(None, (each.row.isin for each in versions)):
+                found.setdefault(isin, set()).add(instrument)
+        return found

@@ -1,0 +1,23 @@
+"""Every kind of reference data, by the name of its deliveries. Importing this completes the schema."""
+
+from pit.ledger.kinds import Kind
+from pit.reference import (
+    actions,
+    contracts,
+    declarations,
+    forecasts,
+    links,
+    listings,
+    matches,
+    members,
+    observations,
+    rates,
+    sessions,
+    terms,
+)
+
+_MODULES = (actions, declarations, forecasts, links, listings, matches, members, observations, rates, sessions, terms)
+KINDS: dict[str, Kind] = {
+    kind.name: kind
+    for kind in (*(each.KIND for each in _MODULES), contracts.ROOTS, contracts.CONTRACTS, contracts.ROLLS)
+}

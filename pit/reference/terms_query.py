@@ -1,0 +1,119 @@
+"""Asking on what terms a broker deals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pit import results
+from pit.arrays import Array, Columns, distinct, find, firsts, lasts, run_starts, take, where
+from pit.errors import not_found
+from pit.reference import history
+from pit.reference.knowledge import Knowledge
+from pit.reference.names import BROKER_SYMBOL
+from pit.reference.records_query import RecordsQuery, held, listed, subjects
+from pit.reference.resolve import day_key
+from pit.reference.terms import KIND
+from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.times import DAWN, DAY, FOREVER, NO_TIME
+
+
+def broker_symbols(viewpoint: Viewpoint, names: Any) -> Chosen:
+    """A name is a broker's symbol, else an instrument, which stands for all the symbols linked to it."""
+    knowledge = viewpoint.knowledge
+    identity, in_use = knowledge.identity, held(knowledge, KIND)
+    if names is None:
+        return subjects(viewpoint, KIND, None)
+    ids, found = identity.names.ids[BROKER_SYMBOL], list[int]()
+    if hasattr(names, "ids"):
+        return viewpoint.by_label(_linked_to(knowledge, viewpoint.choose(names).instruments))
+    for name in listed(names, "symbol"):
+        if in_use[ids.get(name, 0)]:
+            found.append(ids[name])
+            continue
+        holder = identity.holders(np.array([identity.names.symbols.get(name, 0)]), viewpoint.day)
+        if not len(linked := _linked_to(knowledge, holder)):
+            raise not_found(
+                "broker's symbol, or instrument linked to one, called", name, [n for n in ids if in_use[ids[n]]]
+            )
+        found += linked.tolist()
+    numbers = np.array(list(dict.fromkeys(found)), np.int64)
+    return Chosen(numbers, identity.names.index.take(numbers))
+
+
+def _links(knowledge: Knowledge) -> tuple[Array, Array]:
+    """The broker symbols that are linked, in order, and the instrument of each. The last link at the pin holds."""
+
+    def build() -> tuple[Array, Array]:
+        rows = history.delivered(knowledge, KIND)
+        rows = where(rows, (rows["instrument"] != 0) & knowledge.deliveries.terms["live"][rows["delivery"]])
+        rows = take(rows, np.lexsort((rows["delivery"], rows["known"], rows["owner"])))
+        rows = where(rows, lasts(rows["owner"]))
+        return rows["owner"], knowledge.identity.canonical[rows["instrument"]]
+
+    return knowledge.kept("broker links", build)
+
+
+def _linked_to(knowledge: Knowledge, instruments: Array) -> Array:
+    symbols, linked = _links(knowledge)
+    found: Array = symbols[find(distinct(instruments), linked) >= 0]
+    return found
+
+
+@dataclass(frozen=True)
+class TermsQuery(RecordsQuery):
+    """The terms in force on the view's date, unless narrowed."""
+
+    def _timeline(self) -> Columns:
+        """What was known by the cut-off, in the order in which each takes over. An announcement does so on its date."""
+        rows, cutoff = self.versions(), self._viewpoint.cutoff
+        dated = rows["time"] != NO_TIME
+        taken_back = np.isin(
+            rows["slot"],
+            rows["slot"][dated & (rows["withdrawn"] != 0) & (rows["since"] <= cutoff) & (rows["until"] > cutoff)],
+        )
+        rows["from"] = np.where(dated, rows["time"], rows["known"] // DAY * DAY)
+        rows = where(rows, (rows["since"] <= cutoff) & ~taken_back & ~(dated & (rows["withdrawn"] != 0)))
+        rows["series"] = firsts(rows["owner"], rows["source"]).cumsum()
+        rows = take(rows, np.lexsort((rows["from"], np.maximum(rows["known"], rows["time"]), rows["series"])))
+        changed = firsts(rows["series"], rows["content"])
+        count, rows["origin"] = changed.cumsum(), run_starts(changed)
+        rows["number"], rows["changed"] = count - count[run_starts(firsts(rows["series"]))] + 1, changed
+        rows["confirmed"] = np.maximum.reduceat(rows["known"], changed.nonzero()[0])[count - 1] if len(count) else count
+        return rows
+
+    def _rows(self) -> Columns:
+        rows, day = self._timeline(), self._viewpoint.day
+        first, last = (day, day) if (self._first, self._last) == (DAWN, FOREVER) else (self._first, self._last)
+        # A row holds until the earliest date of any that comes after it.
+        later = np.append(np.minimum.accumulate(day_key(rows["series"], rows["from"])[::-1])[::-1], FOREVER)[1:]
+        holds = (
+            (day_key(rows["series"], np.maximum(rows["from"], first)) < later)
+            & (rows["from"] <= last)
+            & (rows["withdrawn"] == 0)
+        )
+        return self._ordered(_as_first_said(rows, holds))
+
+    def _history(self) -> Columns:
+        rows = self._timeline()
+        return self._ordered(
+            _as_first_said(rows, rows["changed"] & (rows["from"] >= self._first) & (rows["from"] <= self._last))
+        )
+
+    def _narrowed(self, rows: Columns) -> Columns:
+        return rows  # a trace shows every observation, since any of them may be the one in force
+
+    def _fields(self, rows: Columns) -> dict[str, Any]:
+        symbols, linked = _links(self._viewpoint.knowledge)
+        ids = np.append(linked, 0)[find(symbols, rows["owner"])]
+        tickers = [ticker or None for ticker in self._viewpoint.labels(ids)]
+        return {"instrument": results.texts(tickers), "id": results.numbers(ids.tolist()), **super()._fields(rows)}
+
+    def _table(self, rows: Columns, whole: bool = False) -> pa.Table:
+        table = super()._table(rows, whole=True)
+        return table if whole else table.drop_columns("withdrawn")
+
+
+def _as_first_said(rows: Columns, wanted: Array) -> Columns:
+    return take(rows, distinct(rows["origin"][wanted]))

@@ -1,7 +1,5 @@
 import pytest
 
-import pit
-
 
 @pytest.mark.parametrize(
     "content",

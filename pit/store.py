@@ -17,6 +17,7 @@ from pit.bars.index import Index
 from pit.bars.upkeep import IndexUpkeep
 from pit.changes import changes
 from pit.errors import InputError, StoreError
+from pit.fetch import Fetcher
 from pit.identity import IdentityDesk
 from pit.ledger import sqlite
 from pit.ledger.commits import Ledger
@@ -73,6 +74,7 @@ class Store:
             raise
         self.load, self.audit, self.index = Loader(ledger), Audit(ledger), IndexUpkeep(ledger, self._index)
         self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
+        self.fetch = Fetcher(ledger, self.load)
         _OPEN[database.name, self._id] = self
 
     @property

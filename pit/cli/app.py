@@ -10,6 +10,7 @@ from pit.cli import (
     batch,
     curation,
     define,
+    fetch,
     futures,
     identity,
     index,
@@ -53,6 +54,7 @@ add_commands(app, audit.trace, audit.verify, audit.digest, audit.ref)
 add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
 add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
 add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
+fetch.add_to(app)
 add_group(app, "define", "Define a calendar or a continuous series.", define.calendar, define.continuous)
 add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)
 add_group(app, "index", "Inspect, build or clear the local index of bars.", index.info, index.build, index.clear)

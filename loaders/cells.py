@@ -103,7 +103,9 @@ class Cells:
         used[codes] = True
         positions: dict[str, int] = {}
         merged = np.zeros(len(texts), np.int32)
-        merged[used] = [positions.setdefault(text, len(positions)) for text in to_numpy(texts)[used]]
+        # A spreadsheet's user writes ="0700" or '0700 to keep the zero.
+        written = (text.removeprefix('="').removeprefix("'") for text in to_numpy(texts)[used])
+        merged[used] = [positions.setdefault(text, len(positions)) for text in written]
         if len(positions) < len(texts):
             codes = merged[codes]
         if "" in positions:

@@ -32,13 +32,16 @@ class Expected:
 
     def header_among(self, rows: Iterable[Sequence[str]]) -> int | None:
         """The row near the top that has the most known names; or the first row of a layout that has no header."""
-        best, best_score, numbered = None, (-1, False), False
+        best, best_score, best_roles = None, (-1, False), set[str]()
+        numbered = after_gap = False
         for number, cells in enumerate(islice(rows, MOST_TITLE_ROWS)):
             filled, is_numbered = sum(bool(cell.strip()) for cell in cells), cells[0][:1].isdigit()
-            # A title such as "Symbol: AAPL" or "Date" has fewer cells than the header that it ties with.
-            score = (self.score(cells), filled > 1)
-            if filled and score > best_score:
-                best, best_score = number, score
+            score, roles = (self.score(cells), filled > 1), self.vocabulary.roles_among(cells)
+            # A title such as "Series, GDP" can tie with the header, which then has more cells or follows a gap.
+            follows_title = after_gap and score[0] == best_score[0] and bool(roles - best_roles)
+            if filled and (score > best_score or follows_title):
+                best, best_score, best_roles = number, score, roles
+            after_gap = not filled
             if best_score[0] >= _SURELY_THE_HEADER:
                 break
             if best_score[0] == 0 and is_numbered and any(layout.starts(cells) for layout in self._layouts):
@@ -74,7 +77,7 @@ class Expected:
     def applied(self, grid: Grid) -> tuple[Grid, Layout]:
         """The grid as its layout has it read."""
         layout = self._layout_of(grid)
-        grid = replace(grid, facts=replace(layout.facts, symbol=grid.facts.symbol or layout.facts.symbol))
+        grid = replace(grid, facts=layout.facts)
         if layout.adapt is not None and (grid.headers or grid.reply is not None):
             with misfit_reported(self.title, layout):
                 grid = layout.adapt(grid.without_blank_rows(), with_facts(self.options, grid))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pit.loaders.cells import Cells, Floats, Ints, Mask, reads_as_words, to_numpy
-from pit.loaders.headers import DETAILS, squashed
+from pit.loaders.headers import DATE_INDEX, DETAILS, squashed
 from pit.loaders.numbers import read_numbers
 from pit.loaders.rows import ReadOptions
 
@@ -101,6 +101,18 @@ class Grid:
 
     def without_blank_rows(self) -> "Grid":
         return self.keep(~blank_rows(map(self.at, range(len(self.headers))), len(self)))
+
+    def without_margin(self) -> "Grid":
+        """Without the empty columns to the left of the table."""
+        margin = 0
+        while margin < len(self.headers) - 1 and self.headers[margin] in ("", DATE_INDEX):
+            if not len(self) or self._text(margin, 0) or not self.at(margin).empty().all():
+                break
+            margin += 1
+        if not margin:
+            return self
+        widths = None if self.widths is None else self.widths - margin
+        return replace(self, headers=self.headers[margin:], columns=self.columns[margin:], widths=widths)
 
     def without_footer(self) -> "Grid":
         """Without the notes and totals that follow the table. Only the last rows are looked at."""

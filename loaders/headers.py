@@ -52,12 +52,16 @@ class Vocabulary:
         self.kind = kind  # None for any
         self.numeric = frozenset(numeric)
         self.extras = extras  # whether other columns are loaded, and a caller may name a role of their own
+        self._last: tuple[object, dict[str, int]] | None = None
         self._spellings = {role: dict.fromkeys(map(squashed, (role, *others))) for role, others in roles.items()}
         self._roles = {name: role for role, names in self._spellings.items() for name in names}
 
     def recognised(self, names: set[str], chosen: Mapping[str, str]) -> set[str]:
         """Those of some squashed headers that have a role."""
         return names & self._roles.keys() | names & set(map(squashed, chosen.values()))
+
+    def roles_among(self, headers: Sequence[str]) -> set[str]:
+        return {self._roles[name] for name in map(squashed, headers) if name in self._roles}
 
     def accepts(self, role: str) -> bool:
         return self.extras or role in self._spellings
@@ -66,6 +70,15 @@ class Vocabulary:
         self, headers: Sequence[str], chosen: Mapping[str, str], title: str, ignored: Collection[str] = ()
     ) -> dict[str, int]:
         """The position of each role that is present. `chosen` is the caller's own mapping, which comes first."""
+        key = (tuple(headers), tuple(chosen.items()), tuple(ignored))
+        last = self._last  # the files of a folder have one header
+        if last is None or last[0] != key:
+            last = self._last = key, self._positions(headers, chosen, title, ignored)
+        return dict(last[1])
+
+    def _positions(
+        self, headers: Sequence[str], chosen: Mapping[str, str], title: str, ignored: Collection[str]
+    ) -> dict[str, int]:
         names = [squashed(header) for header in headers]
         found = {}
         for role, header in chosen.items():
@@ -74,7 +87,7 @@ class Vocabulary:
             position = headers.index(header) if header in headers else names.index(squashed(header))
             found[self.role_named(role)] = position
         taken = {*found.values(), *(at for header in ignored for at in _all(names, squashed(header)))}
-        present = {self._roles[name] for name in names if name in self._roles}
+        present = self.roles_among(headers)
         for role in (role for role in self._spellings if role in present and role not in found):
             matches = [
                 at for name in self._spellings[role] if name in names for at in _all(names, name) if at not in taken

@@ -30,7 +30,7 @@ def read_numbers(columns: Mapping[str, Cells], decimal: str | None, semicolons: 
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal={decimal!r} is not a decimal mark. Use '.' or ','.")
     written = {name: _Written(cells) for name, cells in columns.items() if not _is_typed(cells)}
-    mark = decimal or _decimal_mark(list(written.values()), semicolons)
+    mark = decimal or (_decimal_mark(list(written.values()), semicolons) if written else ".")
     numbers = {}
     for name, cells in columns.items():
         numbers[name] = written[name].read(mark) if name in written else _floats(cells.values)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pit.loaders.expected import Expected, misfit_reported
-from pit.loaders.grid import Facts, Grid
+from pit.loaders.grid import Grid
 from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX
 from pit.loaders.layout import dig
 
@@ -22,6 +22,7 @@ _ERRORS = (
     *("chart.error.description", "finance.error.description", "error_message", "errorCode", "Error Message"),
     *("quandl_error.message", "error.message", "error"),
 )
+_ABOUT_THE_REPLY = ("meta", "metadata", "pagination", "schema")
 _REMARKS = ("msg", "Note", "Information", "detail", "message")  # errors, if there is nothing else
 
 
@@ -38,9 +39,11 @@ def read_json(content: bytes, expected: Expected) -> Grid:
             return replace(_grid(records, title), reply=reply, layout=layout.name)
     if isinstance(reply, list) and reply and all(isinstance(row, list) and row for row in reply):
         return _from_arrays(reply, expected)
-    symbol = dig(reply, "symbol") or dig(reply, "ticker")
-    records = _records(reply, expected)
-    return replace(_grid(records, title), facts=Facts(symbol=symbol if isinstance(symbol, str) else None))
+    grid, symbol = _grid(_records(reply, expected), title), dig(reply, "symbol") or dig(reply, "ticker")
+    is_named_once = (
+        isinstance(symbol, str) and len(grid) and "symbol" not in expected.vocabulary.roles_among(grid.headers)
+    )
+    return grid.having({SYMBOL_INDEX: symbol}) if is_named_once else grid
 
 
 def _parsed(text: str, title: str) -> tuple[Any, list[int] | None]:
@@ -91,7 +94,7 @@ def _records(reply: Any, expected: Expected, depth: int = 0) -> list[Any]:
         records = _named([dig(name, "name") or name for name in names], reply["data"], expected.title)
         index = reply.get("index")
         return _keyed(dict(zip(index, records, strict=False))) if _is_labels(index, len(records)) else records
-    nested = {key: value for key, value in reply.items() if _is_nested(value)}
+    nested = {key: value for key, value in reply.items() if _is_nested(value) and key not in _ABOUT_THE_REPLY}
     lists = [value for value in nested.values() if isinstance(value, list)]
     if tables := [rows for rows in lists if rows and isinstance(rows[0], dict)]:
         if len(tables) == 1:

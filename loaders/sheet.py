@@ -32,7 +32,9 @@ class Sheet:
         skipped = f" (not counting its first {document.skipped:,} rows)" if document.skipped else ""
         expected = Expected(vocabulary, options, self.title + skipped)
         grid = read_grid(document, expected)
-        self.grid, self.layout = expected.applied(grid if document.frame is not None else grid.without_footer())
+        self.grid, self.layout = expected.applied(
+            grid if document.frame is not None else grid.without_margin().without_footer()
+        )
         self.options = with_facts(options, self.grid)
         self.place = f"{self.title}, {self.grid.unit}"
         self.lines = self.grid.lines

@@ -19,7 +19,8 @@ from pit import times
 from pit.errors import InputError
 from pit.times import NO_TIME
 
-_OFFSET = r"^(?P<clock>.*\d:\d\d(?:[:.,]\d+)*(?: ?[AP]M)?) ?(?:Z|UTC|GMT|(?P<hours>[+-]\d\d):?(?P<minutes>[0-5]\d)?)$"
+_CLOCK = r"(?P<clock>.*\d:\d\d(?:[:.,]\d+)*(?: ?[AP]M)?)"
+_OFFSET = rf"^{_CLOCK} ?(?:Z|UTC|GMT|(?:UTC|GMT)?(?P<hours>[+-]\d\d):?(?P<minutes>[0-5]\d)?)$"
 _EPOCH_UNITS = {f"epoch_{unit}": unit for unit in ("s", "ms", "us", "ns")}
 _SERIAL = "excel"
 _COUNTS = (*_EPOCH_UNITS, _SERIAL)
@@ -66,10 +67,10 @@ def read_stamps(cells: Cells, options: ReadOptions) -> Stamps:
         if zone is None:
             return Stamps(_microseconds(stamps), None)
         return Stamps(_microseconds(stamps.to_pandas().dt.tz_localize(None)), _microseconds(stamps))
-    texts, codes = cells.distinct()
-    if options.date_format is None:
+    if options.date_format is None and pa.types.is_dictionary(kind) and pa.types.is_string(kind.value_type):
         with suppress(pa.ArrowInvalid):  # most files have nothing but ISO dates
-            return Stamps(_microseconds(texts.cast(pa.timestamp("us")))[codes], None)
+            return Stamps(_microseconds(cells.values.cast(pa.timestamp("us"))), None)
+    texts, codes = cells.distinct()
     used = np.zeros(len(texts), bool)
     used[codes] = True
     texts = pc.if_else(used & ~is_missing(texts), texts, None)

@@ -5,6 +5,7 @@ import re
 import zipfile
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def read_workbook(content: bytes, expected: Expected) -> Grid:
     sheets = _sheets(content, expected)
     if not sheets:
         return Grid([], [], np.empty(0, np.int64))
-    best = max(sheets, key=lambda sheet: (expected.score(sheet.top[sheet.header]), len(sheet.rows)))
+    best = max(sheets, key=lambda sheet: (expected.score(sheet.top[sheet.header]), sum(map(_has_figure, sheet.rows))))
     names = best.top[best.header]
     same = [sheet for sheet in sheets if sheet.top[sheet.header] == names]
     for other in sheets:
@@ -107,7 +108,19 @@ def _column(cells: list[Any]) -> pa.ChunkedArray:
     numbers = [cell for cell in cells if cell != ""]
     if all(type(cell) in (int, float) for cell in numbers) and not all(map(_is_whole, numbers)):
         return pa.chunked_array([[None if cell == "" else float(cell) for cell in cells]], pa.float64())
+    if any(isinstance(cell, str) and re.search(r"\d,\d", cell) for cell in numbers):
+        # The cells that are text may have decimal commas, so the true numbers are written with no mark at all.
+        cells = [_without_mark(cell) if isinstance(cell, float) and not _is_whole(cell) else cell for cell in cells]
     return pa.chunked_array([[_text(cell) for cell in cells]], pa.string())
+
+
+def _without_mark(number: float) -> str:
+    sign, digits, exponent = Decimal(repr(number)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+
+def _has_figure(row: list[Any]) -> bool:
+    return any(not isinstance(cell, str) or cell[:1].isdigit() for cell in row)
 
 
 def _is_whole(cell: Any) -> bool:

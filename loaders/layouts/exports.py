@@ -90,10 +90,17 @@ def _metatrader(grid: Grid, options: ReadOptions) -> Grid:
     return grid
 
 
-def _adjusted(*spellings: str) -> tuple[str, ...]:
-    return tuple(f"adj {name}" for name in (*OHLC, "Volume")) + spellings
+def _ohlcv(grid: Grid, options: ReadOptions) -> Grid:
+    """Only a name as MetaTrader gives it, or the caller, vouches for the order of these columns."""
+    if options.format is None and not (in_name(_METATRADER_4_NAME, grid) or in_name(_METATRADER_NAME, grid)):
+        raise InputError(
+            f"{grid.title} has no header. Add one; or, if its columns are time, open, high, low, close and volume, "
+            "give format='ohlcv'."
+        )
+    return _metatrader(grid, options)
 
 
+_ADJUSTED = tuple(f"adj {name}" for name in (*OHLC, "Volume"))
 _ALPHA_VANTAGE = {"dividends": "dividend amount", "stock_splits": "split coefficient"}
 _PRICES = rf"(\|{NUMBER}){{5}}"
 LAYOUTS = (
@@ -102,7 +109,7 @@ LAYOUTS = (
         _BOTH,
         ("divCash", "splitFactor"),
         columns={"dividends": "divCash", "stock_splits": "splitFactor"},
-        ignored=_adjusted(),
+        ignored=_ADJUSTED,
         facts=_RAW,
     ),
     Layout(
@@ -110,7 +117,7 @@ LAYOUTS = (
         _BOTH,
         ("Ex-Dividend", "Split Ratio"),
         columns={"dividends": "Ex-Dividend", "stock_splits": "Split Ratio"},
-        ignored=_adjusted(),
+        ignored=_ADJUSTED,
         facts=Facts(basis="raw", action_basis="raw", currency="USD", interval="1d"),
     ),
     Layout(
@@ -184,5 +191,12 @@ LAYOUTS = (
         first_row=rf"{_METATRADER_DAY}( \d\d:\d\d(:\d\d)?)?{_PRICES}\|\d+",
         names=("time", *OHLC, "tick_volume", "volume"),
         adapt=_metatrader,
+    ),
+    Layout(
+        "ohlcv",
+        ("bars",),
+        first_row=rf"\d+[-/.]\d+[-/.]\d+([ T][\d:.+Z-]+)?{_PRICES}",
+        names=("time", *OHLC, "volume"),
+        adapt=_ohlcv,
     ),
 )

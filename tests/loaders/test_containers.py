@@ -152,3 +152,27 @@ def test_a_footer_is_left_out(footer):
 )
 def test_a_last_row_of_data_is_no_footer(content, last):
     assert read("members", content).symbols[-1] == last
+
+
+def test_true_numbers_beside_decimal_commas_keep_their_value():
+    sheet = [["Date", "Close"], ["27.08.2020", "1.234,5"], ["28.08.2020", 12.125]]
+    assert column(read("bars", workbook(A=sheet)), "close") == [1234.5, 12.125]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Index,Test\nAs of,2020-09-01\n\nTicker\n0700\n\nSYM\n",
+        'Symbol\n="0700"\nSYM\n',
+        workbook(A=[[], [None, "Symbol", "Name"], [None, "0700", "T"], [None, "SYM", "S"], [], [None, "Source: us"]]),
+    ],
+    ids=["titles", "formula", "margin"],
+)
+def test_a_list_is_found_among_what_surrounds_it(content):
+    assert read("members", content).symbols == ["0700", "SYM"]
+
+
+def test_a_symbol_beside_the_records_is_theirs():
+    reply = {"symbol": "MSFT", "historical": [{"date": "2020-08-28", "close": 5}]}
+    assert read("bars", reply).symbols == ["MSFT"]
+    assert "contradicts" in refused("bars", reply, symbol="AAPL")

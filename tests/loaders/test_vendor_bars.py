@@ -52,6 +52,7 @@ SAMPLES = [
     ("20200828_a_minute_trade.csv", "34200000,100000,120000,90000,110000,100", "lean raw 1m A", f"{DAY}T13:30"),
     ("btcusd_trade.csv", "20200828 00:00,10,12,9,11,100.5", "lean raw 1d BTCUSD", DAY),
     ("EURUSD1440.csv", "2020.08.28,00:00,10,12,9,11,100", "metatrader-4 None 1d EURUSD", DAY),
+    ("EURUSD1440.csv", f"{DAY} 00:00\t10\t12\t9\t11\t100", "ohlcv None 1d EURUSD", DAY),
     ("EURUSDDaily.csv", "2020.08.28,10,12,9,11,100,0".encode("utf-16"), "metatrader-5 None 1d EURUSD", DAY),
 ]  # fmt: skip
 
@@ -95,6 +96,7 @@ def test_times_with_offsets_are_not_zoneless():
         ("a.csv", "20200827 00:00,1,?,1,1,1\n20200828 00:00,1,1,1,1,1", {}, "no time column"),
         ("a_us_w.csv", f"Date,Open,High,Low,Close\n{DAY},10,12,9,11", {}, "a bar is at most a day"),
         ("a.csv", "34200000,100000,120000,90000,110000,100", {}, "keep LEAN's name"),
+        ("A.csv", f"{DAY},10,12,9,11,100", {}, "give format='ohlcv'"),
         ("a.csv", "20120518,fb,Q", {}, "holds instruments, not bars"),
         ("A.csv", f"date,close\n{DAY},5", {"format": "tingo"}, "Did you mean tiingo"),
         ("A.csv", f"date,close\n{DAY},5", {"format": "binance"}, "is not in the format 'binance'"),
@@ -106,6 +108,7 @@ def test_a_misfit_is_refused(name, content, options, message):
 
 def test_a_layout_can_be_forced_or_turned_off():
     assert read("bars", f"Date,Open,High,Low,Close\n{DAY},10,12,9,11", format="stooq").basis == "total"
+    assert column(read("bars", f"{DAY},10,12,9,11,100", format="ohlcv"), "close") == [11]
     assert read("bars", SAMPLES[0][1], format="plain").basis is None
 
 

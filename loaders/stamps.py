@@ -67,10 +67,10 @@ def read_stamps(cells: Cells, options: ReadOptions) -> Stamps:
         if zone is None:
             return Stamps(_microseconds(stamps), None)
         return Stamps(_microseconds(stamps.to_pandas().dt.tz_localize(None)), _microseconds(stamps))
-    if options.date_format is None and pa.types.is_dictionary(kind) and pa.types.is_string(kind.value_type):
-        with suppress(pa.ArrowInvalid):  # most files have nothing but ISO dates
-            return Stamps(_microseconds(cells.values.cast(pa.timestamp("us"))), None)
     texts, codes = cells.distinct()
+    if options.date_format is None:
+        with suppress(pa.ArrowInvalid):  # most files have nothing but ISO dates
+            return Stamps(_microseconds(texts.cast(pa.timestamp("us")))[codes], None)
     used = np.zeros(len(texts), bool)
     used[codes] = True
     texts = pc.if_else(used & ~is_missing(texts), texts, None)

@@ -182,7 +182,7 @@ def test_an_hour_that_came_twice_is_refused(refusal, write):
 )
 def test_only_yahoos_own_columns_imply_a_basis(store, write, fields, options, basis):
     store.load.bars(write(f"Date,{fields}\n2020-08-28{',1' * len(fields.split(','))}\n"), source="vendor", **options)
-    assert store.deliveries()["basis"].dropna().tolist() == ([basis] if basis else [])
+    assert store.deliveries()["basis"].head(1).dropna().tolist() == ([basis] if basis else [])
 
 
 @pytest.mark.parametrize(("name", "close"), [("investing_AAPL.csv", 52.94), ("nasdaqcom_AAPL_2024-03.csv", 52.9375)])

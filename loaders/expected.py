@@ -98,7 +98,7 @@ class Expected:
         if layout.adapt is None and layout.headers:
             return layout
         needs = f"the columns {some(layout.headers)}" if layout.headers else "the file as its vendor writes it"
-        raise InputError(f"{self.title} is not in the format {layout.name!r}, which needs {needs}. Check format=.")
+        raise InputError(f"{self.title} is not in the format {layout.name!r}, which needs {needs}. Check layout=.")
 
     def _own(self, fitting: list[Layout]) -> Layout | None:
         kind = self.vocabulary.kind
@@ -121,7 +121,7 @@ def misfit_reported(title: str, layout: Layout) -> Iterator[None]:
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise InputError(
             f"{title} looks like the format {layout.name!r}, but is not as its vendor writes it ({error!r}). "
-            "Fetch it again, or give format='plain'."
+            "Fetch it again, or give layout='plain'."
         ) from error
 
 

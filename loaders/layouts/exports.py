@@ -95,7 +95,7 @@ def _ohlcv(grid: Grid, options: ReadOptions) -> Grid:
     if options.format is None and not (in_name(_METATRADER_4_NAME, grid) or in_name(_METATRADER_NAME, grid)):
         raise InputError(
             f"{grid.title} has no header. Add one; or, if its columns are time, open, high, low, close and volume, "
-            "give format='ohlcv'."
+            "give layout='ohlcv'."
         )
     return _metatrader(grid, options)
 

@@ -96,7 +96,7 @@ def test_times_with_offsets_are_not_zoneless():
         ("a.csv", "20200827 00:00,1,?,1,1,1\n20200828 00:00,1,1,1,1,1", {}, "no time column"),
         ("a_us_w.csv", f"Date,Open,High,Low,Close\n{DAY},10,12,9,11", {}, "a bar is at most a day"),
         ("a.csv", "34200000,100000,120000,90000,110000,100", {}, "keep LEAN's name"),
-        ("A.csv", f"{DAY},10,12,9,11,100", {}, "give format='ohlcv'"),
+        ("A.csv", f"{DAY},10,12,9,11,100", {}, "give layout='ohlcv'"),
         ("a.csv", "20120518,fb,Q", {}, "holds instruments, not bars"),
         ("A.csv", f"date,close\n{DAY},5", {"format": "tingo"}, "Did you mean tiingo"),
         ("A.csv", f"date,close\n{DAY},5", {"format": "binance"}, "is not in the format 'binance'"),

@@ -5,11 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.parts import databases, footprint, minutes, pins, startup
+from benchmarks.parts import databases, footprint, minutes, pins, reference, startup
 from benchmarks.parts.finding import Finding, Setting
 from benchmarks.timing import Effort, progress
 
-PARTS = {"pins": pins, "databases": databases, "minutes": minutes, "footprint": footprint, "startup": startup}
+PARTS = {
+    "pins": pins,
+    "databases": databases,
+    "minutes": minutes,
+    "footprint": footprint,
+    "startup": startup,
+    "reference": reference,
+}
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 from blake3 import blake3
@@ -13,6 +14,7 @@ _whole = struct.Struct("<cq").pack
 _real = struct.Struct("<cd").pack
 
 
+@lru_cache(maxsize=1024)  # most are the same in row after row
 def _text(value: str) -> bytes:
     return _whole(b"s", len(value)) + value.encode()
 
@@ -20,7 +22,7 @@ def _text(value: str) -> bytes:
 _ENCODERS: dict[type, Callable[[Any], bytes]] = {
     type(None): lambda _: b"n",
     bool: lambda value: b"t" if value else b"f",
-    int: lambda value: _whole(b"i", value),
+    int: partial(_whole, b"i"),
     float: lambda value: b"n" if value != value else _real(b"r", value + 0.0),  # SQLite keeps neither NaN nor -0
     bytes: lambda value: _whole(b"b", len(value)) + value,
     str: _text,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array
+from pit.arrays import Array, join, take
 from pit.ledger import revisions, schema
 from pit.ledger.kinds import Kind
 from pit.load.intake import Arrival, Intake
@@ -15,6 +15,8 @@ from pit.reference.deliveries import Spans
 from pit.reference.history import NOTHING, Record
 from pit.reference.knowledge import Knowledge
 from pit.times import NO_TIME
+
+_ROWS_AT_ONCE = 20_000
 
 
 def records(arrival: Arrival, renamed: Mapping[str, str], subject: str = "symbol") -> list[dict[str, Any]]:
@@ -52,15 +54,21 @@ def record_facts(
     days: Array | None = None,
     **columns: Any,
 ) -> None:
-    writer = intake.writer
-    for row in values:
-        row["source"] = intake.feed.source
-    facts = kind.facts(values, arrival.place)
-    values.clear()  # there may be millions
-    asserted = revisions.append(writer, kind, facts, arrival.known().tolist(), writer.next_id(schema.delivery))
+    writer, known, parts = intake.writer, arrival.known(), []
+    delivery, source = writer.next_id(schema.delivery), {"source": intake.feed.source}
+    # A subject's rows are taken together, so that no part has to fetch what the one before it wrote.
+    order = (
+        np.argsort(arrival.rows.columns["symbol"], kind="stable")
+        if len(values) > _ROWS_AT_ONCE
+        else np.arange(len(values))
+    )
+    for rows in np.array_split(order, len(order) // _ROWS_AT_ONCE + 1):
+        facts = kind.facts([values[at] | source for at in rows.tolist()], lambda at: arrival.place(rows[at]))  # noqa: B023
+        parts.append(revisions.append(writer, kind, facts, known[rows].tolist(), delivery) | kind.packed_numbers(facts))
+    asserted = take(join(parts), np.argsort(order))
     asserted |= {name: arrival.rows.columns[name] for name in ("line", "known") if name in arrival.rows.columns}
     asserted |= {"symbol": symbols[0][arrival.rows.columns["symbol"]]} | ({} if days is None else {"day": days})
-    intake.record(arrival, symbols[1], assertions=put_assertions(writer, kind, facts, asserted), **columns)
+    intake.record(arrival, symbols[1], assertions=put_assertions(writer, asserted), **columns)
 
 
 def count_facts(intake: Intake, kind: Kind) -> None:

@@ -33,7 +33,8 @@ class Refusal(Exception):
 def effective_day(arrival: Arrival, effective: int | None, one_of_many: bool) -> int | None:
     """A list's date: as given, else from its file's name. With none, it is of the day on which it was known."""
     if arrival.rows.layout != "list":
-        if effective is not None and len(arrival.rows):
+        agrees = arrival.rows.layout == "dated" and (arrival.rows.columns["effective"] == effective).all()
+        if effective is not None and len(arrival.rows) and not agrees:
             raise InputError(f"{arrival.title} has its own dates, which effective= would contradict. Leave it out.")
         return effective
     if effective is not None and one_of_many:

@@ -3,7 +3,6 @@
 The numbers that resolution needs are packed beside them, so that no read has to fetch a row for each revision.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,10 +24,9 @@ _STORED = ("revision", "content", "symbol", "line", "known", "day")
 _IDS_PER_QUERY = 20_000
 
 
-def put_assertions(writer: Writer, kind: Kind, facts: Sequence[Any], columns: Columns) -> bytes:
-    """`known` may be left out, and `day`: the date of the list that a row is in."""
-    stored = {name: columns.get(name, np.full(len(facts), NO_TIME)) for name in _STORED}
-    return blobs.put_parts(writer, pack(stored | kind.packed_numbers(facts)))
+def put_assertions(writer: Writer, columns: Columns) -> bytes:
+    """With the kind's packed numbers. `known` may be left out, and `day`: the date of the list that a row is in."""
+    return blobs.put_parts(writer, pack(dict.fromkeys(_STORED, np.full(len(columns["line"]), NO_TIME)) | columns))
 
 
 @dataclass(frozen=True)

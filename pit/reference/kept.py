@@ -1,17 +1,14 @@
 """A delivery's own bytes, and where in them a row came from."""
 
-import gzip
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 from sqlalchemy import select
 
 from pit import loaders, results, times
@@ -41,17 +38,8 @@ class KeptDelivery:
         return results.to_frame(table).set_axis(pd.Index(lines, name="line"))
 
     def lines(self, numbers: list[int]) -> list[str]:
-        """Lines of a text file, or rows of a frame, counted from 1."""
-        file: Any = self.open()
-        if file.peek(2).startswith(b"\x1f\x8b"):
-            file = gzip.open(file)  # noqa: SIM115
-        if file.peek(4).startswith(b"PAR1"):
-            parquet = pq.ParquetFile(file, pre_buffer=False)
-            return [_parquet_row(parquet, number - 1) for number in numbers]
-        text, found, passed = io.TextIOWrapper(file, "utf-8-sig", "replace"), {}, 0
-        for number in sorted({number for number in numbers if number > 0}):
-            found[number], passed = next(islice(text, number - passed - 1, None), "").rstrip("\n"), number
-        return [found.get(number, "") for number in numbers]
+        """Lines of a text file, or rows or records of any other, counted from 1."""
+        return loaders.show_rows(self.open(), self.file, numbers, self.kind)
 
 
 def kept_delivery(knowledge: Knowledge, number: int) -> KeptDelivery:
@@ -85,14 +73,3 @@ def provenance(knowledge: Knowledge, numbers: Array, lines: Array) -> dict[str, 
         "file_hash": results.texts([row.content_hash.hex() for row in deliveries]),
         "text": results.texts(texts),
     }
-
-
-def _parquet_row(file: pq.ParquetFile, row: int) -> str:
-    for group in range(file.num_row_groups):
-        if row < (size := file.metadata.row_group(group).num_rows):
-            return ", ".join(
-                f"{name}={value}"
-                for name, value in file.read_row_group(group, use_threads=False).slice(row, 1).to_pylist()[0].items()
-            )
-        row -= size
-    return ""

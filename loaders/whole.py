@@ -3,6 +3,7 @@
 import gzip
 import io
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -83,14 +84,16 @@ def _lines(file: BinaryIO, numbers: Sequence[int]) -> list[str]:
 
 def _parquet_rows(file: pq.ParquetFile, numbers: Sequence[int]) -> list[str]:
     ends = np.cumsum([file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)])
+    read_group = lru_cache(1)(partial(file.read_row_group, use_threads=False))
 
     def row(number: int) -> str:
         if number < 1 or (group := int(np.searchsorted(ends, number))) == len(ends):
             return ""
-        table = file.read_row_group(group, use_threads=False)
+        table = read_group(group)
         return _shown(table.slice(number - 1 - (ends[group] - len(table)), 1).to_pylist()[0])
 
-    return [row(number) for number in numbers]
+    shown = {number: row(number) for number in sorted(set(numbers))}
+    return [shown[number] for number in numbers]
 
 
 def _grid_row(grid: Grid, number: int) -> str:

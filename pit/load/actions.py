@@ -8,11 +8,13 @@ from pit.load.facts import record_facts, records
 from pit.load.intake import Arrival, Intake
 from pit.reference import names
 from pit.reference.actions import KIND
+from pit.reference.deliveries import Spans
 
 _COLUMNS = ("ex_date", "type", "value", "child", "currency", "label", "withdrawn")
 
 
-def load_actions(intake: Intake, arrival: Arrival, asked: list[str]) -> None:
+def load_actions(intake: Intake, arrival: Arrival, asked: list[str], whole: Spans | None = None) -> None:
+    """`whole` has the days for which the rows are all that there are, if they are."""
     rows = replace(arrival.rows, symbols=list(dict.fromkeys([*arrival.rows.symbols, *asked])))
     arrival = replace(arrival, rows=rows)
     if not rows.symbols:
@@ -38,4 +40,5 @@ def load_actions(intake: Intake, arrival: Arrival, asked: list[str]) -> None:
             )
     children = {row["child"]: (times.day_of(arrival.known_at), row["ex_date"]) for row in values if "child" in row}
     names.register(intake.writer, names.SYMBOL, list(children), list(zip(*children.values(), strict=True)))
-    record_facts(intake, KIND, arrival, values, symbols)
+    complete = whole is not None or bool(intake.arguments.get("complete"))
+    record_facts(intake, KIND, arrival, values, (symbols[0], whole or symbols[1]), complete=complete)

@@ -15,9 +15,10 @@ from pit.load.actions import load_actions
 from pit.load.intake import Arrival, Intake
 from pit.reference import labels
 from pit.reference.calendar_records import USUAL_START, record_calendar
+from pit.reference.deliveries import Spans
 from pit.reference.knowledge import Knowledge
 from pit.reference.sources import implied_by
-from pit.times import NO_TIME, day_of
+from pit.times import DAY, NO_TIME, day_of
 
 MOST_FIELDS = 64
 _ROWS_AT_ONCE = 1 << 18
@@ -64,19 +65,21 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     if intake.arguments["complete"]:
         omitted = count_omissions(spans, delivery, context)
         intake.counts.update(withdrawn=omitted, omitted=omitted)
-    _load_actions_beside(intake, arrival)
+    _load_actions_beside(intake, arrival, spans)
 
 
-def _load_actions_beside(intake: Intake, arrival: Arrival) -> None:
+def _load_actions_beside(intake: Intake, arrival: Arrival, spans: Spans) -> None:
     """Those that the file has, or else the cash that its Adj Close implies."""
     stated = arrival.rows.actions
     if (rows := arrival.rows.implied if stated is None else stated) is None:
         return
     if stated is None and arrival.terms.get("basis", intake.declared.get("basis", "split")) != "split":
         return  # the cash was worked out for that basis
-    source = None if stated is not None else implied_by(intake.feed.source)
+    # Implied cash replaces what an earlier file implied for those days, or a moved ex-date would count twice.
+    whole = spans._replace(first=spans.first + DAY) if stated is None else None
+    source = implied_by(intake.feed.source) if stated is None else None
     terms = {name: value for name, value in arrival.terms.items() if name != "basis" or rows.basis is None}
-    load_actions(*intake.companion("actions", replace(arrival, terms=terms), rows, source), asked=[])
+    load_actions(*intake.companion("actions", replace(arrival, terms=terms), rows, source), [], whole)
     intake.counts["actions"] += len(rows)
 
 

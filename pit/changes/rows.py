@@ -1,6 +1,7 @@
 """The rows of a report of changes, whatever their kind."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -69,15 +70,19 @@ class Scope:
         return table(len(codes), kind=kind, source=source, name=name, symbol=symbols, **origin | columns)
 
     def late(self, rows: Columns, weekdays: int | None, in_order: bool) -> Array:
-        """Which first values came late to a series that had begun: over so many weekdays after their date, or, if the
+        """Which first values came late to a series that an earlier commit began: over so many weekdays after their date, or, if the
         series comes `in_order`, after a later one."""
         reached, held = np.full(self.knowledge.identity.size, NO_TIME), np.full(len(rows["time"]), NO_TIME)
         order = np.argsort(rows["delivery"], kind="stable")
         ordered = rows["delivery"][order]
-        for delivery in self.feed.live:
-            own, spans = order[matches(ordered, np.array([delivery.id]))[0]], delivery.spans
+        for _, together in groupby(self.feed.live, lambda each: each.row.commit):
+            deliveries = list(together)
+            own = order[matches(ordered, np.array([each.id for each in deliveries]))[0]]
             held[own] = reached[rows["symbol"][own]]
-            reached[spans.symbol] = np.maximum(reached[spans.symbol], np.where(spans.last == FOREVER, DAWN, spans.last))
+            for symbols, _, last in (
+                each.spans for each in deliveries if each.row.rows or self.feed.name.kind != "bars"
+            ):
+                reached[symbols] = np.maximum(reached[symbols], np.where(last == FOREVER, DAWN, last))
         due = rows["time"] // DAY * DAY
         for _ in range(weekdays or 0):
             due = times.next_weekdays(due)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import pit
@@ -163,9 +164,9 @@ def load(
         Output(handling.format).write(pa.Table.from_pylist([asdict(receipt) | lists]))
 
 
-def data_of(files: list[str] | None) -> list[str] | bytes | None:
+def data_of(files: list[str] | None) -> list[Path] | bytes | None:
     if not files or "-" not in files:
-        return files
+        return [Path(file) for file in files] if files else None
     if len(files) > 1:
         raise pit.InputError("Standard input (-) cannot be loaded together with files. Load it alone.")
     return sys.stdin.buffer.read()

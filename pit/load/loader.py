@@ -275,13 +275,18 @@ def _record_refused(intake: Intake, arrival: Arrival) -> None:
     )
 
 
+def _is_path(item: object) -> bool:
+    """BRK/B is a ticker, unless there is such a folder."""
+    named = loaders.is_data_file(PurePath(str(item)).name)
+    return isinstance(item, os.PathLike) or named or (os.sep in str(item) and os.path.isdir(str(item)))
+
+
 def _member_documents(data: Any) -> Sequence[Document]:
-    """A list of texts is tickers, unless they are paths of data files."""
+    """A list of texts is tickers, unless they are paths of data files or folders."""
     if isinstance(data, dict):
         raise InputError("A dict is not a list of members. Give a list of symbols, a frame or a file.")
     if isinstance(data, list | tuple | Set | Generator | np.ndarray | pd.Index):
         items = data = data if isinstance(data, set | frozenset) else list(data)
-        is_file = (isinstance(each, os.PathLike) or loaders.is_data_file(PurePath(str(each)).name) for each in items)
-        if not len(items) or not all(is_file):
+        if not len(items) or not all(map(_is_path, items)):
             return [loaders.symbol_list(items)]
     return loaders.documents(data)

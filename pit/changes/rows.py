@@ -70,8 +70,8 @@ class Scope:
         return table(len(codes), kind=kind, source=source, name=name, symbol=symbols, **origin | columns)
 
     def late(self, rows: Columns, weekdays: int | None, in_order: bool) -> Array:
-        """Which first values came late to a series that an earlier commit began: over so many weekdays after their date, or, if the
-        series comes `in_order`, after a later one."""
+        """Which first values came late to a series that an earlier commit began: over so many weekdays after their
+        date, or, if the series comes `in_order`, after a later one."""
         reached, held = np.full(self.knowledge.identity.size, NO_TIME), np.full(len(rows["time"]), NO_TIME)
         order = np.argsort(rows["delivery"], kind="stable")
         ordered = rows["delivery"][order]

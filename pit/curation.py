@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
-import numpy as np
-
 from pit import times
 from pit.errors import InputError, NotFoundError, not_found, some, warn
 from pit.futures.rules import RuleArguments, Rules
@@ -14,7 +12,7 @@ from pit.reference import datasets, declarations, names
 from pit.reference.calendar_records import USUAL_START, define_calendar, record_calendar
 from pit.reference.deliveries import read_deliveries
 from pit.reference.knowledge import Knowledge
-from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit
+from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit, writers_view
 from pit.times import When
 
 _ONLY_OF_DATASETS = {"symbol", "interval", "stamp", "quote", "unit", "roll"}
@@ -69,10 +67,10 @@ def _declare_datasets(ledger: Ledger, delivery: int | None, source: str | None, 
     said = {name: datasets.CHECKS[name](value, name) for name, value in terms.items()}
 
     def write(writer: Writer) -> None:
-        instrument = datasets.EVERY if symbol is None else _instrument(writer, symbol)
+        handle = (datasets.EVERY, None) if symbol is None else _handle(writer, symbol)
         if "calendar" in said:
             _record_for_bars(writer, said["calendar"], source)
-        declarations.declare(writer, "dataset", datasets.subject(source, interval, instrument), said)
+        declarations.declare(writer, "dataset", datasets.subject(source, interval, *handle), said)
         writer.notes.append(
             f"Declare {', '.join(said)} of {' '.join(map(str, filter(None, (symbol, interval, 'bars'))))} from {source}"
         )
@@ -80,17 +78,19 @@ def _declare_datasets(ledger: Ledger, delivery: int | None, source: str | None, 
     return _commit(ledger, write)
 
 
-def _instrument(writer: Writer, symbol: str | int) -> int:
+def _handle(writer: Writer, symbol: str | int) -> tuple[int, int | None]:
     """A dataset may be declared before it is loaded."""
-    knowledge, now = Knowledge(writer.snapshot()), writer.now()
+    viewpoint = writers_view(writer)
     try:
-        return int(knowledge.lookup.instruments([symbol], now)[0])
+        return viewpoint.handle(symbol)
     except NotFoundError as error:
         if not isinstance(symbol, str):
             raise
         warn(f"{error} It is declared all the same, for when it is loaded.")
-    number = names.register(writer, names.SYMBOL, [declarations.text(symbol, "symbol")], [[times.day_of(now)]] * 2)
-    return int(Knowledge(writer.snapshot()).identity.holders(np.array(number), times.day_of(now))[0])
+    (number,) = names.register(
+        writer, names.SYMBOL, [declarations.text(symbol, "symbol")], [[viewpoint.day]] * 2
+    ).tolist()
+    return number, viewpoint.day
 
 
 def _record_for_bars(writer: Writer, calendar: str, source: str) -> None:

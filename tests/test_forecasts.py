@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from builders import D1, D2, D3, D4, LATER, csv, load_actions, load_closes
+from builders import D1, D2, D3, D4, LATER, csv, load_actions, load_closes, load_members, load_symbols
 
 import pit
 
@@ -90,3 +90,32 @@ def test_inputs_may_be_a_continuous_series(store):
     assert store.as_of().forecasts().stale().empty  # the roll since then changed no input
     load_closes(store, {D1: 98}, "ESM2024", known_at="2024-10-01")
     assert len(store.as_of().forecasts().stale()) == 1
+
+
+def test_a_ticker_means_what_it_meant_in_the_inputs_view(store):
+    load_symbols(store, f"1,FB,2012-01-03,{D3}", f"1,META,{D3},", f"2,META,2020-01-02,{D3}")
+    load_closes(store, {D1: 350}, "FB")
+    store.load.forecasts(csv("symbol,value", "META,1"), model="m", inputs=store.as_of().bars("META").adjusted("none"))
+    assert len(store.as_of().forecasts("META").to_pandas()) == len(store.as_of(D2).forecasts("FB").to_pandas()) == 1
+    assert store.as_of(D2).forecasts("META").to_pandas().empty
+
+
+def test_a_universe_that_was_known_only_later_is_not_backdated(prices):
+    load_closes(prices, {D1: 1, D2: 2}, "B", calendar="XNYS")
+    load_actions(prices, symbol="B")
+    load_members(prices, ["A"], D1)
+    load_members(prices, ["A", "B"], LATER)
+    forecast(prices, model="then", inputs=prices.as_of(D2).bars(prices.as_of(D2).universe("u")))
+    with pytest.warns(pit.PitWarning, match="only from the view's time"):
+        forecast(prices, inputs=prices.as_of(LATER).bars(prices.as_of(LATER).universe("u")))
+    assert prices.as_of(D3).forecasts().to_pandas()["model"].tolist() == ["then"]
+
+
+def test_a_late_bar_or_a_void_source_makes_it_stale(store):
+    first = load_closes(store, {D2: 2})
+    forecast(store, inputs=store.as_of(D2).bars("A").adjusted("none").between(D1, D2))
+    late = load_closes(store, {D1: 1}, known_at=D3)
+    assert store.as_of().forecasts().stale()["first_change"].tolist() == [f"A {D1} close was absent and is 1"]
+    for receipt in (first, late):
+        store.void(receipt.delivery, reason="wrong vendor")
+    assert store.as_of().forecasts().stale()["first_change"].tolist() == [f"A {D2} close was 2 and is absent"]

@@ -15,6 +15,7 @@ from pit.changes.rows import SCHEMA, Scope
 from pit.errors import InputError, not_found
 from pit.ledger.commits import Ledger
 from pit.reference import pins
+from pit.reference.declarations import text
 from pit.reference.kinds import KINDS
 from pit.reference.pins import Pin
 from pit.reference.records_query import listed
@@ -35,13 +36,15 @@ def changes(
         raise InputError(f"since={str(since)!r} is commit {first}, which is after until, commit {last}. Swap them.")
     if kind not in (None, "bars", *KINDS):
         raise not_found("kind", str(kind), ["bars", *KINDS], f"There are bars, {', '.join(KINDS)}.")
-    if source is not None and source not in (sources := {name.source for name in knowledge.deliveries.feeds}):
+    if source is not None and text(source, "source") not in (
+        sources := {name.source for name in knowledge.deliveries.feeds}
+    ):
         raise not_found("source", str(source), sources)
     texts, ids = None if symbols is None else listed(symbols, "symbol"), None
     if texts is not None:
         names = knowledge.identity.names
-        for text in set(texts).difference(names.texts):
-            raise not_found("symbol or series", text, names.texts)
+        for unknown in set(texts).difference(names.texts):
+            raise not_found("symbol or series", unknown, names.texts)
         ids = np.flatnonzero(np.isin(names.texts, np.array(texts, object)))
     tables = [SCHEMA.empty_table()]
     for name, deliveries in sorted(knowledge.deliveries.feeds.items()):

@@ -74,7 +74,8 @@ def terms(
     pit terms KA.D.GSK.DAILY.IP --history
     """
     with session.reading() as store:
-        output.write(depth.of(viewing.view(store).terms(symbols or None, source).between(on, on)))
+        query = viewing.view(store).terms(symbols or None, source)
+        output.write(depth.of(query if on is None else query.on(on)))
 
 
 def calendar(

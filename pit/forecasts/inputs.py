@@ -12,9 +12,9 @@ from pit.bars.adjust import Mode
 from pit.bars.compare import ROUNDING
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
-from pit.errors import InputError, LevelError
-from pit.futures.query import continuous
+from pit.errors import InputError, LevelError, NotFoundError
 from pit.futures.rules import Rules
+from pit.futures.splice import Continuous
 from pit.ledger import blobs
 from pit.ledger.commits import Ledger
 from pit.ledger.hashing import hash_bytes, hash_values
@@ -38,7 +38,7 @@ class Inputs:
     interval: str | None
     resampled: str | None
     mode: Mode
-    first: str
+    first: str | None
     last: str
 
     def packed(self) -> bytes:
@@ -51,7 +51,8 @@ class Inputs:
 
     def query(self, viewpoint: Viewpoint, index: Index) -> BarsQuery:
         made = {
-            int(at): continuous(viewpoint, Rules.model_validate_json(rules)) for at, rules in self.continuous.items()
+            int(at): Continuous(self.ids[int(at)], Rules.model_validate_json(rules))
+            for at, rules in self.continuous.items()
         }
         chosen = Chosen(viewpoint.knowledge.identity.canonical[self.ids], as_labels(self.labels), made=made)
         return BarsQuery(
@@ -90,7 +91,9 @@ def seen(query: BarsQuery) -> Seen:
     rows = rows.take(np.argsort(ranks[rows.owner], kind="stable"))
     columns = {"series": ranks[rows.owner], "time": rows.time}
     columns |= {f".{name}": each for name, each in zip(fields, rows.values, strict=True) if not np.isnan(each).all()}
-    first, last = int(rows.time.min()), int(rows.time.max())
+    # A bar that comes late into what was asked for is a change too.
+    first = int(rows.time.min()) if query._coarser else min(start for start, _ in reading.bounds)
+    last = int(rows.time.max())
     show = times.show_day if reading.length == DAY else times.show
     stored = reading.selection.groups[0].stock.feed.name
     one_source = len({group.stock.feed.name for group in reading.selection.groups}) == 1
@@ -103,7 +106,7 @@ def seen(query: BarsQuery) -> Seen:
         stored.feed,
         query._coarser,
         query._mode,
-        show(first),
+        show(first) if first > times.DAWN else None,
         show(last),
     )
     digest = hash_values(*sorted(inputs.labels), hash_bytes(pack(columns))).hex()
@@ -131,16 +134,20 @@ def restated(inputs: Inputs, ledger: Ledger, index: Index, now: Viewpoint) -> pd
     found = [differences(*_as_traded(queries, inputs.mode), ROUNDING)]
     if inputs.mode in ("all", "splits"):
         old, new = (_actions(replace(inputs, last=times.show(then.cutoff)), query) for query in queries)
-        found.append(differences(old, new, ROUNDING).astype({"time": found[0]["time"].dtype}, errors="ignore"))
+        found.append(differences(old, new, ROUNDING))
     return pd.concat([each for each in found if len(each)] or found[:1], ignore_index=True)
 
 
 def _as_traded(queries: list[BarsQuery], mode: Mode) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Or as near to that as both can be read: without their actions, restated bars cannot be."""
     for each in () if mode == "delivered" else _NEARLY_AS_TRADED:
-        with suppress(LevelError):
+        with suppress(LevelError, NotFoundError):
             return queries[0].adjusted(each).quietly(), queries[1].adjusted(each).quietly()
-    return queries[0].adjusted("delivered").quietly(), queries[1].adjusted("delivered").quietly()
+    old = queries[0].adjusted("delivered").quietly()
+    try:
+        return old, queries[1].adjusted("delivered").quietly()
+    except NotFoundError:  # all that its source delivered is void
+        return old, old[:0]
 
 
 def _actions(inputs: Inputs, query: BarsQuery) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,9 @@ def schedule(viewpoint: Viewpoint, root: int, rules: Rules) -> list[Tenure]:
     begun = sum(each.start <= cutoff and each.decided <= cutoff for each in tenures)
     if stuck is not None and begun == len(tenures):
         raise NotFoundError(stuck)
-    return [each for each in tenures[: begun + 1] if each.decided <= cutoff]
+    known = [each for each in tenures[: begun + 1] if each.decided <= cutoff]
+    # Until a roll is decided, the next contract is the nearest one listed.
+    return [each._replace(next=later.front) for each, later in pairwise(known)] + known[-1:]
 
 
 def _listings(viewpoint: Viewpoint, root: int, name: str) -> tuple[list[Listing], list[int]]:
@@ -100,7 +103,10 @@ class _Roller:
             )
         self._days = _trading_days(viewpoint, root, instruments, chain[0].listing.month, chain[-1].listing.month)
         self._figures = None if rules.roll == "calendar" else Figures(viewpoint, rules, distinct(instruments))
-        self._chain = chain[int((instruments > 0).argmax()) :]
+        self._following = {each.listing.month: later.contract for each, later in pairwise(chain)}
+        self._chain = list(
+            dropwhile(lambda each: not each.contract.instrument and self._planned(each)[0] == FOREVER, chain)
+        )
         if self._figures is not None:
             starts = (self._figures.since(each.contract.instrument) for each in chain)
             self._chain = [
@@ -125,7 +131,9 @@ class _Roller:
                 rolls[0] if rolls else ((FOREVER, FOREVER), 0),
             )
             if day > start:
-                tenures.append(Tenure(start, decided, front.contract, chain[at].contract if chain else NO_CONTRACT))
+                tenures.append(
+                    Tenure(start, decided, front.contract, self._following.get(front.listing.month, NO_CONTRACT))
+                )
             if day == FOREVER:
                 return tenures, self._no_date(front) if chain and self._figures is None else None
             start, decided, chain = day, max(decided, moment), chain[at:]
@@ -190,7 +198,8 @@ def _candidates(chain: list[_Link]) -> Iterator[tuple[int, _Link]]:
 def _trading_days(viewpoint: Viewpoint, root: int, instruments: Array, first: int, last: int) -> Array:
     """As scheduled, since a sudden closure must not move a roll that was made. With no calendar, weekdays."""
     stated = viewpoint.knowledge.stated("calendar", instruments)
-    name = root_detail(viewpoint, root, "calendar") or labels.text(int(stated[stated.astype(bool).argmax()]))
+    pin = replace(viewpoint, cutoff=FOREVER - 1) if viewpoint.knowledge.backfill else viewpoint  # as for bars
+    name = root_detail(pin, root, "calendar") or labels.text(int(stated[stated.astype(bool).argmax()]))
     first, last = first - 500 * DAY, last + 400 * DAY
     if name is None:
         return distinct(times.next_weekdays(np.arange(first, last, DAY)))

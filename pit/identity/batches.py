@@ -11,7 +11,6 @@ from pit import loaders, results, times
 from pit.arrays import Columns
 from pit.errors import AmbiguousError, InputError, NotFoundError, some
 from pit.identity import matching
-from pit.identity.linking import writers_view
 from pit.ledger.commits import Ledger
 from pit.load.facts import record_facts, records
 from pit.load.instruments import load_instruments
@@ -25,6 +24,7 @@ from pit.reference.deliveries import FeedName
 from pit.reference.instrument_query import records_of
 from pit.reference.knowledge import Knowledge
 from pit.reference.matches import KIND
+from pit.reference.pins import writers_view
 from pit.reference.viewpoint import Viewpoint
 
 _READ = ("isin", "name", "exchange", "currency")
@@ -99,7 +99,7 @@ def _applied(row: Any) -> tuple[Any, ...]:
 def listing(viewpoint: Viewpoint, batch: int) -> pd.DataFrame:
     knowledge = viewpoint.knowledge
     asserted, rows = _asserted(knowledge, batch, KIND)
-    approved = set(map(_applied, _asserted(knowledge, batch, listings.KIND)[1]))
+    approved = set({row.symbol: _applied(row) for row in _asserted(knowledge, batch, listings.KIND)[1]}.values())
     columns = {
         name: results.typed(form, [getattr(row, name) for row in rows]) for name, (form, _) in KIND.forms.items()
     }
@@ -131,7 +131,7 @@ def approve(ledger: Ledger, batch: int, symbols: list[str] | None, choose: dict[
             "known_at": times.to_datetime(knowledge.deliveries[batch].known_at),
             "note": f"Approve matches of batch {batch}",
         }
-        return run(ledger, load, FeedName(listings.KIND.name, listings.APPROVED, ""), options, batch=batch)
+        return run(ledger, load, FeedName(listings.KIND.name, listings.APPROVED, ""), options, after=writer.now())
 
 
 def _approved(rows: list[Any], batch: int, symbols: list[str] | None, choose: dict[str, int]) -> list[Any]:

@@ -44,7 +44,7 @@ class IdentityDesk:
     def undo(self, delivery: int, *, reason: str = "undone") -> int:
         """A renaming, merger, separation or approval, by its receipt's delivery. Returns the commit."""
         with self._ledger.write() as writer:
-            row = linking.writers_view(writer).knowledge.deliveries[delivery].row
+            row = pins.writers_view(writer).knowledge.deliveries[delivery].row
             if row.kind != "identity" and row.source != APPROVED:
                 raise InputError(f"Delivery {delivery} is of {row.kind}. `pit identity log` lists what can be undone.")
             return curation.void(self._ledger, delivery, text(reason, "reason"))
@@ -67,13 +67,17 @@ class IdentityDesk:
     def matches(self, batch: int, *, commit: Pin | None = None) -> pd.DataFrame:
         """A row for each candidate, with its evidence. Its status is `proposed`, `ambiguous` or `approved`."""
         if commit is None and (writer := self._ledger.writer) is not None:
-            return batches.listing(linking.writers_view(writer), batch)
+            return batches.listing(pins.writers_view(writer), batch)
         return batches.listing(pins.viewpoint(self._ledger, None, commit, True), batch)
 
     def approve(
         self, batch: int, symbols: str | Iterable[str] | None = None, *, choose: Mapping[str, int] | None = None
     ) -> Receipt:
         """Apply a batch's proposed matches, or some. An ambiguous symbol applies only if `choose` has its candidate."""
+        if not isinstance(choose, Mapping | None):
+            raise InputError(
+                f"choose={choose!r:.80} is not understood. Give each symbol its candidate, as in {{'MRK': 1}}."
+            )
         return batches.approve(
             self._ledger, batch, None if symbols is None else listed(symbols, "symbol"), dict(choose or {})
         )

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pit import results, times
 from pit.errors import InputError
 from pit.ledger import schema
-from pit.ledger.commits import Commit, Ledger, Writer
+from pit.ledger.commits import Ledger, Writer
 from pit.load.facts import record_facts
 from pit.load.intake import Intake
 from pit.load.receipt import Receipt
@@ -19,19 +19,12 @@ from pit.reference import names
 from pit.reference.assertions import every_assertion, revision_rows
 from pit.reference.declarations import text
 from pit.reference.deliveries import FeedName
-from pit.reference.knowledge import Knowledge
 from pit.reference.links import KIND
+from pit.reference.pins import writers_view
 from pit.reference.viewpoint import Viewpoint
 from pit.times import DAY
 
 _FEED = FeedName(KIND.name, "curator", "")
-
-
-def writers_view(writer: Writer, cutoff: int | None = None) -> Viewpoint:
-    """With what a batch has added so far."""
-    return Viewpoint(
-        Knowledge(writer.snapshot()), writer.now() if cutoff is None else cutoff, Commit(writer.number, 0, b"")
-    )
 
 
 def record(
@@ -94,7 +87,8 @@ def _merger(writer: Writer, symbol: str | int, into: str | int, day: int | None)
     (ticker, instrument), (other, other_instrument) = (_instrument(viewpoint, name) for name in (symbol, into))
     if instrument == other_instrument:
         raise InputError(f"{symbol} and {into} are one instrument already, with the id {instrument}.")
-    return {"symbol": ticker, "other": other, "instrument": instrument, "other_instrument": other_instrument}
+    ids = [number if on is None else None for number, on in map(viewpoint.handle, (symbol, into))]
+    return {"symbol": ticker, "other": other, "instrument": ids[0], "other_instrument": ids[1]}
 
 
 def _separation(writer: Writer, symbol: str, _: None, day: int) -> dict[str, Any]:
@@ -102,7 +96,7 @@ def _separation(writer: Writer, symbol: str, _: None, day: int) -> dict[str, Any
     if before != after:
         raise InputError(f"{symbol} changes hands on {times.show_day(day)} already, from the id {before} to {after}.")
     (new,) = names.register(writer, names.HOLDER, [f"separated by delivery {writer.next_id(schema.delivery)}"]).tolist()
-    return {"symbol": ticker, "instrument": before, "other_instrument": new}
+    return {"symbol": ticker, "other_instrument": new}
 
 
 _CHECKED: dict[str, Any] = {"rename": _renaming, "merge": _merger, "separate": _separation}

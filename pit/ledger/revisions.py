@@ -24,23 +24,29 @@ def append(writer: Writer, kind: Kind, facts: Sequence[Any], known: Sequence[int
     A fact that repeats the revision known just before it, or just after, adds no row.
     """
     key_of, told_of, make = attrgetter(*kind.key), attrgetter(*kind.told), row_type(kind.table)
-    chains: dict[Any, list[tuple[int, Any, int]]] = {}  # when each revision was known, what it told, and its id
+    chains: dict[Any, list[tuple[int, Any, int]]] = {}  # each revision's turn, what it told, and its id
     last: dict[Any, Any] = {}
     first_to_tell: dict[tuple[Any, Any], int] = {}
 
+    announced = None if kind.time in kind.key else kind.time
+
+    def turn(fact: Any, known_at: int) -> int:
+        """A change that is announced ahead takes its turn on its date."""
+        return known_at if announced is None else max(known_at, getattr(fact, announced) or known_at)
+
     def note(key: Any, told: Any, row: Any, at: int) -> None:
-        chains.setdefault(key, []).insert(at, (row.known_at, told, row.id))
+        chains.setdefault(key, []).insert(at, (turn(row, row.known_at), told, row.id))
         first_to_tell.setdefault((key, told), row.id)
         last[key] = row
 
     for row in _stored(writer, kind, facts):
         key = key_of(row)
-        note(key, told_of(row), row, bisect_right(chains.get(key, ()), row.known_at, key=_known_of))
+        note(key, told_of(row), row, bisect_right(chains.get(key, ()), turn(row, row.known_at), key=_known_of))
     rows, ids, contents, first_id, commit = list[Any](), [], [], writer.next_id(kind.table), writer.number
     for fact, known_at in zip(facts, known, strict=True):
         key, told = key_of(fact), told_of(fact)
         chain = chains.get(key, ())
-        at = bisect_right(chain, known_at, key=_known_of)
+        at = bisect_right(chain, turn(fact, known_at), key=_known_of)
         if at and chain[at - 1][1] == told:
             ids.append(chain[at - 1][2])
         elif at < len(chain) and chain[at][1] == told:

@@ -18,6 +18,7 @@ from pit.reference import history, pins
 from pit.reference.assertions import revision_rows
 from pit.reference.forecasts import KIND
 from pit.reference.knowledge import Knowledge
+from pit.reference.universe_query import UniverseQuery
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,13 @@ def basis_of(ledger: Ledger, query: Any, lag: int, compute: int) -> Basis:
 
 
 def _hash_at(ledger: Ledger, query: BarsQuery, inputs: Inputs, cutoff: int) -> str | None:
-    viewpoint = query._viewpoint
+    """None if the inputs could not have been read then, or were of a universe that had other members."""
+    viewpoint, universe = query._viewpoint, query._chosen.universe
+    then = pins.pinned(ledger, viewpoint.commit, cutoff, viewpoint.knowledge.backfill)
     try:
-        return seen(
-            inputs.query(pins.pinned(ledger, viewpoint.commit, cutoff, viewpoint.knowledge.backfill), query._index)
-        ).hash
+        if isinstance(universe, UniverseQuery) and not universe.was_the_same(then):
+            return None
+        return seen(inputs.query(then, query._index)).hash
     except PitError:
         return None
 
@@ -70,11 +73,11 @@ def load_forecasts(intake: Intake, arrival: Arrival, basis: Basis) -> None:
     values = [row | shared for row in records(arrival, {name: name for name in ("value", "horizon", "target")})]
     # A ticker means what it meant in the inputs' view.
     arrival = replace(arrival, terms=arrival.terms | {"symbols_on": "row"})
-    symbols = intake.register(arrival, np.full(len(values), read.last))
+    days = np.full(len(values), basis.query._viewpoint.day)
+    ids, spans = intake.register(arrival, days)
+    spans = spans._replace(first=np.minimum(spans.first, read.last), last=np.maximum(spans.last, read.last))
     knowledge = Knowledge(writer.snapshot())
-    owners = knowledge.identity.tie(
-        symbols[0], np.full(len(symbols[0]), read.last), times.day_of(arrival.known_at), True
-    )
+    owners = knowledge.identity.tie(ids, days[: len(ids)], times.day_of(arrival.known_at), True)
     rows = history.live(history.delivered(knowledge, KIND, owners), knowledge, KIND)
     mine = rows["time"] == read.last
     held = {
@@ -94,7 +97,7 @@ def load_forecasts(intake: Intake, arrival: Arrival, basis: Basis) -> None:
         if (stored := held.get(key)) is not None:
             _refuse_another(writer.ledger, arrival.place(at), stored, row, basis)
             row["available_at"] = stored.available_at
-    record_facts(intake, KIND, arrival, values, symbols)
+    record_facts(intake, KIND, arrival, values, (ids, spans), days)
 
 
 def _refuse_another(ledger: Ledger, place: str, stored: Any, row: dict[str, Any], basis: Basis) -> None:

@@ -18,6 +18,7 @@ from pit.reference.calendar_records import record_calendar
 from pit.reference.contracts import CONTRACTS, DATES, ROOTS, Spelled, parse_symbol, usual_symbol
 from pit.times import DAY
 
+_HALF_A_DECADE = 1461 * DAY  # so that CLZ1 is the first such December that is not before its bars
 FROM_SYMBOLS = "symbols"  # the source of contracts that are known only by their symbols
 _AS_OBSERVED = {"time": "date", "settle": "settlement"} | {
     name: name for name in ("symbol", "date", "known_at", "volume", "open_interest")
@@ -102,7 +103,7 @@ def _contracts_named(arrival: Arrival) -> Rows:
     np.maximum.at(near, rows.columns["symbol"], rows.columns["time"])
     months = []
     for at, symbol in enumerate(rows.symbols):
-        if (parsed := parse_symbol(symbol, int(near[at]) + 366 * DAY)) is None or parsed.symbol != symbol:
+        if (parsed := parse_symbol(symbol, int(near[at]) + _HALF_A_DECADE)) is None or parsed.symbol != symbol:
             raise InputError(
                 f"{arrival.place(int(last[at]))}: {symbol!r} is not a contract's symbol such as ESZ2015. Rename it; or "
                 "load its bars, its observations and its contract, with a root and a month, each on its own."

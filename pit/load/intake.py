@@ -128,7 +128,7 @@ class Intake:
         knowledge = Knowledge(self.writer.snapshot())
         source, interval = self.feed.source, self.feed.feed or "1d"
         if not knowledge.declarations.datasets or not (
-            declared := Declared.of(knowledge.declarations, source, interval, knowledge.identity.canonical)
+            declared := Declared.of(knowledge.declarations, source, interval, knowledge.identity)
         ):
             return None
         identity, zones = knowledge.identity, declared.codes["zone"]

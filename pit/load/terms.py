@@ -6,7 +6,6 @@ from pit import times
 from pit.load.facts import fields_of, load_records
 from pit.load.intake import Arrival, Intake
 from pit.reference import names
-from pit.reference.knowledge import Knowledge
 from pit.reference.terms import KIND
 
 
@@ -18,8 +17,6 @@ def load_terms(intake: Intake, arrival: Arrival, instrument: str | None) -> None
         symbols = names.register(
             intake.writer, names.SYMBOL, [row["instrument"] for row in linked], [np.full(len(linked), day)] * 2
         )
-        for row, number in zip(
-            linked, Knowledge(intake.writer.snapshot()).identity.holders(symbols, day).tolist(), strict=True
-        ):
+        for row, number in zip(linked, symbols.tolist(), strict=True):
             row["instrument"] = number
     load_records(intake, KIND, arrival, values)

@@ -21,7 +21,6 @@ from pit.results import as_labels
 from pit.times import DAWN, DAY, FOREVER, NO_TIME, When
 
 Status: TypeAlias = Literal["open", "break", "closed", "holiday", "unknown"]
-_WEEKS_AROUND = np.arange(-5, 6) * 7
 
 
 def calendar_at(viewpoint: Viewpoint, name: str, earliest: int, cutoff: int) -> Calendar:
@@ -72,7 +71,7 @@ class CalendarQuery(results.Query):
         """The days without a session on a weekday that usually has one."""
         calendar = self._calendar(self._first)
         days = np.arange(max(self._first, calendar.first_day), min(self._last + DAY, calendar.end_day), DAY)
-        return pd.DatetimeIndex(days[_are_holidays(calendar, days)].view("M8[us]"), name="date")
+        return pd.DatetimeIndex(days[calendar.are_holidays(days)].view("M8[us]"), name="date")
 
     def history(self) -> pd.DataFrame:
         """The closures and changed hours that were loaded, and when each became known."""
@@ -108,12 +107,6 @@ def _status_of_day(calendar: Calendar, day: int) -> Status:
         "open"
         if calendar.hours(days)["open"][0] != NO_TIME
         else "holiday"
-        if _are_holidays(calendar, days)[0]
+        if calendar.are_holidays(days)[0]
         else "closed"
     )
-
-
-def _are_holidays(calendar: Calendar, days: Any) -> Any:
-    """Exchanges have moved their weekends, so a weekday is judged by the weeks around it."""
-    trades = calendar.hours(days[:, None] + DAY * _WEEKS_AROUND)["open"] != NO_TIME
-    return ~trades[:, len(_WEEKS_AROUND) // 2] & (trades.sum(axis=1) >= 3)

@@ -47,7 +47,7 @@ class Rules(BaseModel):
     hours: list[Hours]
     weekdays: list[Weekday] = ["Mon", "Tue", "Wed", "Thu", "Fri"]
     holidays: list[date] = []
-    holidays_of: str | None = None  # the regular holidays of a calendar in the library
+    holidays_of: str | None = None  # an installed calendar. Its dated sudden closures are left out
     first_day: date | None = None
     last_day: date | None = None
 
@@ -120,10 +120,10 @@ def ruled_calendar(name: str, rules: Rules, first_year: int, last_year: int) -> 
     days = pd.date_range(first, last)
     labels, holidays = _labels(days), [_labels(rules.holidays)]
     if rules.holidays_of is not None:
-        regular = _from_library(rules.holidays_of, 2022, 2022)[0].regular_holidays
-        if regular is None:
-            raise InputError(f"holidays_of={rules.holidays_of!r} has no rules for its holidays. List them as holidays.")
-        holidays.append(_labels(regular.holidays(days[0], days[-1])))
+        other = installed_calendar(rules.holidays_of, first.year, last.year)
+        inside = (labels >= other.first_day) & (labels < other.end_day)  # beyond that, its holidays are unknown
+        days, labels = days[inside], labels[inside]
+        holidays.append(labels[other.are_holidays(labels) & (other.hours(labels)["announced"] <= DAWN)])
     weekdays = [get_args(Weekday).index(day) for day in rules.weekdays]
     trades = np.isin(days.weekday, weekdays) & ~np.isin(labels, np.concatenate(holidays))
     per_day = {column: np.full(len(labels), NO_TIME) for column in (*HOURS, "announced")}

@@ -47,6 +47,12 @@ class Calendar:
         inside = (at >= 0) & (at < self._count)
         return {name: np.where(inside, each.take(at, mode="clip"), NO_TIME) for name, each in self.per_day.items()}
 
+    def are_holidays(self, days: Array) -> Array:
+        """Exchanges have moved their weekends, so a weekday is judged by the weeks around it."""
+        trades = self.hours(days[:, None] + 7 * DAY * np.arange(-5, 6))["open"] != NO_TIME
+        holidays: Array = ~trades[:, 5] & (trades.sum(axis=1) >= 3)
+        return holidays
+
     def unknown(self, day: int, fix: str) -> InputError:
         return InputError(
             f"Whether {self.name} traded on {times.show_day(day)} is unknown: its calendar runs from "

@@ -30,7 +30,8 @@ def compared(knowledge: Knowledge, kind: Kind, deliveries: Sequence[Delivery]) -
         rows = where(rows, (rows["time"] >= first.min()) & (rows["time"] <= last.max()))
     rows = history.live(history.as_delivered(rows, knowledge.deliveries), knowledge, kind, by_time, tied=False)
     # Several lists, or several dated terms, may be known at once.
-    known = group_numbers(rows["known"], np.where(rows["day"] == NO_TIME, rows["time"], rows["day"]))
+    turns = rows["known"] if by_time or not kind.time else np.maximum(rows["known"], rows["time"])
+    known = group_numbers(turns, np.where(rows["day"] == NO_TIME, rows["time"], rows["day"]))
     mine = own[rows["delivery"]]
     at, other = counterparts(rows["slot"], known, rows["delivery"], mine)
     new, old = take(rows, at), take(rows, other)

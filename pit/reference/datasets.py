@@ -12,6 +12,7 @@ from pit.arrays import Array, distinct, mix
 from pit.errors import InputError
 from pit.reference import declarations, labels
 from pit.reference.declarations import BASES, Declarations, one_of
+from pit.reference.identity import Identity
 from pit.times import DAWN, DAY, FOREVER
 
 NOT_APPLICABLE = "n/a"
@@ -39,8 +40,9 @@ CHECKS: dict[str, Callable[[Any, str], Any]] = {
 }
 
 
-def subject(source: str, interval: str | None, instrument: int) -> str:
-    return json.dumps([source, interval, instrument], ensure_ascii=False)
+def subject(source: str, interval: str | None, name: int, day: int | None) -> str:
+    """The instrument is as `Viewpoint.handle` gives it."""
+    return json.dumps([source, interval, name, day], ensure_ascii=False)
 
 
 class Declared:
@@ -63,15 +65,15 @@ class Declared:
         self.fingerprints = mix(*(self.codes[name] for name in ("stamp", "zone", "basis"))) - mix(0, 0, 0)
 
     @classmethod
-    def of(cls, said: Declarations, source: str, interval: str, canonical: Array) -> "Declared | None":
+    def of(cls, said: Declarations, source: str, interval: str, identity: Identity) -> "Declared | None":
         """What is said of an instrument beats what is said of all, and then the same for an interval."""
         found = [
-            ((instrument != EVERY, length is not None), int(canonical[instrument]), terms)
-            for (name, length, instrument), terms in said.datasets
-            if name == source and length in (None, interval)
+            ((name != EVERY, length is not None), identity.meant(name, day), terms)
+            for (its_source, length, name, day), terms in said.datasets
+            if its_source == source and length in (None, interval)
         ]
         ordered = [each[1:] for each in sorted(found, key=lambda each: each[0])]
-        return cls(ordered, len(canonical), times.interval_length(interval)) if found else None
+        return cls(ordered, identity.size, times.interval_length(interval)) if found else None
 
     def basis(self, instruments: Array, delivered: Array | int, is_own: Array | bool) -> Array:
         """Of each row. What was said of its very delivery beats its dataset's, unless actions do not apply."""

@@ -86,6 +86,7 @@ class Declarations:
     version: int  # how many there are, tags apart
     said: dict[tuple[str, str], dict[str, Any]]
     commits: dict[tuple[str, str, str], int]
+    ids: dict[tuple[str, str, str], int]
 
     def of(self, about: str, subject: object) -> dict[str, Any]:
         return self.said.get((about, str(subject)), {})
@@ -95,8 +96,9 @@ class Declarations:
 
     @cached_property
     def datasets(self) -> list[tuple[list[Any], dict[str, Any]]]:
-        """Each one's source, interval and instrument, with its terms."""
-        return [(json.loads(subject), terms) for (about, subject), terms in self.said.items() if about == "dataset"]
+        """Each term, with its source, interval and instrument, in the order in which they were last said."""
+        keys = sorted((key for key in self.ids if key[0] == "dataset"), key=self.ids.__getitem__)
+        return [(json.loads(subject), {name: self.said[about, subject][name]}) for about, subject, name in keys]
 
     @cached_property
     def continuous(self) -> dict[str, str]:
@@ -114,7 +116,9 @@ def read_declarations(snapshot: Snapshot) -> Declarations:
             if row.value is not None:
                 said.setdefault((row.about, row.subject), {})[row.name] = _READERS.get(row.name, str)(row.value)
         version = sum(row.revision for row in last.values() if row.about != "tag")
-        return Declarations(version, said, {key: row.commit for key, row in last.items()})
+        return Declarations(
+            version, said, *({key: getattr(row, name) for key, row in last.items()} for name in ("commit", "id"))
+        )
 
     return snapshot.mirror.derived("declarations", snapshot.count(KIND.table), build)
 

@@ -96,11 +96,14 @@ class Delivery:
         return f"delivery {self.id} ({', '.join(filter(None, (self.row.source, self.row.name)))})"
 
 
-def settled(row: Any, declarations: Declarations) -> Delivery:
-    """A declaration on the delivery beats its load's arguments, which beat its source's, which beat its layout."""
+def settled(row: Any, source: str, declarations: Declarations) -> Delivery:
+    """A declaration on the delivery beats its load's arguments, which beat its source's, which beat its layout.
+
+    `source` is that of the file that it came in.
+    """
     terms = {name: getattr(row, f"layout_{name}") for name in ("basis", "currency", "calendar")}
-    for name, value in declarations.of("source", row.source).items():
-        if name not in _ONLY_FOR_EARLIER or declarations.commits["source", row.source, name] >= row.commit:
+    for name, value in declarations.of("source", source).items():
+        if name not in _ONLY_FOR_EARLIER or declarations.commits["source", source, name] >= row.commit:
             terms[name] = value
     terms |= {name: value for name in _TERMS if (value := getattr(row, name)) is not None}
     terms |= {name: value for name, value in declarations.of("delivery", row.part_of).items() if name in _OF_THE_FILE}
@@ -196,7 +199,11 @@ def read_deliveries(snapshot: Snapshot) -> Deliveries:
         if earlier is None or earlier.declared != declarations.version or len(earlier.all) > count:
             padding = {name: np.zeros(1, values.dtype) for name, values in term_columns([]).items()}
             earlier = Deliveries(declarations.version, [], {}, padding)
-        added = [settled(row, declarations) for row in snapshot.rows(schema.delivery, len(earlier.all))]
+        rows = snapshot.shared_rows(schema.delivery)
+        added = [
+            settled(row, rows[(row.part_of or row.id) - 1].source, declarations)
+            for row in rows[len(earlier.all) : count]
+        ]
         by_feed: dict[FeedName, list[Delivery]] = {}
         for delivery in added:
             by_feed.setdefault(FeedName(delivery.row.kind, delivery.row.source, delivery.row.feed), []).append(delivery)

@@ -33,6 +33,7 @@ class Version(NamedTuple):
     line: int
     known: int
     since: int
+    until: int  # when it was withdrawn
     date: int  # on which the change counts
     stands_in: bool  # whether it may fill, before its time, what nothing else has said
     row: Any
@@ -47,6 +48,7 @@ class Change(NamedTuple):
 
 def _changes(versions: list[Version], cutoff: int, declarations: Declarations) -> list[Change]:
     """Only real ones. A value is replaced by a source that ranks higher, or by one that changes its own word."""
+    versions = [each for each in versions if cutoff < each.until]
     begun = [each for each in versions if each.start <= cutoff] or versions[:1]
     known = [each for each in begun if each.since <= cutoff]
     found, standing, words = [], dict[str, Change](), dict[tuple[str, str], Any]()
@@ -61,6 +63,12 @@ def _changes(versions: list[Version], cutoff: int, declarations: Declarations) -
                 standing[name] = Change(name, None if last is None else last.new, value, version)
                 found.append(standing[name])
     return found
+
+
+def _has_moved(changes: list[Change]) -> bool:
+    """Whether its calendar changed, other than by a curator's approval."""
+    last = next((each for each in reversed(changes) if each.field == "calendar"), None)
+    return last is not None and last.old is not None and last.by.row.source != APPROVED
 
 
 def _still_to_come(name: str, value: Any, version: Version, cutoff: int) -> bool:
@@ -100,7 +108,7 @@ class Details:
         self._declarations = read_declarations(snapshot)
         owner = identity.holders(found["symbol"], found["order"] // DAY * DAY)
         claimed = {listed.row.id: instrument for instrument, each in identity.listings.items() for listed in each}
-        claims = found["claims"] != 0
+        claims = (found["claims"] != 0) & (found["until"] == FOREVER)
         latest = found["revision"][lasts(found["key"])][firsts(found["key"]).cumsum() - 1]
         owner[claims] = [claimed[number] for number in latest[claims].tolist()]
         rows = found | {"owner": owner, "first": firsts(found["key"], owner)}
@@ -114,14 +122,14 @@ class Details:
         since = visible_from(listed, rows["known"], rows["order"], lag, start[series])
         stands_in = (lag != NEVER_ASSUMED) & (rows["known"] <= start[series])
         rows |= {"since": since, "stands_in": stands_in}
-        names = ("owner", "first", "order", "delivery", "line", "known", "since", "stands_in")
+        names = ("owner", "first", "order", "delivery", "line", "known", "since", "until", "stands_in")
         ledger = revision_rows(snapshot, KIND, rows["revision"])
         self.versions: dict[int, list[Version]] = {}
-        for row, instrument, first, order, delivery, line, known, shown, assumed in zip(
+        for row, instrument, first, order, delivery, line, known, shown, until, assumed in zip(
             ledger, *(rows[name].tolist() for name in names), strict=True
         ):
             date = row.valid_from if first and row.valid_from is not None else order - order % DAY
-            version = Version(order, span(row)[0], delivery, line, known, shown, date, assumed, row)
+            version = Version(order, span(row)[0], delivery, line, known, shown, until, date, assumed, row)
             self.versions.setdefault(instrument, []).append(version)
         for versions in self.versions.values():
             versions.sort(key=itemgetter(0, 1, 2, 3))
@@ -138,28 +146,32 @@ class Details:
         """For each detail that reads of bars need: the instruments that have one, and its `labels` code."""
         codes: dict[str, tuple[list[int], list[int]]] = {name: ([], []) for name in _FOR_BARS}
         for instrument, versions in self.versions.items():
-            if len(versions) == 1:
+            if len(versions) == 1 and versions[0].until == FOREVER:
                 values = {name: getattr(versions[0].row, name) for name in _FOR_BARS}
             else:
-                values = {name: change.new for name, change in self.record(instrument, FOREVER).items()}
+                changes = self.changes(instrument, FOREVER - 1)
+                values = {change.field: change.new for change in changes}
+                if _has_moved(changes):  # one calendar would close some of its bars too soon
+                    values["calendar"] = None
             for name, (instruments, numbers) in codes.items():
                 instruments.append(instrument)
                 numbers.append(labels.code(values.get(name)))
         return {name: (np.array(ids, np.int64), np.array(numbers, np.int64)) for name, (ids, numbers) in codes.items()}
 
     @cached_property
-    def began(self) -> tuple[Array, Array]:
-        """The instruments, and from when each is known to have been listed."""
+    def listed(self) -> tuple[Array, Array, Array]:
+        """The instruments, and from when until when some row lists each."""
         began = [
             min(min(each.since, each.row.valid_from or FOREVER) for each in versions)
             for versions in self.versions.values()
         ]
-        return np.array(list(self.versions), np.int64), np.array(began, np.int64)
+        ended = [max(each.until for each in versions) for versions in self.versions.values()]
+        return np.array(list(self.versions), np.int64), np.array(began, np.int64), np.array(ended, np.int64)
 
     @cached_property
     def isins(self) -> dict[str, set[int]]:
         found: dict[str, set[int]] = {}
         for instrument, versions in self.versions.items():
-            for isin in filter(None, (each.row.isin for each in versions)):
+            for isin in filter(None, (each.row.isin for each in versions if each.until == FOREVER)):
                 found.setdefault(isin, set()).add(instrument)
         return found

@@ -47,7 +47,8 @@ def delivered(knowledge: "Knowledge", kind: Record, owners: Array | None = None)
     rows = as_delivered(every_assertion(knowledge.snapshot, deliveries, kind, symbols), deliveries)
     if not tied:
         return rows
-    rows["owner"] = knowledge.identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, rows["time"]))
+    days = np.where(rows["day"] == NO_TIME, rows["time"], rows["day"])
+    rows["owner"] = knowledge.identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, days))
     return rows if owners is None else where(rows, np.isin(rows["owner"], owners))
 
 

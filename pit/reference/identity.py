@@ -76,6 +76,10 @@ class Identity:
         first, second = np.where(by_row, on_row, on_known), np.where(by_row, on_known, on_row)
         return np.where(first, first, np.where(second, second, self.unclaimed[symbols]))
 
+    def meant(self, name: int, day: int | None) -> int:
+        """The instrument that has a symbol on a day; or, with no day, that has an id."""
+        return int(self.canonical[name] if day is None else self.tie(np.array([name]), np.array([day]), day, True)[0])
+
     def tie_spans(self, symbols: Array, first: Array, last: Array, known_day: int, by_row: bool) -> tuple[Array, Array]:
         """Each instrument that rows between these days may belong to, and the position of its span."""
         position = np.arange(len(symbols))

@@ -32,6 +32,7 @@ from pit.times import DAWN, FOREVER
 
 T = TypeVar("T")
 _DATED_KINDS = (listings.KIND, actions.KIND, sessions.KIND)
+_CLASSES_OF_CALENDARS = {"FX": "fx", "CRYPTO": "crypto", "24/7": "crypto"}
 
 
 class Knowledge:
@@ -114,9 +115,8 @@ class Knowledge:
         deliveries = self.deliveries.feeds.get(name, [])
 
         def build(earlier: Feed | None) -> Feed:
-            canonical = self.identity.canonical
             declared = (
-                Declared.of(self.declarations, name.source, name.feed, canonical) if name.kind == "bars" else None
+                Declared.of(self.declarations, name.source, name.feed, self.identity) if name.kind == "bars" else None
             )
             return summed(name, deliveries, self.identity, declared, earlier)
 
@@ -151,8 +151,21 @@ class Knowledge:
         """Each instrument's calendar, currency or asset class: from the first feed that gives one, else its record."""
         codes, (instruments, numbers) = np.zeros(self.identity.size, np.int64), self.details.codes[name]
         codes[instruments] = numbers
+        if name == "asset_class":
+            return np.where(codes, codes, self._evident_classes)
         for feed in reversed(feeds):
             codes = np.where(feed[name], feed[name], codes)
+        return codes
+
+    @cached_property
+    def _evident_classes(self) -> Array:
+        """What an instrument's data shows it to be."""
+        codes = np.zeros(self.identity.size, np.int64)
+        calendars = self.detail("calendar", self.feeds("bars"))
+        for calendar, name in _CLASSES_OF_CALENDARS.items():
+            codes[calendars == labels.code(calendar)] = labels.code(name)
+        for feed in self.feeds("observations"):
+            codes[feed["first_known"] < FOREVER] = labels.code("future")
         return codes
 
     def stated(self, name: str, instruments: Array) -> Array:

@@ -20,7 +20,7 @@ class Link(Fact):
     type: Literal["rename", "merge", "separate"]
     date: Day | None = None
     other: str | None = None  # the new ticker, or the one merged into
-    # The ids of what is merged, and into what. For a separation, the second is the new instrument's.
+    # The ids of what is merged and into what, where their tickers do not say. A separation makes the second.
     instrument: int | None = None
     other_instrument: int | None = None
     reason: str | None = None
@@ -30,7 +30,10 @@ KIND = Kind("identity", "link", Link, key=("source", "symbol", "type", "date"), 
 
 
 def read_links(snapshot: Snapshot, deliveries: Deliveries) -> list[Any]:
-    return revision_rows(snapshot, KIND, live_assertions(snapshot, deliveries, KIND)["revision"])
+    """A separation says who had a ticker, so it comes before a merger that names the ticker, even an earlier one."""
+    links = revision_rows(snapshot, KIND, live_assertions(snapshot, deliveries, KIND)["revision"])
+    renamed = {symbol for link in links if link.type == "rename" for symbol in (link.symbol, link.other)}
+    return sorted(links, key=lambda link: link.type != "separate" or link.symbol in renamed)
 
 
 class Naming(NamedTuple):
@@ -70,16 +73,19 @@ class Holdings:
 
     def apply(self, link: Any) -> None:
         symbol, other = self.names.symbols[link.symbol], self.names.symbols.get(link.other, 0)
+        day = link.known_at if link.date is None else link.date
+        into = link.other_instrument or self.holder(other, day)
         if link.type == "rename":
-            self._rename(symbol, other, link.date)
+            self._rename(symbol, other, day)
         elif link.date is None:
-            self.groups.join(link.instrument, link.other_instrument)
-            self.called.append((link.other_instrument, other))
-            self.aliases += [(link.instrument, symbol)] if symbol != other else []
+            merged = link.instrument or self.holder(symbol, day)
+            self.groups.join(merged, into)
+            self.called.append((into, other))
+            self.aliases += [(merged, symbol)] if symbol != other else []
         else:  # a separation, or a merger from a date on
-            self._hand_over(symbol, link.date, link.other_instrument)
+            self._hand_over(symbol, day, into)
             self.by_row.add(symbol)
-            self.called.append((link.other_instrument, other or symbol))
+            self.called.append((into, other or symbol))
 
     def _rename(self, old: int, new: int, day: int) -> None:
         holder = self.holder(old, day - DAY)

@@ -106,18 +106,19 @@ class Listed:
 
 
 def standing_assertions(snapshot: Snapshot, deliveries: Deliveries, horizon: int) -> Columns:
-    """Those of every `key` that is not withdrawn, in `order`: their list's date, else when they were known."""
+    """By `key`, in `order`: their list's date, else when they were known. A key stands `until` it is withdrawn."""
     found = live_assertions(snapshot, deliveries, KIND)
     found = where(found, found["known"] <= horizon)
     found["key"] = group_numbers(deliveries.terms["source"][found["delivery"]], found["symbol"], found["variant"])
     found["order"] = np.where(found["day"] == NO_TIME, found["known"], np.minimum(found["day"], found["known"]))
     found = take(found, in_order(found["key"], found["order"], found["delivery"]))
-    return where(found, ~np.isin(found["key"], found["key"][lasts(found["key"]) & (found["withdrawn"] != 0)]))
+    ends = np.where(found["withdrawn"], found["known"], FOREVER)[lasts(found["key"])]
+    return found | {"until": ends[firsts(found["key"]).cumsum() - 1]}
 
 
 def read_claims(snapshot: Snapshot, found: Columns) -> list[Listed]:
     """The keys that say who held a symbol, in the order in which they became known."""
-    found = where(found, found["claims"] != 0)
+    found = where(found, (found["claims"] != 0) & (found["until"] == FOREVER))
     key = found["key"]
     returns: dict[int, list[int]] = {}
     for at in _returns(found, key).tolist():

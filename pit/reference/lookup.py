@@ -37,8 +37,8 @@ class Lookup:
         self._asked = _began([*feeds("actions"), *feeds("forecasts")], identity.size, backfill)
         for feed in (*feeds("actions"), *feeds("bars")):
             self._asked = np.minimum(self._asked, np.minimum(feed["first_refused"], feed["first_empty"]))
-        self._listed = np.full(identity.size, FOREVER)
-        self._listed[details.began[0]] = details.began[1]
+        self._listed, self._withdrawn = np.full((2, identity.size), FOREVER)
+        self._listed[details.listed[0]], self._withdrawn[details.listed[0]] = details.listed[1:]
         self._in_use = (np.minimum(self._began, self._asked) < FOREVER) | (self._listed < FOREVER)
 
     def tickers(self, names: Sequence[Any], cutoff: int) -> tuple[Array, Array] | None:
@@ -69,7 +69,7 @@ class Lookup:
     def existing(self, cutoff: int) -> Array:
         """The instruments that had been delivered by the cut-off, or that backfill shows to have existed."""
         identity = self._identity
-        exists = np.minimum(self._began, self._listed) <= cutoff
+        exists = (self._began <= cutoff) | ((self._listed <= cutoff) & (cutoff < self._withdrawn))
         symbols = np.array(list(identity.names.symbols.values()), np.int64)
         plain = symbols[identity.holders(symbols, times.day_of(cutoff), exists) == symbols]
         exists[plain] |= self._asked[plain] <= cutoff

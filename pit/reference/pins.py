@@ -7,7 +7,7 @@ import numpy as np
 from pit import times
 from pit.errors import InputError, NotFoundError, not_found
 from pit.ledger import schema
-from pit.ledger.commits import Commit, Ledger
+from pit.ledger.commits import Commit, Ledger, Writer
 from pit.ledger.mirror import Snapshot
 from pit.reference.declarations import flag, read_declarations
 from pit.reference.knowledge import Knowledge
@@ -71,3 +71,10 @@ def viewpoint(ledger: Ledger, time: When | None, pin: Pin | None, backfill: bool
 
 def pinned(ledger: Ledger, commit: Commit, cutoff: int, backfill: bool) -> Viewpoint:
     return Viewpoint(Knowledge.at(Snapshot(ledger.mirror, commit.number), cutoff, backfill), cutoff, commit)
+
+
+def writers_view(writer: Writer, cutoff: int | None = None) -> Viewpoint:
+    """With what a batch has added so far."""
+    return Viewpoint(
+        Knowledge(writer.snapshot()), writer.now() if cutoff is None else cutoff, Commit(writer.number, 0, b"")
+    )

@@ -43,7 +43,7 @@ class Terms(Fact):
     source: str
     symbol: str
     valid_from: Day | None = None  # with none, from the day on which it was observed
-    instrument: int | None = None  # its id
+    instrument: int | None = None  # the id of its ticker, which means its holder when the row was known
     name: str | None = None
     currency: str | None = None
     lot_size: NonNegativeFloat | None = None

@@ -1,7 +1,7 @@
 """Asking on what terms a broker deals."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from pit.reference.records_query import RecordsQuery, held, listed, subjects
 from pit.reference.resolve import day_key
 from pit.reference.terms import KIND
 from pit.reference.viewpoint import Chosen, Viewpoint
-from pit.times import DAWN, DAY, FOREVER, NO_TIME
+from pit.times import DAY, FOREVER, NO_TIME, When
 
 
 def broker_symbols(viewpoint: Viewpoint, names: Any) -> Chosen:
@@ -50,7 +50,7 @@ def _links(knowledge: Knowledge) -> tuple[Array, Array]:
         rows = where(rows, (rows["instrument"] != 0) & knowledge.deliveries.terms["live"][rows["delivery"]])
         rows = take(rows, np.lexsort((rows["delivery"], rows["known"], rows["owner"])))
         rows = where(rows, lasts(rows["owner"]))
-        return rows["owner"], knowledge.identity.canonical[rows["instrument"]]
+        return rows["owner"], knowledge.identity.holders(rows["instrument"], rows["known"])
 
     return knowledge.kept("broker links", build)
 
@@ -64,6 +64,12 @@ def _linked_to(knowledge: Knowledge, instruments: Array) -> Array:
 @dataclass(frozen=True)
 class TermsQuery(RecordsQuery):
     """The terms in force on the view's date, unless narrowed."""
+
+    _narrow: bool = False
+
+    def between(self, start: When | None, end: When | None = None) -> Self:
+        """Those in force on any day from start to end, inclusive; None leaves an end open."""
+        return replace(super().between(start, end), _narrow=True)
 
     def _timeline(self) -> Columns:
         """What was known by the cut-off, in the order in which each takes over. An announcement does so on its date."""
@@ -85,7 +91,7 @@ class TermsQuery(RecordsQuery):
 
     def _rows(self) -> Columns:
         rows, day = self._timeline(), self._viewpoint.day
-        first, last = (day, day) if (self._first, self._last) == (DAWN, FOREVER) else (self._first, self._last)
+        first, last = (self._first, self._last) if self._narrow else (day, day)
         # A row holds until the earliest date of any that comes after it.
         later = np.append(np.minimum.accumulate(day_key(rows["series"], rows["from"])[::-1])[::-1], FOREVER)[1:]
         holds = (

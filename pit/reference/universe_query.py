@@ -120,6 +120,14 @@ class UniverseQuery(results.Query):
                 seen[instrument] = self._evidence(membership, instrument)
         return select_ranges(KIND.table, {each.revision: each.known for each in seen.values()}, self._viewpoint)
 
+    def was_the_same(self, earlier: Viewpoint) -> bool:
+        """Whether an earlier view of the same pin had these very members, for the days that it had reached."""
+        universe = earlier.knowledge.universe(self._universe.name, self._universe.source, earlier.cutoff)
+        then = UniverseQuery(earlier, universe, min(self._first, earlier.day), min(self._last, earlier.day))
+        return np.array_equal(
+            distinct(np.concatenate([each.instruments for each in then._memberships()])), self._instruments()
+        )
+
     def _memberships(self) -> list[Membership]:
         cutoff, days = self._viewpoint.cutoff, [self._first]
         if self._last > self._first:

@@ -40,6 +40,7 @@ class Chosen(NamedTuple):
     instruments: Array
     labels: Labels
     whole_universe: bool = False
+    universe: object = None  # the query that gave them, if one did
     made: Mapping[int, Any] = MappingProxyType({})  # by position: series of bars that are made from others
 
 
@@ -86,13 +87,22 @@ class Viewpoint:
         labels = as_labels(self.labels(instruments)) if shared else identity.names.index.take(symbols)
         return Chosen(instruments, labels, whole_universe=True)
 
+    def handle(self, name: str | int) -> tuple[int, int | None]:
+        """What a name means, for `Identity.meant`: as a symbol on this day if that says it, else by id.
+
+        A symbol is tied again when identity changes, as delivered rows are.
+        """
+        identity, instrument = self.knowledge.identity, int(self.choose([name]).instruments[0])
+        symbol = identity.names.symbols.get(name, 0) if isinstance(name, str) else 0
+        return (symbol, self.day) if identity.meant(symbol, self.day) == instrument else (instrument, None)
+
     def choose(self, symbols: Symbols) -> Chosen:
         """Tickers keep the name that they were asked by. One that is asked for twice counts once."""
         lookup = self.knowledge.lookup
         if isinstance(symbols, str | int | np.integer) or not isinstance(symbols, Iterable):
             if hasattr(symbols, "ids"):
                 ids = symbols.ids()
-                return self.by_label(lookup.by_ids(np.fromiter(ids, np.int64, len(ids))))
+                return self.by_label(lookup.by_ids(np.fromiter(ids, np.int64, len(ids))))._replace(universe=symbols)
             symbols = [symbols]
         names: list[Any] = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
         plain = lookup.tickers(names, self.cutoff)

@@ -217,7 +217,7 @@ def test_real_crude_and_vix(store, data):
     store.load.bars(data / "futures/cl.csv", symbol="CL1", source="bbg", basis="raw", date_format="%m/%d/%Y")
     view = store.as_of("2016-12-01")
     # Crude's first notice follows its last trade, so the last trade decides.
-    assert rolls(view, "CL", roll="calendar")[1:3] == [("CLZ2016", "2016-10-13"), ("CLF2017", "2016-11-14")]
+    assert rolls(view, "CL", roll="calendar")[-3:-1] == [("CLZ2016", "2016-10-13"), ("CLF2017", "2016-11-14")]
     assert [start[:7] for _, start in rolls(view, "CL")[1:]] == ["2016-10", "2016-11"]
     assert [front for front, _ in rolls(view, "VX")] == [
         "VXX2014",
@@ -230,3 +230,20 @@ def test_real_crude_and_vix(store, data):
     vix = view.bars(view.continuous("VX", splice="difference", price="settle")).to_pandas()
     assert vix["settle"].diff().abs().max() < 4
     assert store.as_of("2020-04-20").bars("CL1").adjusted("none").last(1).to_pandas()["settle"].tolist() == [-37.63]
+
+
+def test_the_next_contract_does_not_depend_on_figures_that_come_later(store):
+    store.load.contracts(csv("symbol", FRONT, "ESN2024", NEXT), source="cme", known_at=D1)
+    daily(store, f"{FRONT},{D1},99,9", f"{NEXT},{D1},108,5", known_at=D1)
+    before = store.as_of(D1).continuous("ES").to_pandas()
+    daily(store, f"ESN2024,{D4},100,1", known_at=D4)
+    assert store.as_of(D1).continuous("ES").to_pandas()["next"].tolist() == before["next"].tolist() == ["ESN2024"]
+
+
+def test_a_schedule_does_not_depend_on_which_view_was_read_before(crossing, url):
+    crossing.load.contracts(csv("symbol,last_trade", f"{FRONT},2024-06-21"), source="cme", known_at=D1)
+    for rows, day in (("ES,", D1), ("ES,XNYS", LATER)):
+        crossing.load.roots(csv("root,calendar", rows), source="cme", known_at=day)
+    with pit.connect(url) as fresh:
+        rolls(crossing.as_of("2024-08-01"), roll="calendar"), rolls(crossing.as_of(), roll="calendar")
+        assert rolls(crossing.as_of("2024-08-01"), roll="calendar") == rolls(fresh.as_of("2024-08-01"), roll="calendar")

@@ -106,3 +106,12 @@ def test_the_real_tables_of_dates_and_specifications(store, data):
     )
     assert days(found.loc["CLZ2016", ["last_trade", "first_notice"]]) == ["2016-11-21", "2016-11-23"]
     assert store.audit.verify().ok
+
+
+@pytest.mark.filterwarnings("error::pit.PitWarning")
+def test_what_a_daily_file_implies_follows_its_bars_and_its_source(store):
+    store.load.futures(csv("symbol,date,close,volume", "CLZ1,2014-06-02,90,1"), source="q")
+    store.declare(source="q", known_at="2014-06-03")
+    view = store.as_of("2014-06-03", backfill=False)
+    assert days(view.contracts("CL").to_pandas()["month"]) == ["2021-12-01"]
+    assert view.bars("CLZ1").to_pandas()["close"].tolist() == [90]  # and no warning of its actions

@@ -159,3 +159,17 @@ def test_an_upgraded_library_never_moves_a_pinned_answer(store, monkeypatch):
         store.as_of(ref).calendar("XLON").status("2024-07-04")
     with pytest.raises(pit.NotFoundError, match="library has changed"):
         store.replay("2024-07-01", "2024-07-05", calendar="XLON")
+
+
+def test_a_close_before_the_open_is_refused(store):
+    with pytest.raises(pit.InputError, match="close before it opens on 2024-06-03"):
+        revise(store, "date,close", "2024-06-03,1:00")
+    assert store.head == 0
+
+
+def test_holidays_of_another_calendar_include_those_that_follow_no_rule(store):
+    store.define.calendar("DESK", DESK | {"holidays": [], "holidays_of": "XHKG"})
+    own, theirs = (
+        store.as_of().calendar(name).between("2024-01-01", "2024-12-31").holidays() for name in ("DESK", "XHKG")
+    )
+    assert own.tolist() == theirs.tolist()

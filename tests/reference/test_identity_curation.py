@@ -195,3 +195,36 @@ def test_yahoos_metadata_gives_an_exchange_and_a_calendar(store, data):
         ["XETR", "XETR"],
         ["XNAS", "XNYS"],
     ]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_declaration_is_of_its_tickers_holder_whichever_rows_came_first(store, order):
+    for day, close in [(D1, 12), (D3, 18400)][::order]:
+        load_closes(store, {day: close}, "META")
+    load_closes(store, {D2: 19600}, "FB")
+    store.declare(source="v", symbol="META", unit=0.01)
+    store.identity.rename("FB", "META", on=D3)
+    assert (closes(store.as_of(), "META"), closes(store.as_of(D1), "META")) == ([196, 184], [12])
+
+
+def test_what_was_said_of_a_ticker_outlasts_a_separation_that_is_done_again(store):
+    load_closes(store, {D1: 9, D3: 5400}, "DOW", known_at=LATER)
+    load_closes(store, {D4: 5500}, "DOW.N")
+    store.load.terms(csv("symbol,min_size", "DOW.IP,1"), source="ig", instrument="DOW")
+    wrong = store.identity.separate("DOW", on=D3)
+    store.identity.merge("DOW.N", "DOW")
+    store.declare(source="v", symbol="DOW", unit=0.01)
+    store.identity.undo(wrong.delivery)
+    store.identity.separate("DOW", on=D2)
+    view = store.as_of()
+    assert (closes(view, "DOW"), closes(store.as_of(D1), "DOW")) == ([54, 55], [9])
+    assert view.terms("DOW").to_pandas()["id"].tolist() == [view.instrument("DOW").id]
+
+
+def test_an_approval_can_go_back_to_an_earlier_candidate(store):
+    load_members(store, ["MRK"], D1)
+    batch = store.identity.match(HOLDINGS, source="ishares")
+    for candidate in (1, 2, 1):
+        store.identity.approve(batch, choose={"MRK": candidate})
+    assert store.as_of().instrument("MRK").exchange == "XNYS"
+    assert store.identity.matches(batch)["status"].tolist() == ["approved", "ambiguous"]

@@ -87,3 +87,16 @@ def test_fourteen_years_of_real_lists_log_real_changes(store, data):
     squashed = [changes[side].str.lower().str.replace(r"\W", "", regex=True) for side in ("old", "new")]
     assert not (squashed[0] == squashed[1]).any()
     assert {row[0] for row in log(view, "MMM")} == {"sector"}  # it is 3M Co, 3M Company and 3M
+
+
+def test_a_calendar_that_changed_closes_no_bar_too_soon(store):
+    describe(store, "calendar", "XNYS", D1)
+    load_closes(store, {D1: 1, D2: 2}, known_at=D3)
+    describe(store, "calendar", "XLON", LATER)
+    assert store.as_of(f"{D2}T16:00Z").bars("A").adjusted("none").to_pandas()["close"].tolist() == [1]
+
+
+def test_a_withdrawn_row_stood_until_it_was_withdrawn(store):
+    describe(store, "name", "One", D1)
+    describe(store, "withdrawn", "true", D3)
+    assert [store.as_of(day).instruments().to_pandas()["name"].tolist() for day in (D2, D3)] == [["One"], []]

@@ -12,7 +12,7 @@ def observe(store, size, known_at, valid_from="", **options):
 
 
 def size_on(view, day=None):
-    return view.terms("A.IP").between(day, day).to_pandas()["min_size"].tolist()
+    return view.terms("A.IP").on(day or view.time).to_pandas()["min_size"].tolist()
 
 
 def test_changed_terms_as_known_then_and_as_known_now(store):
@@ -46,7 +46,9 @@ def test_terms_that_come_back_are_a_new_revision(store):
 def test_an_announced_change_takes_over_on_its_date_whatever_is_observed_before(store):
     observe(store, 0.5, "2024-02-01")
     observe(store, 1, "2024-02-20", valid_from="2024-03-01")
-    observe(store, 0.5, "2024-02-25")
+    assert observe(store, 0.5, "2024-02-25").unchanged == observe(store, 1, "2024-03-05").unchanged == 1
+    assert store.as_of().terms("A.IP").trace()["hash"].nunique() == 2
+    assert store.as_of().terms("A.IP").between(None, None).to_pandas()["min_size"].tolist() == [0.5, 1]
     assert [size_on(store.as_of(day)) for day in ("2024-02-29", "2024-03-01")] == [[0.5], [1]]
     assert size_on(store.as_of("2024-02-19"), "2024-03-01") == [0.5]
 

@@ -56,11 +56,10 @@ def schedule(viewpoint: Viewpoint, root: int, rules: Rules) -> list[Tenure]:
     else:
         listings, turns = knowledge.kept(("listings", root), lambda: _listings(viewpoint, root, rules.root))
         version = viewpoint.commit, bisect_right(turns, cutoff) if knowledge.backfill else cutoff
-        tenures, stuck = knowledge.snapshot.mirror.derived(
-            ("schedule", rules, knowledge.backfill),
-            version,
-            lambda _: _Roller(viewpoint, root, rules, listings).rolled(),
+        roller = knowledge.snapshot.mirror.derived(
+            ("schedule", rules, knowledge.backfill), version, lambda _: _Roller(viewpoint, root, rules, listings)
         )
+        tenures, stuck = roller.rolled(cutoff)
     begun = sum(each.start <= cutoff and each.decided <= cutoff for each in tenures)
     if stuck is not None and begun == len(tenures):
         raise NotFoundError(stuck)
@@ -89,12 +88,16 @@ def _given(viewpoint: Viewpoint, rules: Rules) -> list[Tenure]:
 class _Roller:
     def __init__(self, viewpoint: Viewpoint, root: int, rules: Rules, listings: list[Listing]) -> None:
         self._viewpoint, self._rules = viewpoint, rules
+        self._rolled: dict[int, tuple[list[Tenure], str | None]] = {}
         chain = [
             _Link(each, Contract(*traded_as(viewpoint, each)), min(said.since for said in each.said))
             for each in listings
             if code_of(each.month) in (rules.months or code_of(each.month))
             and each.record(viewpoint.knowledge, viewpoint.cutoff)
         ]
+        self._chain: list[_Link] = []
+        if not chain:
+            return
         instruments = np.array([each.contract.instrument for each in chain], np.int64)
         if not instruments.any():
             raise NotFoundError(
@@ -113,9 +116,15 @@ class _Roller:
                 each._replace(since=max(each.since, at)) for each, at in zip(chain, starts, strict=True) if at < FOREVER
             ]
 
-    def rolled(self) -> tuple[list[Tenure], str | None]:
-        """The tenures, and why the last one's end cannot be told, if so."""
-        chain, tenures = self._chain, list[Tenure]()
+    def rolled(self, cutoff: int) -> tuple[list[Tenure], str | None]:
+        """The tenures from the first contract known at a cut-off, and why the last one's end cannot be told, if so."""
+        first = next((at for at, each in enumerate(self._chain) if each.since <= cutoff), None)
+        if first is not None and first not in self._rolled:
+            self._rolled[first] = self._roll_from(self._chain[first:])
+        return ([], None) if first is None else self._rolled[first]
+
+    def _roll_from(self, chain: list[_Link]) -> tuple[list[Tenure], str | None]:
+        tenures = list[Tenure]()
         start = decided = DAWN
         while True:
             front, *chain = chain

@@ -247,3 +247,11 @@ def test_a_schedule_does_not_depend_on_which_view_was_read_before(crossing, url)
     with pit.connect(url) as fresh:
         rolls(crossing.as_of("2024-08-01"), roll="calendar"), rolls(crossing.as_of(), roll="calendar")
         assert rolls(crossing.as_of("2024-08-01"), roll="calendar") == rolls(fresh.as_of("2024-08-01"), roll="calendar")
+
+
+def test_an_earlier_contract_is_not_the_front_before_it_has_figures(store):
+    store.load.contracts(csv("symbol", FRONT, NEXT), source="cme", known_at=D1)
+    daily(store, f"{NEXT},{D1},108,5", known_at=D1)
+    daily(store, f"{FRONT},{D4},100,9", known_at=D4)
+    assert (read(store.as_of(D2)), rolls(store.as_of("2024-05-01"))) == ([(NEXT, 108)], [])
+    assert read(store.as_of("2024-05-01", backfill=False)) == []

@@ -1,13 +1,7 @@
 """`store.fetch`: asking vendors for what is new, and keeping their replies."""
 
-from typing import TYPE_CHECKING
+from pit.fetch.fetcher import Fetcher
+from pit.fetch.report import Outcome, Report
+from pit.loaders.vendors.replies import FetchError
 
-from pit.ledger.commits import Ledger
-
-if TYPE_CHECKING:
-    from pit.load import Loader
-
-
-class Fetcher:
-    def __init__(self, ledger: Ledger, load: "Loader") -> None:
-        self._ledger, self._load = ledger, load
+__all__ = ["FetchError", "Fetcher", "Outcome", "Report"]

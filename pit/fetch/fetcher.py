@@ -1,0 +1,151 @@
+"""`store.fetch`."""
+
+import os
+from dataclasses import replace
+from typing import Any, Unpack, cast
+
+import pandas as pd
+
+from pit.errors import InputError, NotFoundError, some
+from pit.fetch import lists, records, subscriptions, vendors
+from pit.fetch.lists import Origin
+from pit.fetch.report import Report
+from pit.fetch.running import Conduct, Run, refuse_unknown
+from pit.fetch.subscriptions import Subscription
+from pit.fetch.targets import Choice, Symbols, Wanted, end_of, listed
+from pit.ledger.commits import Ledger
+from pit.ledger.mirror import Snapshot
+from pit.load import Loader
+from pit.loaders.vendors import NAMES, client_class
+from pit.reference import pins
+from pit.reference.declarations import flag
+from pit.times import When, interval_name
+
+
+class BarsOptions(Choice, Conduct, total=False):
+    end: When | None  # inclusive
+    full: bool  # ask again for what the store has
+
+
+class Fetcher:
+    """Each reply is committed as it comes. A refusal is recorded, and reported; it does not stop the others."""
+
+    def __init__(self, ledger: Ledger, load: Loader) -> None:
+        self._ledger, self._load = ledger, load
+
+    def yahoo(self, symbols: Symbols = None, **options: Unpack[BarsOptions]) -> Report:
+        """Bars, dividends and splits."""
+        return self._bars("yahoo", symbols, options)
+
+    def binance(self, symbols: Symbols = None, **options: Unpack[BarsOptions]) -> Report:
+        """Spot pairs' klines."""
+        return self._bars("binance", symbols, options)
+
+    def ig(
+        self, epics: Symbols = None, *, prices: bool = True, terms: bool = True, **options: Unpack[BarsOptions]
+    ) -> Report:
+        """Dealing terms, and bid and ask bars. Needs IG_API_KEY, IG_USERNAME and IG_PASSWORD."""
+        return self._bars("ig", epics, options, prices=flag(prices, "prices"), terms=flag(terms, "terms"))
+
+    def fred(self, series: Symbols, *, full: bool = False, **conduct: Unpack[Conduct]) -> Report:
+        """Every vintage. Needs FRED_API_KEY."""
+        names, run = listed(series), Run(self._ledger, self._load, conduct)
+        with vendors.connected(run, vendors.FRED) as client:
+            records.fetch_rates(run, client, names, flag(full, "full"))
+        return run.report()
+
+    def universe(
+        self,
+        name: str,
+        origin: str | os.PathLike[str] | None = None,
+        *,
+        source: str | None = None,
+        accept: bool = False,
+        subscribe: bool = False,
+        **conduct: Unpack[Conduct],
+    ) -> Report:
+        """Its list, from a web address, a file or "binance"; by default, from where it is subscribed.
+
+        The guard refuses a list that is empty or changes too much, unless `accept` is set.
+        """
+        run, accept = Run(self._ledger, self._load, conduct), flag(accept, "accept")
+        if origin is None:
+            origins = [each.origin for each in self._subscribed() if each.of == "list" and each.name == name]
+            if not (origins := [each for each in origins if source in (None, each.source)]):
+                raise NotFoundError(
+                    f"The list of {name!r} has no subscription. Give a web address, a file or 'binance'."
+                )
+        else:
+            origins = [Origin.of(name, origin, source)]
+        if flag(subscribe, "subscribe"):
+            subscriptions.add(self._ledger, map(Subscription.to_list, origins))
+        for each in origins:
+            lists.refresh(run, each, accept)
+        return run.report()
+
+    def all(self, vendor: str | None = None, **conduct: Unpack[Conduct]) -> Report:
+        """Whatever is subscribed, or one vendor's share. Lists come first, so that a joiner is fetched the same day."""
+        if vendor is None and isinstance(conduct.get("url"), str):
+            raise InputError(
+                "url= would send every vendor's keys to one address. Give one for each: url={'fred': ...}."
+            )
+        if vendor is not None:
+            client_class(vendor)
+        run, every = Run(self._ledger, self._load, conduct), self._subscribed()
+        chosen = [each for each in every if vendor in (None, each.source)]
+        universes = {each.name for each in chosen if each.of == "universe"}
+        for each in (each for each in every if each.of == "list" and (each in chosen or each.name in universes)):
+            try:
+                lists.refresh(run, each.origin)
+            except InputError as error:  # a variable in its address is not set
+                run.pass_over(run.keeper(each.origin.feed, each.name), str(error))
+        for name in NAMES:
+            if own := [each for each in chosen if each.source == name and each.of != "list"]:
+                vendors.fetch_subscribed(run, name, own)
+        return run.report()
+
+    def subscribe(self, vendor: str, symbols: Symbols = None, **choice: Unpack[Choice]) -> int:
+        """Have `all` fetch these, or whoever is in a universe. Returns how many subscriptions are new or changed."""
+        refuse_unknown(choice, Choice)
+        names = listed(symbols, choice.get("universe"))
+        if vendor == vendors.FRED and not any(choice.values()):
+            wanted = [Subscription(vendor, "symbol", client_class(vendor).spelled(name), None, {}) for name in names]
+            return subscriptions.add(self._ledger, wanted)
+        bars = Wanted.of(vendors.bars_client(vendor), choice)
+        return subscriptions.add(self._ledger, [Subscription.to_bars(vendor, name, bars) for name in names or [""]])
+
+    def unsubscribe(
+        self, source: str, symbols: Symbols = None, *, universe: str | None = None, interval: str | None = None
+    ) -> int:
+        """From a source's symbols, or from all that it gives of a universe: prices or list. Returns how many ended."""
+        names = {name.upper(): name for name in listed(symbols, universe) or [str(universe)]}
+        with self._ledger.write() as writer:
+            ended = [
+                each
+                for each in subscriptions.read(writer.snapshot())
+                if (each.source, each.of == "symbol") == (source, universe is None) and each.name.upper() in names
+                if interval is None or each.interval == interval_name(interval)
+            ]
+            if unknown := [names[name] for name in names.keys() - {each.name.upper() for each in ended}]:
+                raise NotFoundError(f"{source} has no subscription to {some(unknown)}. See `pit fetch subscriptions`.")
+            subscriptions.remove(self._ledger, ended)
+        return len(ended)
+
+    def subscriptions(self) -> pd.DataFrame:
+        """A row for each."""
+        return subscriptions.listing(self._subscribed())
+
+    def _subscribed(self) -> list[Subscription]:
+        return subscriptions.read(Snapshot(self._ledger.mirror, self._ledger.head().number))
+
+    def _bars(self, vendor: str, symbols: Symbols, options: BarsOptions, **parts: bool) -> Report:
+        refuse_unknown(options, BarsOptions)
+        rest: dict[str, Any] = dict(options)
+        choice = cast(Choice, {name: rest.pop(name) for name in Choice.__annotations__ if name in rest})
+        wanted, names = Wanted.of(vendors.bars_client(vendor), choice), listed(symbols, choice.get("universe"))
+        end, full = end_of(rest.pop("end", None), wanted.start), flag(rest.pop("full", False), "full")
+        run = Run(self._ledger, self._load, cast(Conduct, rest))
+        with vendors.connected(run, vendor) as client:
+            targets = wanted.targets(type(client), names, pins.viewpoint(self._ledger, None, None, True))
+            vendors.fetch_targets(run, client, [replace(each, end=end, full=full) for each in targets], **parts)
+        return run.report()

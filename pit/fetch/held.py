@@ -1,0 +1,95 @@
+"""What the store already has of each series that a fetch is about."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pit import times
+from pit.fetch import notes
+from pit.fetch.notes import Label
+from pit.ledger.commits import Ledger
+from pit.ledger.hashing import hash_bytes
+from pit.loaders.vendors.replies import Reply, Window
+from pit.reference import names, pins
+from pit.reference.deliveries import Delivery, FeedName
+from pit.reference.feeds import covered
+from pit.reference.kinds import KINDS
+from pit.reference.knowledge import Knowledge
+from pit.times import DAWN
+
+
+class Answer(NamedTuple):
+    delivery: Delivery
+    label: Label
+    fetched: bool  # if not, it is a file, which answers for the times from its first row to its last
+
+
+@dataclass
+class Held:
+    owner: int = 0  # the instrument's id, or the subject's; 0 if the store has not heard of it
+    answers: list[Answer] = field(default_factory=list)
+    last_time: int = DAWN  # of its rows
+    last_reply: Delivery | None = None  # perhaps a refusal
+
+    @property
+    def refusal(self) -> str | None:
+        return None if self.last_reply is None or self.last_reply.live else str(self.last_reply.row.reason)
+
+    @property
+    def turn(self) -> tuple[bool, int]:
+        """Whoever has waited longest goes first, but those that failed on their own account hold up no others."""
+        at_fault = self.refusal is not None and not notes.stopped_the_run(self.refusal)
+        return at_fault, 0 if self.last_reply is None else self.last_reply.id
+
+    @property
+    def parts(self) -> list[Delivery]:
+        """The latest pages, if the rest of them never came."""
+        whole = max((at for at, each in enumerate(self.answers) if not each.label.part), default=-1)
+        return [each.delivery for each in self.answers[whole + 1 :]]
+
+    def repeats(self, reply: Reply) -> bool:
+        return self.last_reply is not None and is_repeat(self.last_reply, reply)
+
+
+def is_repeat(earlier: Delivery, reply: Reply) -> bool:
+    return (
+        earlier.live
+        and earlier.row.size == len(reply.content)
+        and earlier.row.content_hash == hash_bytes(reply.content)
+    )
+
+
+def present(ledger: Ledger) -> Knowledge:
+    return pins.viewpoint(ledger, None, None, True).knowledge
+
+
+def names_of(kind: str) -> str:
+    """What a kind's subjects are."""
+    return str(getattr(KINDS.get(kind), "names", names.SYMBOL))
+
+
+def holdings(knowledge: Knowledge, feed: FeedName, subjects: Iterable[str]) -> dict[str, Held]:
+    """By subject. A ticker means its holder today, with all that came under its other names."""
+    identity, subjects = knowledge.identity, list(subjects)
+    ids = np.array([identity.names.ids[names_of(feed.kind)].get(subject, 0) for subject in subjects], np.int64)
+    owners = identity.holders(ids, times.day_of(times.now())).tolist()
+    by_owner = {owner: Held(owner) for owner in owners if owner}
+    wanted = np.isin(np.arange(identity.size), list(by_owner))
+    for delivery in knowledge.deliveries.feeds.get(feed, []) if by_owner else ():
+        if delivery.void is None:
+            columns = covered(delivery, identity)
+            for owner, first, last in zip(*(each[wanted[columns[0]]].tolist() for each in columns), strict=True):
+                _add(by_owner[owner], delivery, Window(first, last + 1))
+    return {subject: by_owner.get(owner) or Held() for subject, owner in zip(subjects, owners, strict=True)}
+
+
+def _add(held: Held, delivery: Delivery, rows: Window) -> None:
+    held.last_reply = delivery
+    if not delivery.live:
+        return
+    if (label := Label.of(delivery.row.name)) is not None or delivery.row.rows:
+        held.answers.append(Answer(delivery, label or Label(rows, rows.first), label is not None))
+    if delivery.row.rows:
+        held.last_time = max(held.last_time, rows.last - 1)

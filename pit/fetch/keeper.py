@@ -1,0 +1,80 @@
+"""Putting replies into the ledger, and counting what they did."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from pit import times
+from pit.arrays import NO_INTS
+from pit.errors import InputError
+from pit.fetch.held import names_of
+from pit.fetch.report import Outcome, Status
+from pit.ledger.commits import Ledger
+from pit.load import Loader, Receipt
+from pit.load.intake import Intake
+from pit.load.running import run
+from pit.loaders import Document, Rows
+from pit.loaders.vendors.replies import Refusal, Reply
+from pit.reference.deliveries import FeedName
+
+_ARGUMENTS = {"rates": "series", "members": "universe"}  # what names a subject, where that is not `symbol`
+_COUNTED = ("rows", "new", "revised", "actions", "joined", "left")
+
+
+class Keeper:
+    """For one subject of one feed."""
+
+    def __init__(self, ledger: Ledger, load: Loader, feed: FeedName, name: str) -> None:
+        self.ledger, self.load, self.feed, self.name = ledger, load, feed, name
+        self.counts: Counter[str] = Counter()
+        self.note = f"Fetch {feed.kind} of {name} from {feed.source}"
+
+    def keep(self, reply: Reply, name: str, subject: str | None, *, empty: bool = False, **more: Any) -> Receipt:
+        """Load a reply, as known when it was received. `kind=` and `known=` say otherwise."""
+        feed = FeedName(more.pop("kind"), self.feed.source, "") if "kind" in more else self.feed
+        document, known = Document(name, reply.content), more.pop("known", reply.received)
+        if empty:
+            return self._record_unread(feed, document, [subject or self.name], known, None)
+        more |= {} if subject is None else {_ARGUMENTS.get(feed.kind, "symbol"): subject}
+        more |= {"interval": feed.feed} if feed.kind == "bars" else {}
+        try:
+            receipt: Receipt = getattr(self.load, feed.kind)(
+                document, source=feed.source, known_at=times.to_datetime(known), note=self.note, **more
+            )
+        except InputError as error:
+            raise Refusal(f"The reply cannot be read. {error}", reply) from None
+        return receipt
+
+    def count(self, *receipts: Receipt) -> None:
+        """Once they are committed."""
+        for receipt in receipts:
+            self.counts.update({name: getattr(receipt, name) for name in _COUNTED}, replies=1, kept=1)
+
+    def count_repeat(self) -> None:
+        self.counts.update(replies=1, repeats=1)
+
+    def refuse(self, refusal: Refusal, reason: str, feeds: Sequence[FeedName], subjects: list[str]) -> None:
+        document = Document(f"{self.name} refusal", b"" if refusal.reply is None else refusal.reply.content)
+        with self.ledger.write(f"{self.note}: refused"):
+            for feed in feeds:
+                self._record_unread(feed, document, subjects, times.now(), reason)
+
+    def outcome(self, status: Status | None = None, reason: str | None = None) -> Outcome:
+        counts, (kind, source, feed) = self.counts, self.feed
+        if status is None and any(counts[name] for name in ("new", "revised", "joined", "left")):
+            status = "stored"
+        status = status or ("empty" if counts["kept"] and not counts["rows"] else "unchanged")
+        numbers = {name: counts[name] for name in ("replies", *_COUNTED[1:])}
+        return Outcome(source, kind, self.name, feed if kind == "bars" else None, status, reason=reason, **numbers)
+
+    def _record_unread(
+        self, feed: FeedName, document: Document, subjects: list[str], known: int, reason: str | None
+    ) -> Receipt:
+        """A refusal; or a reply that says there is nothing, perhaps as an error that no reader takes."""
+        said = {} if reason is None else {"outcome": "refused", "reason": reason}
+
+        def record(intake: Intake) -> None:
+            for arrival in intake.arrivals([document], lambda *_: Rows(subjects, {"symbol": NO_INTS, "line": NO_INTS})):
+                intake.record(arrival, intake.register(arrival, NO_INTS, names_of(feed.kind))[1], **said)
+
+        return run(self.ledger, record, feed, {"known_at": times.to_datetime(known), "note": self.note}, refused=reason)

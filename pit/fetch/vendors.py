@@ -1,0 +1,65 @@
+"""What asking each vendor consists of."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pit.errors import InputError, PitError
+from pit.fetch import records
+from pit.fetch.prices import fetch_bars
+from pit.fetch.running import Run
+from pit.fetch.subscriptions import Subscription
+from pit.fetch.targets import Target
+from pit.loaders.vendors import client_class
+from pit.reference import pins
+from pit.reference.deliveries import FeedName
+
+if TYPE_CHECKING:
+    from pit.loaders.vendors.client import BarsClient
+
+FRED = "fred"
+
+
+def bars_client(vendor: str) -> "type[BarsClient]":
+    found: Any = client_class(vendor)
+    if vendor == FRED:
+        raise InputError("fred has no bars, universes or intervals: each series comes whole. Give the series alone.")
+    return found  # type: ignore[no-any-return]
+
+
+def connected(run: Run, vendor: str) -> Any:
+    """Its client, which has read its address and its keys, and has asked nothing yet."""
+    return client_class(vendor)(run.settings(vendor))
+
+
+def fetch_targets(run: Run, client: Any, targets: Sequence[Target], prices: bool = True, terms: bool = True) -> None:
+    if client.name == "ig" and terms:  # first, since they cost none of the allowance
+        records.fetch_markets(run, client, [each.spelled for each in targets if each.is_followed])
+    answered = fetch_bars(run, client, targets) if prices else []
+    if client.name == "binance":
+        records.describe_pairs(run, client, [each.spelled for each in answered])
+
+
+def fetch_subscribed(run: Run, vendor: str, subscriptions: list[Subscription]) -> None:
+    """A missing key, or a universe that has no list yet, fails only what depends on it."""
+    try:
+        client = connected(run, vendor)
+    except InputError as error:
+        for each in subscriptions:
+            _pass_over(run, each, error)
+        return
+    with client:
+        if vendor == FRED:
+            records.fetch_rates(run, client, [each.name for each in subscriptions])
+            return
+        viewpoint, targets = pins.viewpoint(run.ledger, None, None, True), []
+        for each in subscriptions:
+            try:
+                targets += each.wanted.targets(type(client), [each.name], viewpoint, each.since)
+            except PitError as error:
+                _pass_over(run, each, error)
+        fetch_targets(run, client, targets)
+
+
+def _pass_over(run: Run, subscription: Subscription, error: PitError) -> None:
+    feed = FeedName("bars" if subscription.interval else "rates", subscription.source, subscription.interval or "")
+    run.pass_over(run.keeper(feed, subscription.name), str(error))

@@ -254,4 +254,5 @@ def test_an_earlier_contract_is_not_the_front_before_it_has_figures(store):
     daily(store, f"{NEXT},{D1},108,5", known_at=D1)
     daily(store, f"{FRONT},{D4},100,9", known_at=D4)
     assert (read(store.as_of(D2)), rolls(store.as_of("2024-05-01"))) == ([(NEXT, 108)], [])
-    assert read(store.as_of("2024-05-01", backfill=False)) == []
+    with pytest.warns(pit.PitWarning, match="No bars"):
+        assert read(store.as_of("2024-05-01", backfill=False)) == []

@@ -14,7 +14,10 @@ from pit.errors import InputError
 
 MASK = "***"
 _DISTINCTIVE = 8  # a shorter secret may be part of an honest word or number
-_SECRET_NAME = re.compile(r"key|token|secret|sig|pass|pwd|auth|credential|session|crumb|jwt|^code$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(api|access|auth).?key|token|secret|passw|pwd|credential|signature|crumb|jwt|^(key|auth|sig|pass)$", re.IGNORECASE
+)
+_DOUBTFUL_NAME = re.compile(r"key|auth|sig|pass|session|code", re.IGNORECASE)  # as in sortKey=Name or code=SPY
 _PLACEHOLDER = re.compile(r"\$\{(\w*)\}")
 # Addresses are kept in a store that others may write to. They must not be able to name just any of our variables.
 _PREFIX = "PIT_SECRET_"
@@ -30,8 +33,9 @@ class Secrets:
 
     def add(self, secret: str) -> str:
         escaped = json.dumps(secret)[1:-1]
-        written = (quote(secret, safe=""), quote(secret), quote_plus(secret), html.escape(secret), secret.upper())
+        written = (quote(secret, safe=""), quote(secret), quote_plus(secret), html.escape(secret))
         spellings = {secret, escaped, json.dumps(escaped)[1:-1], escaped.replace("/", r"\/"), *written}
+        spellings |= {secret.upper(), secret.lower()} if len(secret) >= 2 * _DISTINCTIVE else set()
         self._spellings |= {each.encode() for each in spellings if each}
         return secret
 
@@ -65,7 +69,11 @@ class Secrets:
 def secrets_in_query(query: str) -> list[str]:
     """The values whose names say that they are credentials, as written and as meant."""
     pairs = (pair.partition("=") for pair in query.split("&"))
-    values = [value for name, _, value in pairs if value and _SECRET_NAME.search(name)]
+    values = [
+        value
+        for name, _, value in pairs
+        if value and (_SECRET_NAME.search(name) or (_DOUBTFUL_NAME.search(name) and len(value) >= 2 * _DISTINCTIVE))
+    ]
     return [*values, *map(unquote_plus, values)]
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from base64 import b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,7 +45,7 @@ class Wire:
         for secret in secrets_in_query(base.query.decode()):
             secrets.add(secret)
         self._base = base.copy_with(username=None, password=None, fragment=None)
-        self._client = httpx.Client(headers=_HEADERS, timeout=settings.timeout)
+        self._client = _client(settings.timeout)
 
     @property
     def host(self) -> str:
@@ -129,6 +130,15 @@ class Wire:
         return Refusal(
             f"No whole reply from {self.host} within the timeout of {self._settings.timeout:g} s.", passing=True
         )
+
+
+def _client(timeout: float) -> httpx.Client:
+    with suppress(ValueError, ImportError, OSError, httpx.InvalidURL):  # their text may quote a proxy's password
+        return httpx.Client(headers=_HEADERS, timeout=timeout)
+    raise InputError(
+        "The proxy or the certificates that the environment names cannot be used. Check HTTPS_PROXY, HTTP_PROXY, "
+        "ALL_PROXY and SSL_CERT_FILE. A SOCKS proxy needs the package socksio."
+    )
 
 
 def _parsed(address: str) -> httpx.URL | None:

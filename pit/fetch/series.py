@@ -1,5 +1,6 @@
 """Fetching one series of bars: its pages, each committed as it comes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from pit.fetch.notes import Label
 from pit.fetch.plan import Plan
 from pit.fetch.targets import Target
 from pit.load import Receipt
-from pit.loaders.vendors.replies import Page
+from pit.loaders.vendors.replies import Page, Refusal, Window
 from pit.reference import declarations
 from pit.reference.deliveries import FeedName
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from pit.loaders.vendors.client import BarsClient
 
 _MOST_WAITING = 16  # pages of an opening. A week of minutes is 11
+_MOST_UNREADABLE = 3
 
 
 @dataclass
@@ -38,12 +40,17 @@ class Series:
                 f"those of {target.symbol} start or resume there. Fetch more often, or load the rest from a file."
             )
         self._fetch_opening()
-        for window in plan.rest:
-            for page in self.client.bars(target.spelled, target.interval, window):
-                if self._says_nothing_new(page):
-                    self.keeper.count_repeat()
-                else:
-                    self._commit([page])
+        # A page that can never be read must not keep the store from those after it.
+        unreadable: list[Refusal] = []
+        for page in self._pages(plan.rest):
+            try:
+                self._commit([page])
+            except Refusal as refusal:
+                unreadable.append(refusal)
+                if len(unreadable) == _MOST_UNREADABLE:
+                    break
+        if unreadable:
+            raise unreadable[0]
 
     def also_unanswered(self) -> list[FeedName]:
         return []
@@ -56,19 +63,23 @@ class Series:
         waiting: list[Page] = []
         parts = [delivery.id for delivery in self.held.parts]
         try:
-            for window in self.plan.opening:
-                for page in self.client.bars(self.target.spelled, self.target.interval, window):
-                    if len(waiting) == _MOST_WAITING:
-                        full, waiting = waiting, []
-                        parts += self._commit(full, part=True)
-                    waiting.append(page)
+            for page in self._pages(self.plan.opening):
+                if len(waiting) == _MOST_WAITING:
+                    full, waiting = waiting, []
+                    parts += self._commit(full, part=True)
+                waiting.append(page)
         except BaseException:
             self._commit(waiting, part=True)
             raise
-        if len(waiting) == 1 and not parts and self._says_nothing_new(waiting[0]):
-            self.keeper.count_repeat()
-        else:
-            self._commit(waiting, earlier=parts)
+        self._commit(waiting, earlier=parts)
+
+    def _pages(self, windows: list[Window]) -> Iterator[Page]:
+        for window in windows:
+            for page in self.client.bars(self.target.spelled, self.target.interval, window):
+                if self._says_nothing_new(page):
+                    self.keeper.count_repeat()
+                else:
+                    yield page
 
     def _commit(self, pages: list[Page], part: bool = False, earlier: list[int] | None = None) -> list[int]:
         if not pages:
@@ -85,10 +96,9 @@ class Series:
     def _says_nothing_new(self, page: Page) -> bool:
         """The same bytes are news if they are for other times, or if a bar in them has closed since."""
         held, plan = self.held, self.plan
-        if not (plan.is_open_ended and page.window.last == plan.wanted.last and held.answers and not self.target.full):
+        is_newest = plan.is_open_ended and page.window.last == plan.wanted.last
+        if not is_newest or self.target.full or held.parts or not held.answers or not held.repeats(page.reply):
             return False
-        last = held.answers[-1]
-        if last.delivery is not held.last_reply or not held.repeats(page.reply) or self.keeper.counts["kept"]:
-            return False
-        has_closed = last.delivery.known_at < self.last_close <= page.reply.received
-        return not has_closed and last.label.window.first <= page.window.first
+        earlier = held.answers[-1]
+        has_closed = earlier.delivery.known_at < self.last_close <= page.reply.received
+        return not has_closed and earlier.label.window.first <= page.window.first

@@ -143,3 +143,17 @@ def test_the_weight_that_others_have_used_is_heeded(store, server, binance, cloc
     server.script(KLINES, Answer([], headers={"X-MBX-USED-WEIGHT-1M": "5900"}))
     store.fetch.binance(["BTCUSDT", "ETHBTC"])
     assert 30 < max(slept) <= 41
+
+
+def test_a_page_that_cannot_be_read_is_a_hole_of_its_own(store, server, binance):
+    play, spoiled = server.routes["/api/v3/"], seconds("2024-10-02") * 1000
+    server.routes["/api/v3/"] = lambda asked: Answer(
+        [[*row[:4], "oops", *row[5:]] if row[0] == spoiled else row for row in play(asked).body]
+    )
+    assert "oops" in store.fetch.binance("BTCUSDT", interval="1h", errors="ignore").failed[0].reason
+    whole = every("2024-10-01", "2025-03-14T20:00", "h")
+    assert bars(store, "BTCUSDT")["time"].tolist()[: len(whole) - 1000] == whole[1000:]
+    assert "oops" in coverage(store, "BTCUSDT")["refused"]
+    server.routes["/api/v3/"] = play
+    store.fetch.binance("BTCUSDT", interval="1h")
+    assert bars(store, "BTCUSDT")["time"].tolist()[: len(whole)] == whole

@@ -204,3 +204,9 @@ def test_an_address_cannot_name_any_other_variable(store, server, subscribe):
     with pytest.raises(pit.InputError, match="only variables that start with PIT_SECRET_"):
         store.fetch.universe("one", server.url + "/l.csv?k=${FRED_API_KEY}", subscribe=subscribe)
     assert (server.asked, store.head) == ([], 0)
+
+
+def test_ordinary_parameters_are_not_taken_for_secrets(store, server):
+    server.play("/l.csv", listing("SPY"))
+    store.fetch.universe("one", f"{server.url}/l.csv?sortKey=Symbol&code=SPY", subscribe=True)
+    assert store.as_of().universe("one").symbols() == ["SPY"]

@@ -215,3 +215,11 @@ def test_httpx_is_imported_only_by_a_fetch():
         "import sys, pit.cli; assert 'pandas' not in sys.modules; import pit.store; assert 'httpx' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_proxy_that_cannot_be_used_is_an_error_of_ours(store, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("https_proxy", "gopher://me:hunter2@127.0.0.1")
+    with pytest.raises(pit.InputError, match="Check HTTPS_PROXY") as raised:
+        fetch(store, "yahoo")
+    assert "hunter2" not in str(raised.value.__context__)

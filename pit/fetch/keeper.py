@@ -6,7 +6,6 @@ from typing import Any
 
 from pit import times
 from pit.arrays import NO_INTS
-from pit.errors import InputError
 from pit.fetch.held import names_of
 from pit.fetch.report import Outcome, Status
 from pit.ledger.commits import Ledger
@@ -41,7 +40,8 @@ class Keeper:
             receipt: Receipt = getattr(self.load, feed.kind)(
                 document, source=feed.source, known_at=times.to_datetime(known), note=self.note, **more
             )
-        except InputError as error:
+        # InputError is among these. The rest are from a reply so odd that its reader fails, which must stop no other.
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
             raise Refusal(f"The reply cannot be read. {error}", reply) from None
         return receipt
 

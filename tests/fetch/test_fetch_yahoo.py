@@ -2,7 +2,7 @@ import json
 
 import pytest
 from fetched import bars, closes, coverage, outcomes, statuses
-from local_vendors import DAY, Answer, Share, chart_error, now, seconds
+from local_vendors import DAY, Answer, Asked, Share, chart_error, now, seconds
 
 import pit
 
@@ -203,6 +203,15 @@ def test_bars_are_not_kept_without_the_split_that_came_with_them(store, server, 
     with pytest.warns(pit.PitWarning):
         assert statuses(store.fetch.yahoo("A")) == {"A": "refused"}
     assert outcomes(store, "bars") == ["refused"]
+
+
+@pytest.mark.parametrize(("text", "odd"), [('"USD"', "7"), ('"symbol": "A"', '"symbol": [[]]'), ("America", "Mars")])
+def test_a_reply_that_its_reader_fails_on_stops_no_other(store, server, shares, text, odd):
+    play = server.routes[CHART]
+    server.routes[CHART] = lambda asked: Answer(json.dumps(play(asked).body).replace(text, odd).encode())
+    server.script("/B", play(Asked(f"{CHART}B", {"interval": "1d", "period1": "0", "period2": str(now())}, {}, b"")))
+    assert statuses(store.fetch.yahoo(["A", "B"], errors="ignore")) == {"A": "refused", "B": "stored"}
+    assert store.audit.verify().ok
 
 
 def test_a_crumb_is_fetched_when_yahoo_wants_one(store, server, shares):

@@ -117,7 +117,7 @@ class Grid:
     def without_footer(self) -> "Grid":
         """Without the notes and totals that follow the table. Only the last rows are looked at."""
         end = len(self)
-        for row in range(len(self) - 1, max(len(self) - _MOST_FOOTER_ROWS, 0) - 1, -1):
+        for row in range(len(self) - 1, max(len(self) - _MOST_FOOTER_ROWS, 0) - 1, -1) if self.columns else ():
             first = self._text(0, row)
             if (_SUMMARY.fullmatch(first) or _is_prose(first)) and self._is_note(row, first):
                 end = row

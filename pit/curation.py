@@ -10,7 +10,7 @@ from pit.ledger.commits import Ledger, Writer
 from pit.load.options import Declarable
 from pit.reference import datasets, declarations, names
 from pit.reference.calendar_records import USUAL_START, define_calendar, record_calendar
-from pit.reference.deliveries import read_deliveries
+from pit.reference.deliveries import read_deliveries, spans_of
 from pit.reference.knowledge import Knowledge
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit, writers_view
 from pit.times import When
@@ -95,11 +95,11 @@ def _handle(writer: Writer, symbol: str | int) -> tuple[int, int | None]:
 
 def _record_for_bars(writer: Writer, calendar: str, source: str) -> None:
     bars = [
-        each for each in read_deliveries(writer.snapshot()).all if (each.row.kind, each.row.source) == ("bars", source)
+        each
+        for each in read_deliveries(writer.snapshot()).all
+        if (each.row.kind, each.row.source) == ("bars", source) and each.row.rows
     ]
-    record_calendar(
-        writer, calendar, min((int(each.spans.first.min(initial=USUAL_START)) for each in bars), default=None)
-    )
+    record_calendar(writer, calendar, int(spans_of(bars)[0].first.min(initial=USUAL_START)))
 
 
 class Definitions:

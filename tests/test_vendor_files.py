@@ -100,3 +100,15 @@ def test_an_unfinished_bar_of_yahoos_is_never_served(store, data):
     with warnings.catch_warnings(action="ignore"):
         assert closes(store.as_of("2025-08-15T20:30Z"), "AAPL")[-1] > 232  # the day before's
         assert closes(store.as_of("2025-08-15"), "AAPL")[-1] == pytest.approx(231.59)
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [
+        ("bars", b'{"chart": {"result": [{"meta": {"symbol": "A", "currency": 5, "dataGranularity": "1d"}}]}}'),
+        ("instruments", b'{"chart": {"result": [{"meta": {"symbol": ["A"]}}]}}'),
+    ],
+)
+def test_a_reply_of_the_wrong_shape_is_refused(store, kind, reply):
+    with pytest.raises(pit.InputError):
+        getattr(store.load, kind)(reply, source="v")

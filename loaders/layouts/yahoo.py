@@ -71,7 +71,7 @@ def _chart(grid: Grid, options: ReadOptions) -> Grid:
     meta = result["meta"]
     is_listed = meta.get("instrumentType") in ("EQUITY", "ETF")
     grid = grid.saying(
-        symbol=meta["symbol"],
+        symbol=meta["symbol"].strip(),
         currency=_currency(meta.get("currency")),
         calendar=_CALENDARS.get(meta.get("exchangeName")) if is_listed else None,
     )
@@ -119,7 +119,7 @@ def _chart_instrument(reply: Any) -> list[dict[str, Any]]:
     listed = None if first is None else _clock(np.array([int(first) * SECOND]), meta).view("M8[us]")[0]
     return [
         {
-            "symbol": meta["symbol"],
+            "symbol": meta["symbol"].strip(),
             "name": meta.get("longName") or meta.get("shortName"),
             "exchange": meta.get("exchangeName"),
             "currency": _currency(meta.get("currency")),
@@ -136,7 +136,7 @@ def _clock(stamps: Ints, meta: dict[str, Any]) -> Ints:
 
 
 def _currency(code: str | None) -> str | None:
-    return code and _MINOR_UNITS.get(code, code)
+    return code and _MINOR_UNITS.get(code, code).strip()
 
 
 _NOT_ITS = ("type", "symbol", *headers.SYMBOL)

@@ -6,21 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from pit import results
-from pit.arrays import NO_INTS, Array, Columns, distinct, equal, take, where
+from pit.arrays import Array, Columns, distinct, equal, take, where
 from pit.bars import timeline
 from pit.bars.blocks import column_of, find_blocks, holding, read_blocks
 from pit.bars.build import groups
 from pit.bars.compare import REASONS, judged
 from pit.bars.context import Context
 from pit.changes.rows import Scope
+from pit.reference.deliveries import spans_of
 
 _WORDS = {"corrected": "correction", "restated": "restatement", "withdrawn": "withdrawal"}
 
 
 def bar_changes(scope: Scope) -> Iterator[pa.Table]:
-    knowledge, spans = scope.knowledge, [each.spans for each in scope.deliveries]
+    knowledge = scope.knowledge
     context, numbers = Context(knowledge, scope.feed), [each.id for each in scope.deliveries]
-    symbols, first, last = (np.concatenate([NO_INTS, *(each[at] for each in spans)]) for at in range(3))
+    symbols, first, last = spans_of(scope.deliveries)[0]
     symbols = distinct(symbols[scope.wanted(symbols)])
     # A bar may have been delivered before under another symbol of its instrument.
     owners = knowledge.identity.holders_ever(symbols)

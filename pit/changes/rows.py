@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.arrays import Array, Columns, matches
-from pit.reference.deliveries import Delivery
+from pit.reference.deliveries import Delivery, spans_of
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
@@ -79,10 +79,8 @@ class Scope:
             deliveries = list(together)
             own = order[matches(ordered, np.array([each.id for each in deliveries]))[0]]
             held[own] = reached[rows["symbol"][own]]
-            for symbols, _, last in (
-                each.spans for each in deliveries if each.row.rows or self.feed.name.kind != "bars"
-            ):
-                reached[symbols] = np.maximum(reached[symbols], np.where(last == FOREVER, DAWN, last))
+            symbols, _, last = spans_of([each for each in deliveries if each.row.rows or each.row.kind != "bars"])[0]
+            np.maximum.at(reached, symbols, np.where(last == FOREVER, DAWN, last))
         due = rows["time"] // DAY * DAY
         for _ in range(weekdays or 0):
             due = times.next_weekdays(due)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pit.errors import InputError, RefusedError, not_found, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
+from pit.ledger.mirror import Snapshot
 from pit.load.options import FROM_FILE_NAME, Options, Terms
 from pit.load.parquet import as_parquet
 from pit.load.receipt import Receipt
@@ -96,15 +98,14 @@ class Intake:
             date_format=self.options.get("date_format"),
             format=self.options.get("layout"),
         )
-        feeds = read_deliveries(self.writer.snapshot()).feeds
-        earlier = [d for name in feeds if name[:2] == self.feed[:2] for d in feeds[name] if d.live]
-        by_request = {delivery.row.request_hash: at for at, delivery in enumerate(earlier)}
+        earlier = read_deliveries(self.writer.snapshot()).all
+        by_request = _by_request(self.writer.snapshot())
         progress = self.options.get("progress") or (lambda done, total: None)
         progress(0, len(documents))
         for done, arrival in enumerate(threaded(lambda document: self._read(document, reader, options), documents), 1):
             self._ignored |= dict.fromkeys(arrival.rows.ignored)
             self.counts["rows"] += len(arrival.rows)
-            at = by_request.get(arrival.request_hash)
+            at = next((at for at in reversed(by_request.get(arrival.request_hash, ())) if earlier[at].live), None)
             if at is not None and not _may_be_news(earlier[at], earlier[at + 1 :]):
                 self._repeated.append(earlier[at])
                 self.counts.update(skipped=1, unchanged=len(arrival.rows))
@@ -255,13 +256,24 @@ def date_in_name(name: str | None, argument: str) -> int:
     return day
 
 
+def _by_request(snapshot: Snapshot) -> dict[bytes, list[int]]:
+    """The positions of the deliveries with each request hash. Only writers use it, so it can grow in place."""
+
+    def build(earlier: tuple[int, dict[bytes, list[int]]] | None) -> tuple[int, dict[bytes, list[int]]]:
+        count, found = earlier or (0, {})
+        for row in snapshot.rows(schema.delivery, count):
+            found.setdefault(row.request_hash, []).append(row.id - 1)
+        return snapshot.count(schema.delivery), found
+
+    return snapshot.mirror.renewed("requests", build)[1]
+
+
 def _may_be_news(same: Delivery, later: list[Delivery]) -> bool:
     """An undated file that comes back after it was replaced is the vendor changing its mind again."""
     if same.row.known_at is not None or same.row.all_rows_known:
         return False
-    return any(
-        (other.row.name, other.row.feed) == (same.row.name, same.row.feed) and _overlap(same, other) for other in later
-    )
+    place = attrgetter("row.name", "row.kind", "row.source", "row.feed")
+    return any(other.live and place(other) == place(same) and _overlap(same, other) for other in later)
 
 
 def _overlap(one: Delivery, other: Delivery) -> bool:

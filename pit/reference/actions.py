@@ -14,7 +14,7 @@ from pit.reference.assertions import live_assertions
 from pit.reference.calendars import Calendar
 from pit.reference.deliveries import Deliveries
 from pit.reference.doubts import Doubt
-from pit.reference.feeds import Feed, covered
+from pit.reference.feeds import Feed, complete_bounds
 from pit.reference.identity import Identity
 from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, visible_until, withdrawals
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
@@ -140,9 +140,7 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     rows["key"] = np.unique(place, return_inverse=True)[1] * len(variants) + variant
     if not feed.complete:
         return rows
-    spans = ((delivery.id, *covered(delivery, identity)) for delivery in feed.complete)
-    bounds = ((number, day_key(owners, first), day_key(owners, last)) for number, owners, first, last in spans)
-    examples, by = withdrawals(place, rows["key"], rows["delivery"], bounds)
+    examples, by = withdrawals(place, rows["key"], rows["delivery"], [complete_bounds(feed.complete, identity)])
     gone = take(rows, examples) | {"delivery": by, "known": deliveries.known(by, None)}
     return join([rows, gone | {"present": np.zeros(len(by), bool), "line": np.zeros(len(by), np.int64)}])
 

@@ -2,36 +2,24 @@
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, firsts, lasts, mix
-from pit.reference.deliveries import Deliveries
-from pit.reference.feeds import Feed, covered
-from pit.reference.identity import Identity
+from pit.arrays import Array, lasts, mix
+from pit.reference.feeds import Feed
 from pit.reference.resolve import day_key, key_owner
-from pit.times import DAWN, DAY, FOREVER
-
-_SLACK = 7 * DAY  # weekends and holidays, between two files or after the last
+from pit.times import DAWN, FOREVER
 
 
 class Answered:
     """Each instrument's unbroken periods, from the sources that `chosen` names."""
 
-    def __init__(self, feeds: list[Feed], chosen: Array, deliveries: Deliveries, identity: Identity) -> None:
+    def __init__(self, feeds: list[Feed], chosen: Array, *_: object) -> None:
         self._always = np.ones(len(chosen), bool)
-        parts = [(NO_INTS, NO_INTS, NO_INTS)]
+        parts = [(np.array([-1]), np.array([-1]))]
         for at, feed in enumerate(feeds):
             self._always[chosen == at] = feed["asked_outright"][chosen == at] != 0
-            for each in (each for each in feed.live if each.row.part_of and not self._always[chosen == at].all()):
-                bars = deliveries[each.row.part_of]
-                owners, first, last = covered(bars, identity)
-                # A file that nobody dated is taken to be as of its last bar, unless a later split is known.
-                last = last if bars.dated else np.maximum(last, bars.known_at)
-                parts.append((owners[chosen[owners] == at], first[chosen[owners] == at], last[chosen[owners] == at]))
-        owners, first, last = map(np.concatenate, zip(*parts, strict=True))
-        starts, ends = day_key(owners, first), day_key(owners, last + _SLACK)
-        order = np.argsort(starts)
-        starts, ends = starts[order], np.maximum.accumulate(ends[order])
-        period = (firsts(key_owner(starts)) | (starts > np.roll(ends, 1))).cumsum()
-        self._starts, self._ends = np.append(-1, starts[firsts(period)]), np.append(-1, ends[lasts(period)])
+            starts, ends = feed.periods
+            own = chosen[key_owner(starts)] == at
+            parts.append((starts[own], ends[own]))
+        self._starts, self._ends = (np.sort(np.concatenate(each)) for each in zip(*parts, strict=True))
 
     def covers(self, instruments: Array, first: Array, last: Array) -> Array:
         if self._always.all():

@@ -26,6 +26,8 @@ _IDS_PER_QUERY = 20_000
 
 def put_assertions(writer: Writer, columns: Columns) -> bytes:
     """With the kind's packed numbers. `known` may be left out, and `day`: the date on which a row's symbol is meant."""
+    if not len(columns["line"]):
+        return b""
     return blobs.put_parts(writer, pack(dict.fromkeys(_STORED, np.full(len(columns["line"]), NO_TIME)) | columns))
 
 

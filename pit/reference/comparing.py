@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Columns, group_numbers, take, where
+from pit.arrays import Columns, group_numbers, take, where
 from pit.ledger.kinds import Kind
 from pit.reference import history
 from pit.reference.assertions import every_assertion
-from pit.reference.deliveries import Delivery
+from pit.reference.deliveries import Delivery, spans_of
 from pit.reference.knowledge import Knowledge
 from pit.reference.resolve import counterparts
 from pit.times import NO_TIME
@@ -24,7 +24,7 @@ class Compared(NamedTuple):
 def compared(knowledge: Knowledge, kind: Kind, deliveries: Sequence[Delivery]) -> Compared:
     own = np.zeros(len(knowledge.deliveries.all) + 1, bool)
     own[[each.id for each in deliveries]] = True
-    symbols, first, last = (np.concatenate([NO_INTS, *(each.spans[at] for each in deliveries)]) for at in range(3))
+    symbols, first, last = spans_of(deliveries)[0]
     rows = every_assertion(knowledge.snapshot, knowledge.deliveries, kind, symbols)
     if (by_time := kind.time in kind.key) and len(symbols):
         rows = where(rows, (rows["time"] >= first.min()) & (rows["time"] <= last.max()))

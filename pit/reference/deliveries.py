@@ -1,6 +1,6 @@
 """Deliveries as they stand at a pin, with every declaration applied."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import attrgetter
@@ -24,6 +24,7 @@ from pit.times import NO_TIME
 _TERMS = ("known_at", "basis", "basis_date", "zone", "calendar", "currency", "backfill", "lag", "symbols_on")
 _OF_THE_FILE = ("void", "known_at", "backfill")  # these hold for all that came in one file
 _ONLY_FOR_EARLIER = ("known_at", "basis_date")  # or tomorrow's delivery would be backdated
+_FEW_SPANS, _PLAIN, _PACKED_SPANS = 8, bytes(8), attrgetter("row.spans")
 
 
 class FeedName(NamedTuple):
@@ -40,6 +41,9 @@ class Spans(NamedTuple):
     last: Array
 
     def packed(self) -> bytes:
+        """A few are written plainly, so that those of many deliveries can be read in one step."""
+        if len(self.symbol) <= _FEW_SPANS:
+            return _PLAIN + np.column_stack(self).astype("<i8").tobytes()
         content = pack(self._asdict())
         return len(content).to_bytes(8, "little") + blobs.compress(content)
 
@@ -48,12 +52,22 @@ NO_SPANS = Spans(NO_INTS, NO_INTS, NO_INTS)
 
 
 @lru_cache(maxsize=512)
-def _unpacked_spans(packed: bytes) -> Spans:
-    return Spans(**unpack(pa.decompress(packed[8:], int.from_bytes(packed[:8], "little"), "zstd", asbytes=True)))
+def _plain_spans(packed: bytes) -> bytes:
+    """Symbol, first and last, span after span."""
+    size = int.from_bytes(packed[:8], "little")
+    return (
+        np.column_stack(Spans(**unpack(pa.decompress(packed[8:], size, "zstd", asbytes=True)))).astype("<i8").tobytes()
+    )
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
+def spans_of(deliveries: "Sequence[Delivery]") -> tuple[Spans, Array]:
+    """Their spans end to end, and the position of each one's delivery."""
+    parts = [each[8:] if each.startswith(_PLAIN) else _plain_spans(each) for each in map(_PACKED_SPANS, deliveries)]
+    spans = Spans(*np.frombuffer(b"".join(parts), "<i8").reshape(-1, 3).T.copy())
+    return spans, np.arange(len(parts)).repeat(np.array(list(map(len, parts)), np.int64) // 24)
+
+
+class Delivery(NamedTuple):
     row: Any
     known_at: int
     dated: bool  # whether anyone said when it was known, or its basis date
@@ -66,6 +80,7 @@ class Delivery:
     lagged: bool  # whether anyone declared a lag
     by_row_date: bool  # whether a symbol means its holder on the row's date first
     void: str | None  # the reason
+    file: "Delivery | None"  # the one that it is part of
 
     @property
     def id(self) -> int:
@@ -77,7 +92,7 @@ class Delivery:
 
     @property
     def spans(self) -> Spans:
-        return _unpacked_spans(self.row.spans)
+        return spans_of([self])[0]
 
     @property
     def known_range(self) -> tuple[int, int]:
@@ -96,11 +111,12 @@ class Delivery:
         return f"delivery {self.id} ({', '.join(filter(None, (self.row.source, self.row.name)))})"
 
 
-def settled(row: Any, source: str, declarations: Declarations) -> Delivery:
+def settled(row: Any, file: Delivery | None, declarations: Declarations) -> Delivery:
     """A declaration on the delivery beats its load's arguments, which beat its source's, which beat its layout.
 
-    `source` is that of the file that it came in.
+    One that is part of a `file` has the source of that.
     """
+    source = row.source if file is None else file.row.source
     terms = {name: getattr(row, f"layout_{name}") for name in ("basis", "currency", "calendar")}
     for name, value in declarations.of("source", source).items():
         if name not in _ONLY_FOR_EARLIER or declarations.commits["source", source, name] >= row.commit:
@@ -121,6 +137,7 @@ def settled(row: Any, source: str, declarations: Declarations) -> Delivery:
         lagged="lag" in terms,
         by_row_date=terms.get("symbols_on", "row" if row.kind == "members" else "known_at") == "row",
         void=terms.get("void"),
+        file=file,
     )
 
 
@@ -199,15 +216,14 @@ def read_deliveries(snapshot: Snapshot) -> Deliveries:
         if earlier is None or earlier.declared != declarations.version or len(earlier.all) > count:
             padding = {name: np.zeros(1, values.dtype) for name, values in term_columns([]).items()}
             earlier = Deliveries(declarations.version, [], {}, padding)
-        rows = snapshot.shared_rows(schema.delivery)
-        added = [
-            settled(row, rows[(row.part_of or row.id) - 1].source, declarations)
-            for row in rows[len(earlier.all) : count]
-        ]
+        every = list(earlier.all)
+        for row in snapshot.rows(schema.delivery, len(every)):
+            every.append(settled(row, every[row.part_of - 1] if row.part_of else None, declarations))
+        added = every[len(earlier.all) :]
         by_feed: dict[FeedName, list[Delivery]] = {}
         for delivery in added:
             by_feed.setdefault(FeedName(delivery.row.kind, delivery.row.source, delivery.row.feed), []).append(delivery)
         feeds = earlier.feeds | {name: earlier.feeds.get(name, []) + new for name, new in by_feed.items()}
-        return Deliveries(earlier.declared, earlier.all + added, feeds, join([earlier.terms, term_columns(added)]))
+        return Deliveries(earlier.declared, every, feeds, join([earlier.terms, term_columns(added)]))
 
     return snapshot.mirror.derived("deliveries", (declarations.version, count), build)

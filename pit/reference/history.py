@@ -9,8 +9,8 @@ import numpy as np
 from pit.arrays import Array, Columns, firsts, group_numbers, join, run_starts, take, where
 from pit.ledger.kinds import Kind
 from pit.reference.assertions import every_assertion
-from pit.reference.deliveries import Deliveries, Delivery
-from pit.reference.feeds import covered
+from pit.reference.deliveries import Deliveries
+from pit.reference.feeds import complete_bounds
 from pit.reference.names import SYMBOL
 from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, visible_until, withdrawals
 from pit.times import FOREVER, NO_TIME
@@ -65,17 +65,12 @@ def live(rows: Columns, knowledge: "Knowledge", kind: Kind, by_time: bool = True
     parts = [rows]
     for complete in knowledge.deliveries.complete(kind.name):
         own = where(rows, rows["source"] == knowledge.deliveries.terms["source"][complete[0].id])
-        bounds = (_bounds(delivery, knowledge, tied) for delivery in complete)
+        bounds = [complete_bounds(complete, knowledge.identity if tied else None)]
         examples, by = withdrawals(day_key(own["owner"], own["time"]), own["slot"], own["delivery"], bounds)
         blank = {"content": NOTHING, "withdrawn": 1, "line": 0, "own_known": NO_TIME}
         gone = take(own, examples) | {name: np.full(len(by), value) for name, value in blank.items()}
         parts.append(gone | {"delivery": by, "known": knowledge.deliveries.known(by, None)})
     return join(parts)
-
-
-def _bounds(delivery: Delivery, knowledge: "Knowledge", tied: bool) -> tuple[int, Array, Array]:
-    owners, first, last = covered(delivery, knowledge.identity) if tied else delivery.spans
-    return delivery.id, day_key(owners, first), day_key(owners, last)
 
 
 def versions(knowledge: "Knowledge", kind: Record, rows: Columns) -> Columns:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, distinct, grown, matches, mix
+from pit.arrays import Array, distinct, grown, matches, mix, ranges
 from pit.reference.claims import Claim, group_holders, tenures, ticker_history
 from pit.reference.links import Holdings, Naming
 from pit.reference.listings import Listed, anchor_day, holder_of, is_dated, span
@@ -80,16 +80,18 @@ class Identity:
         """The instrument that has a symbol on a day; or, with no day, that has an id."""
         return int(self.canonical[name] if day is None else self.tie(np.array([name]), np.array([day]), day, True)[0])
 
-    def tie_spans(self, symbols: Array, first: Array, last: Array, known_day: int, by_row: bool) -> tuple[Array, Array]:
+    def tie_spans(
+        self, symbols: Array, first: Array, last: Array, known_days: Array, by_row: Array
+    ) -> tuple[Array, Array]:
         """Each instrument that rows between these days may belong to, and the position of its span."""
         position = np.arange(len(symbols))
         if not self.has_claims:
             return symbols, position
         low, high = (self._keys.searchsorted(day_key(symbols, days), "right") for days in (first, last))
-        inner = np.flatnonzero(high > low)
-        days = np.concatenate([first, last, *(self._since[low[at] : high[at]] for at in inner)])
-        position = np.concatenate([position, position, inner.repeat((high - low)[inner])])
-        instruments = self.tie(symbols[position], days, known_day, by_row)
+        inner = np.maximum(high - low, 0)
+        days = np.concatenate([first, last, self._since[ranges(low, inner)]])
+        position = np.concatenate([position, position, position.repeat(inner)])
+        instruments = self.tie(symbols[position], days, known_days[position], by_row[position])
         once = np.unique(instruments * len(symbols) + position, return_index=True)[1]
         return instruments[once], position[once]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, firsts, lasts, ranges
+from pit.arrays import NO_INTS, Array, Each, find, firsts, lasts, ranges
 from pit.times import DAY, FOREVER
 
 HISTORY_AFTER = 7 * DAY
@@ -40,7 +40,7 @@ def visible_until(key: Array, since: Array) -> Array:
 
 
 def withdrawals(
-    place: Array, key: Array, delivery: Array, complete: Iterable[tuple[int, Array, Array]]
+    place: Array, key: Array, delivery: Array, complete: Iterable[tuple[Each, Array, Array]]
 ) -> tuple[Array, Array]:
     """What complete deliveries withdraw: a row that has each such key, and the delivery that lacks it.
 
@@ -48,16 +48,13 @@ def withdrawals(
     """
     keys, examples = np.unique(key, return_index=True)
     places = place[examples]
-    by_delivery = np.argsort(delivery, kind="stable")
-    ordered = delivery[by_delivery]
-    rows, deliveries = [NO_INTS], [NO_INTS]
-    for number, first, last in complete:
-        start = places.searchsorted(first)
-        covered = ranges(start, places.searchsorted(last, "right") - start)
-        own = key[by_delivery[ordered.searchsorted(number) : ordered.searchsorted(number, "right")]]
-        rows.append(examples[covered[~np.isin(keys[covered], own)]])
-        deliveries.append(np.full(len(rows[-1]), number))
-    return np.concatenate(rows), np.concatenate(deliveries)
+    bounds = [(NO_INTS,) * 3, *(np.broadcast_arrays(*each) for each in complete)]
+    numbers, first, last = (np.concatenate(each) for each in zip(*bounds, strict=True))
+    start = places.searchsorted(first)
+    counts = np.maximum(places.searchsorted(last, "right") - start, 0)
+    covered, by = ranges(start, counts), numbers.repeat(counts)
+    lacking = find(np.sort(delivery * len(keys) + keys.searchsorted(key)), by * len(keys) + covered) < 0
+    return examples[covered[lacking]], by[lacking]
 
 
 def day_key(owner: Array | int, day: Array | int) -> Array:

@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,15 @@ from sqlalchemy import make_url
 
 START_SECONDS = 60
 
-# The shell stops the server and removes its files when its input ends, so nothing outlives even a killed test run.
-SUPERVISOR = 'home=$1; shift; "$@" & read -r _; kill -QUIT $!; wait; rm -rf "$home"'
+# The shell's input is, in turn, a line to start the server and the signal to stop it with. When its input ends it stops
+# the server and removes its files, so nothing outlives even a killed test run.
+SUPERVISOR = """
+home=$1; shift
+while read -r order && [ "$order" = start ]; do
+    "$@" >&2 & read -r signal; kill -"${signal:-QUIT}" $!; wait; echo stopped
+done
+rm -rf "$home"
+"""
 
 
 class NoPostgresError(Exception):
@@ -30,24 +38,50 @@ def postgres_server() -> Iterator[str]:
     if given := os.environ.get("PIT_TEST_URL"):
         yield given
         return
-    binaries = _server_binaries()
-    # Not under pytest's temporary folder: another user could not enter it, and socket paths must be short.
-    with tempfile.TemporaryDirectory(prefix="pit-postgres-") as home, _running(binaries, Path(home)) as url:
-        yield url
+    with own_server() as server:
+        yield server.url
+
+
+@dataclass
+class Server:
+    home: Path
+    supervisor: subprocess.Popen
+
+    @property
+    def url(self) -> str:
+        return f"postgresql://pit@/postgres?host={self.home}&port=5432"
+
+    def start(self) -> None:
+        self.supervisor.stdin.write(b"start\n")
+        _wait_until_ready(self.url, self.home / "server.log")
+
+    def stop(self, crash: bool = True) -> None:
+        """After a crash, it has only its write-ahead log to recover from."""
+        self.supervisor.stdin.write(b"QUIT\n" if crash else b"INT\n")
+        self.supervisor.stdout.readline()
 
 
 @contextmanager
-def fresh_database(server_url: str) -> Iterator[str]:
+def own_server() -> Iterator[Server]:
+    """A server that is never PIT_TEST_URL's, so that it may be stopped, and given roles."""
+    binaries = _server_binaries()
+    # Not under pytest's temporary folder: another user could not enter it, and socket paths must be short.
+    with tempfile.TemporaryDirectory(prefix="pit-postgres-") as home, _running(binaries, Path(home)) as server:
+        yield server
+
+
+@contextmanager
+def fresh_database(server_url: str, options: str = "") -> Iterator[str]:
     """Give the URL of a new empty database, dropped afterwards even if connections to it remain."""
     name = f"pit_test_{uuid.uuid4().hex}"
-    _execute(server_url, f"CREATE DATABASE {name}")
+    execute(server_url, f"CREATE DATABASE {name} {options}")
     try:
         yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
     finally:
-        _execute(server_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+        execute(server_url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
-def _execute(url: str, statement: str) -> None:
+def execute(url: str, statement: str) -> None:
     without_driver = make_url(url).set(drivername="postgresql").render_as_string(hide_password=False)
     with psycopg.connect(without_driver, autocommit=True) as connection:
         connection.execute(statement)
@@ -70,7 +104,7 @@ def _candidate_folders() -> Iterator[Path]:
     yield from sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
 
 
-def _unprivileged_owner(home: Path) -> dict[str, Any]:
+def unprivileged_owner(home: Path) -> dict[str, Any]:
     """Hand `home` to the user who will run the server, and return the subprocess arguments to run as them."""
     if os.geteuid() != 0:
         return {}
@@ -82,30 +116,30 @@ def _unprivileged_owner(home: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _running(binaries: Path, home: Path) -> Iterator[str]:
+def _running(binaries: Path, home: Path) -> Iterator[Server]:
     cluster, log = home / "cluster", home / "server.log"
-    url = f"postgresql://pit@/postgres?host={home}&port=5432"
     create = [binaries / "initdb", "-D", cluster, "-U", "pit", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
     # No TCP listener: the only way in is a socket in a folder that others cannot enter.
     serve = [binaries / "postgres", "-D", cluster, "-k", home, "-p", "5432", "-h", "", "-c", "fsync=off"]
     with log.open("w") as output:
-        options = {"cwd": home, "stdout": output, "stderr": output, **_unprivileged_owner(home)}
+        options = {"cwd": home, "stdout": output, "stderr": output, **unprivileged_owner(home)}
         if subprocess.run(create, check=False, **options).returncode != 0:
             raise RuntimeError(f"initdb failed:\n{log.read_text()}")
         supervised = ["sh", "-c", SUPERVISOR, "sh", home, *serve]
-        supervisor = subprocess.Popen(supervised, stdin=subprocess.PIPE, start_new_session=True, **options)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        server = Server(home, subprocess.Popen(supervised, start_new_session=True, **options | pipes))
     try:
-        _wait_until_ready(url, log)
-        yield url
+        server.start()
+        yield server
     finally:
-        supervisor.communicate(b"stop\n")
+        server.supervisor.communicate(b"QUIT\nexit\n")
 
 
 def _wait_until_ready(url: str, log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     while True:
         try:
-            return _execute(url, "SELECT 1")
+            return execute(url, "SELECT 1")
         except psycopg.OperationalError as error:
             if time.monotonic() > deadline:
                 raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}") from error

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, func, select
+from sqlalchemy import ColumnElement, Connection, NestedTransaction, Table, Text, func, select
+from sqlalchemy.exc import SQLAlchemyError
 
 from pit.errors import InputError, StoreError
 from pit.ledger import schema
 from pit.ledger.database import Database
 from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded
-from pit.ledger.mirror import Mirror, Snapshot, row_type
+from pit.ledger.mirror import LOCK, Mirror, Snapshot, row_type
 
 _HEAD = 'SELECT id, recorded_at, hash FROM "commit" ORDER BY id DESC LIMIT 1'
 
@@ -31,13 +32,16 @@ class Writer:
     """One commit in the making."""
 
     ledger: "Ledger"
+    mirror: Mirror
     connection: Connection
     parent: Commit
     notes: list[str] = field(default_factory=list)
     done_before: int | None = None  # the commit that already has this one's key
     afterwards: list[Callable[[], object]] = field(default_factory=list)
-    added: list[tuple[Table, int, bytes]] = field(default_factory=list)  # how many rows, and their encoding
+    added: list[tuple[Table, int, bytes]] = field(default_factory=list)  # the first id, and the rows' encoding
     last_time: int = 0
+    hash: bytes | None = None  # once it is sealed
+    process: int = field(default_factory=os.getpid)
 
     @property
     def number(self) -> int:
@@ -45,7 +49,7 @@ class Writer:
 
     def snapshot(self) -> Snapshot:
         """The ledger with what has been added so far."""
-        return Snapshot(self.ledger.mirror, self.number, pending=True)
+        return Snapshot(self.mirror, self.number, pending=True)
 
     def now(self) -> int:
         """Strictly rising, even if the clock is set back."""
@@ -73,47 +77,65 @@ class Writer:
         """They have their ids and this commit's number."""
         if rows:
             self.insert(table, rows)
+            self.added.append((table, rows[0].id, encode_rows(rows)))  # first, so that Ctrl-C leaves none unaccounted
             if table.info["mirrored"]:
                 self.snapshot().shared_rows(table).extend(rows)
-            self.added.append((table, len(rows), encode_rows(rows)))
 
     def insert(self, table: Table, rows: list[Any]) -> None:
         for at in (at for at, column in enumerate(table.columns) if isinstance(column.type, Text)):
             for text in (text for text in set(map(itemgetter(at), rows)) if text and "\0" in text):
                 raise InputError(f"{text[:80]!r} holds a NUL character, which cannot be stored. Remove it.")
+        self.ledger.database.require_lock(self.connection)
         self.ledger.database.dialect.insert(self.connection, table.name, rows, rows[0]._fields)
 
     @contextmanager
     def step(self, keep: bool = True) -> Iterator[None]:
         """All or nothing, inside a commit that goes on either way."""
-        additions, notes = len(self.added), len(self.notes)
-        savepoint = self.connection.begin_nested()
+        database, additions, notes = self.ledger.database, len(self.added), len(self.notes)
+        with database.reading() as connection:  # which explains its errors
+            database.require_lock(connection)
+            savepoint = connection.begin_nested()
+            try:
+                yield
+                if keep:
+                    savepoint.commit()
+            except BaseException:
+                keep = False
+                raise
+            finally:
+                if not keep:
+                    self.forget(additions)
+                    del self.notes[notes:]
+                    self._roll_back(savepoint)
+
+    def _roll_back(self, savepoint: NestedTransaction) -> None:
+        """If the step's rows cannot be taken back, the whole transaction is ended, so that they are never committed."""
+        undone = False
         try:
-            yield
-        except BaseException:
-            keep = False
-            raise
+            with suppress(SQLAlchemyError):  # the error that led here says more
+                if savepoint.is_active:
+                    savepoint.rollback()
+                    undone = True
         finally:
-            if keep:
-                savepoint.commit()
-            else:
-                self.forget(additions)
-                del self.notes[notes:]
-                savepoint.rollback()
+            if not undone:
+                self.connection.invalidate()
 
     def forget(self, kept: int = 0) -> None:
         while len(self.added) > kept:
-            table, count, _ = self.added.pop()
-            self.ledger.mirror.forget(table, count)
+            table, first_id, _ = self.added[-1]
+            self.mirror.forget(table, first_id)
+            self.added.pop()
 
     def seal(self, note: str, key: str | None, author: str | None) -> None:
+        self.ledger.database.require_lock(self.connection)
         tables: dict[str, list[bytes]] = {}
         for table, _, encoded in self.added:
             tables.setdefault(table.name, []).append(encoded)
         row = {"id": self.number, "recorded_at": self.now(), "author": author or _user(), "note": note, "key": key}
         row["previous_hash"] = self.parent.hash
-        row["hash"] = hash_commit(row, {name: hash_encoded(parts) for name, parts in tables.items()})
-        self.insert(schema.commit, [row_type(schema.commit)(**row)])
+        sealed = hash_commit(row, {name: hash_encoded(parts) for name, parts in tables.items()})
+        self.insert(schema.commit, [row_type(schema.commit)(**row, hash=sealed)])
+        self.hash = sealed
 
 
 class Ledger:
@@ -122,16 +144,20 @@ class Ledger:
         self.mirror = Mirror(database)
         self._newest: Commit | None = None
         self._thread = threading.local()
+        self._pending: Writer | None = None  # whose uncommitted rows may be in the mirror
 
     @property
     def writer(self) -> Writer | None:
         """The commit that this thread is making, if any."""
-        return getattr(self._thread, "writer", None)
+        writer: Writer | None = getattr(self._thread, "writer", None)
+        return writer if writer is not None and writer.process == os.getpid() else None  # not a forked parent's
 
     def head(self) -> Commit:
         seen = self._newest
         head = Commit(*self.database.poll(_HEAD))
         if head != seen:
+            if (pending := self._pending) is not None and head.number >= pending.number and head.hash != pending.hash:
+                self._abandon_mirror(pending)
             if seen is not None and self.find(schema.commit.c.id == seen.number) != seen:
                 raise StoreError(
                     f"The store {self.database.name} no longer has commit {seen.number} as it was: it has been "
@@ -139,6 +165,11 @@ class Ledger:
                 )
             self._newest = head
         return head
+
+    def _abandon_mirror(self, writer: Writer) -> None:
+        """The writer lost the lock with its rows still in the mirror. Earlier views stop short of them, and keep it."""
+        if self.mirror is writer.mirror:
+            self.mirror = Mirror(self.database)
 
     def numbered(self, number: int) -> Commit:
         def fetch(_: object) -> Commit:
@@ -157,7 +188,7 @@ class Ledger:
 
     def begin_chain(self, connection: Connection, furnish: Callable[[Writer], None]) -> None:
         """Commit 0 is the new store. Its random parent makes its hash the store's identity."""
-        writer = Writer(self, connection, Commit(-1, 0, os.urandom(32)))
+        writer = Writer(self, self.mirror, connection, Commit(-1, 0, os.urandom(32)))
         furnish(writer)
         writer.seal("Create the store", None, None)
         writer.forget()  # they are fetched again once they are committed
@@ -180,10 +211,10 @@ class Ledger:
             with writer.step(keep):
                 yield writer
             return
-        afterwards: list[Callable[[], object]] = []
+        writer = None
         try:
             with self.database.writing() as connection:
-                self._thread.writer = writer = Writer(self, connection, self.head(), afterwards=afterwards)
+                writer = self._begin(connection)
                 try:
                     if key is not None and (earlier := self.find(schema.commit.c.key == key)):
                         writer.done_before = earlier.number
@@ -192,13 +223,45 @@ class Ledger:
                         writer.seal(note or "; ".join(list(dict.fromkeys(writer.notes))[:5]), key, author)
                         connection.commit()
                         writer.added.clear()
-                        self.mirror.advance(writer.number)
+                        writer.mirror.advance(writer.number)
                 finally:
-                    self._thread.writer = None
-                    writer.forget()  # while the lock is still held
+                    self._end(writer)
+        except StoreError as error:
+            if writer is None or writer.hash is None or not self._was_committed(writer, error):
+                raise
         finally:
-            for task in afterwards:
+            for task in writer.afterwards if writer else ():
                 task()
+
+    def _begin(self, connection: Connection) -> Writer:
+        head = self.head()
+        if (pending := self._pending) is not None and pending.hash != head.hash:
+            self._abandon_mirror(pending)
+        with LOCK:
+            self._thread.writer = self._pending = writer = Writer(self, self.mirror, connection, head)
+        return writer
+
+    def _end(self, writer: Writer) -> None:
+        self._thread.writer = None
+        if writer.hash is None:
+            writer.forget()
+        elif writer.added:  # it may have been committed, and be in use by another thread, or not
+            self._abandon_mirror(writer)
+        with LOCK:
+            if self._pending is writer:
+                self._pending = None
+
+    def _was_committed(self, writer: Writer, error: StoreError) -> bool:
+        """After COMMIT failed: it may only be its answer that was lost."""
+        try:
+            with self.database.writing():  # whoever has the lock knows that the earlier transaction is over
+                found = self.find(schema.commit.c.id == writer.number)
+        except StoreError:
+            raise StoreError(
+                f"{str(error).rstrip('.')}. Commit {writer.number} may or may not have been made. Run the same load "
+                "or batch again when the store is back: a file or a key that is already there does nothing."
+            ) from None
+        return found is not None and found.hash == writer.hash
 
 
 def _user() -> str:

@@ -1,5 +1,6 @@
 """The small tables, held in memory. Rows never change, so each is fetched once and serves every pin."""
 
+import os
 import threading
 from bisect import bisect_right
 from collections import OrderedDict, namedtuple
@@ -17,6 +18,9 @@ from pit.ledger.database import Database
 T = TypeVar("T")
 _commit_of = itemgetter(1)
 _KEPT_PER_NAME = 4
+LOCK = threading.Lock()  # held only for moments, and across a fork, so that no child inherits half a change
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
 @cache
@@ -32,42 +36,41 @@ class Mirror:
         self._rows: dict[str, list[Any]] = {table.name: [] for table in schema.content() if table.info["mirrored"]}
         self._through = dict.fromkeys(self._rows, -1)
         self._derived: dict[Hashable, OrderedDict[Hashable, Any]] = {}
-        self._lock = threading.Lock()
 
     def rows(self, table: Table, commit: int) -> list[Any]:
         """The shared list, which has at least the rows up to this commit."""
         rows = self._rows[table.name]
         if self._through[table.name] < commit:
             query = select(table).where(table.c.id > len(rows), table.c.commit <= commit).order_by(table.c.id)
-            fetched = self.database.fetch(query)
-            with self._lock:
+            fetched = list(map(row_type(table)._make, self.database.fetch(query)))
+            with LOCK:
                 last = rows[-1].id if rows else 0
-                rows += [row_type(table)._make(row) for row in fetched if row[0] > last]
+                rows += [row for row in fetched if row.id > last]
                 self._through[table.name] = max(commit, self._through[table.name])
         return rows
 
     def advance(self, commit: int) -> None:
         """This process made the commit, so the tables that were up to date still are."""
-        with self._lock:
+        with LOCK:
             self._through |= {name: commit for name, through in self._through.items() if through == commit - 1}
 
-    def forget(self, table: Table, count: int) -> None:
-        """Drop the last rows, which were rolled back."""
-        with self._lock:
+    def forget(self, table: Table, first_id: int) -> None:
+        """Drop the rows from this one on, which were rolled back."""
+        with LOCK:
             if table.info["mirrored"]:
-                del self._rows[table.name][-count:]
+                del self._rows[table.name][first_id - 1 :]
             self._derived = {}
 
     def renewed(self, name: Hashable, build: Callable[[Any], T]) -> T:
         """For a value that can tell for itself how much of the last one still holds."""
-        with self._lock:
+        with LOCK:
             kept = self._derived.setdefault(name, OrderedDict())
         kept[None] = value = build(kept.get(None))
         return value
 
     def derived(self, name: Hashable, version: Hashable, build: Callable[[Any], T]) -> T:
         """`version` must say all that the value depends on. `build` is given the last value used, to start from."""
-        with self._lock:
+        with LOCK:
             kept = self._derived.setdefault(name, OrderedDict())
             if version in kept:
                 kept.move_to_end(version)
@@ -75,7 +78,7 @@ class Mirror:
                 return found
             latest = next(reversed(kept.values()), None)
         value = build(latest)
-        with self._lock:
+        with LOCK:
             kept[version] = value
             if len(kept) > _KEPT_PER_NAME:
                 kept.popitem(last=False)

@@ -5,22 +5,42 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine
 
 _WRITE_LOCK = 0x706974  # "pit"
+# Unless the address says otherwise. Without keepalives, a server that vanished would be waited on for hours.
+_CONNECTION = {"connect_timeout": 10, "keepalives_idle": 60, "keepalives_interval": 10, "keepalives_count": 6}
 
 
-def engine(url: URL, read_only: bool) -> Engine:
+def engine(url: URL, read_only: bool, timeout: float) -> Engine:
+    settings = {name: value for name, value in _CONNECTION.items() if name not in url.query}
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
         isolation_level="READ COMMITTED",  # at any higher level, a writer would see the head from before its lock
         execution_options={"postgresql_readonly": read_only},
-        connect_args={"client_encoding": "utf8"} | ({} if "connect_timeout" in url.query else {"connect_timeout": 10}),
+        connect_args={"client_encoding": "utf8"} | settings,
         pool_pre_ping=True,
         max_overflow=-1,
         hide_parameters=True,
     )
 
 
-def lock(connection: Connection) -> None:
-    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+def lock(connection: Connection, timeout: float) -> None:
+    connection.exec_driver_sql(
+        f"SET LOCAL lock_timeout = {max(int(timeout * 1000), 1)};"  # 0 would mean for ever
+        # A commit that was acknowledged must outlive a crash, whatever the server's default.
+        "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';"
+        f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+    )
+
+
+def timed_out(error: BaseException) -> bool:
+    return getattr(error, "sqlstate", None) == "55P03"
+
+
+def out_of_space(error: BaseException) -> bool:
+    return getattr(error, "sqlstate", None) == "53100"
+
+
+def in_transaction(driver: Any) -> bool:
+    return bool(driver.info.transaction_status.name == "INTRANS")
 
 
 def clock(connection: Connection) -> int:

@@ -1,28 +1,32 @@
 """What is particular to SQLite."""
 
 import sqlite3
+import time
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine
 
 from pit import times
 from pit.errors import StoreError
 
-_PATIENCE_SECONDS = 600  # a reader waits while a very large load is written
+_ATTEMPT_MILLISECONDS = 50
 # 256 MB: until then, a writer does not lock readers out. SQLite takes a multiple of 256 to mean never.
 _PAGES_BEFORE_SPILL = 16_383
 
 
-def engine(url: URL, read_only: bool) -> Engine:
-    address = f"{Path(str(url.database)).as_uri()}?mode={'ro' if read_only else 'rw'}"
+def engine(url: URL, read_only: bool, timeout: float) -> Engine:
+    # With mode=ro, a reader could not undo what a killed writer left. A file that cannot be written still opens.
+    address = f"{Path(str(url.database)).as_uri()}?mode=rw"
+    # The rollback journal stays: in WAL mode, most SQLite builds in use can be corrupted by two writers.
+    # Deleting the journal is what commits, and only EXTRA waits for that to reach the disk.
+    pragmas = {"page_size": 16384, "synchronous": "EXTRA", "cache_spill": _PAGES_BEFORE_SPILL, "query_only": read_only}
 
     def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            address, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-        )
-        # The rollback journal stays: in WAL mode, most SQLite builds in use can be corrupted by two writers.
-        for pragma in ("page_size = 16384", "synchronous = FULL", f"cache_spill = {_PAGES_BEFORE_SPILL}"):
-            connection.execute(f"PRAGMA {pragma}")
+        connection = sqlite3.connect(address, timeout, isolation_level=None, check_same_thread=False, uri=True)
+        for name, value in pragmas.items():
+            connection.execute(f"PRAGMA {name} = {value}")
         return connection
 
     return create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
@@ -33,7 +37,8 @@ def require_file(path: Path, create: bool) -> None:
         # An open database is never opened here too: closing that would drop this process's locks on it.
         if create and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)  # market data is licensed, so a new store is its owner's alone
+            with suppress(FileExistsError):
+                path.touch(0o600, exist_ok=False)  # market data is licensed, so a new store is its owner's alone
         path.stat()
     except FileNotFoundError:
         raise StoreError(f"There is no store at {path}. Create one with `pit init` or create=True.") from None
@@ -41,8 +46,35 @@ def require_file(path: Path, create: bool) -> None:
         raise StoreError(f"The store {path} cannot be opened: {error.strerror}. Check the path.") from None
 
 
-def lock(connection: Connection) -> None:
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
+def lock(connection: Connection, timeout: float) -> None:
+    """In short attempts: SQLite's own waiting ignores Ctrl-C, and looks ever less often, so that newcomers win."""
+    driver: Any = connection.connection.driver_connection
+    deadline = time.monotonic() + timeout
+    connection.begin()
+    driver.execute(f"PRAGMA busy_timeout = {_ATTEMPT_MILLISECONDS}")
+    try:
+        while True:
+            try:
+                driver.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if not timed_out(error) or time.monotonic() >= deadline:
+                    raise
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {int(timeout * 1000)}")
+
+
+def timed_out(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+
+def out_of_space(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+
+
+def in_transaction(driver: Any) -> bool:
+    """After a full disk or an I/O error SQLite may roll back by itself, and then commits each statement at once."""
+    return bool(driver.in_transaction)
 
 
 def clock(connection: Connection) -> int:

@@ -1,0 +1,58 @@
+"""Commands for whoever looks after a store."""
+
+import os
+from typing import Annotated
+
+from pit.cli.options import Commit, argument, option
+from pit.cli.progress import progress_bar
+from pit.cli.session import Session
+from pit.cli.text import counted
+from pit.errors import InputError
+
+
+def copy(
+    session: Session,
+    target: Annotated[str, argument("TARGET", "A new file, an empty PostgreSQL database, or an earlier copy.")],
+    commit: Commit = None,
+) -> None:
+    """Copy the store, or top up a copy of it.
+
+    Every hash is unchanged, and is checked in the target. If it is interrupted, run it again. To restore a backup,
+    copy from it.
+
+    pit copy backup.db
+    pit copy restored.db --store backup.db --commit 1
+    """
+    from pit import operate
+
+    with progress_bar("Copying") as progress:
+        copied = operate.copy(_address(session), target, commit=commit, progress=progress)
+    session.report(f"Copied {counted(copied.commits, 'commit')}. The copy is at commit {copied.head}.")
+    session.report(f"Digest: {copied.digest}")
+
+
+def roles(
+    session: Session,
+    owner: Annotated[str | None, option("--owner", "ROLE", "Owns the tables. Default: DATABASE_owner.")] = None,
+    writer: Annotated[str | None, option("--writer", "ROLE", "Reads and appends. Default: DATABASE_writer.")] = None,
+    reader: Annotated[str | None, option("--reader", "ROLE", "Only reads. Default: DATABASE_reader.")] = None,
+) -> None:
+    """Set up PostgreSQL's owner, writer and reader.
+
+    Run it as an administrator. A role that does not exist is created with no password.
+
+    pit roles --store postgresql:///market --writer loader
+    """
+    from pit import operate
+
+    made = operate.set_up_roles(_address(session), owner=owner, writer=writer, reader=reader)
+    session.report(f"{made.owner} owns the store, {made.writer} can read and append, and {made.reader} can read.")
+    session.report("Give a new role its password with psql's \\password, or its members with GRANT.")
+
+
+def _address(session: Session) -> str:
+    if session.batched is not None:
+        raise InputError("This command cannot be part of a batch. Run it afterwards.")
+    if not (address := session.address or os.environ.get("PIT_URL")):
+        raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
+    return address

@@ -1,0 +1,27 @@
+"""A store's ledger alone, without the index that reads need."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from pit import migrations
+from pit.errors import InputError
+from pit.ledger import sqlite
+from pit.ledger.commits import Ledger
+from pit.ledger.database import Database, parse_address
+from pit.reference import kinds  # noqa: F401 (it completes the schema)
+
+Address = str | os.PathLike[str]
+
+
+@contextmanager
+def opened(address: Address, read_only: bool, maker: Callable[[Database], Ledger] | None = None) -> Iterator[Ledger]:
+    """With a `maker`, a store that is not there is created, and begun by the ledger that this gives."""
+    if not isinstance(address, str | os.PathLike):
+        raise InputError(f"A {type(address).__name__} is not an address. Give a file or a postgresql:// address.")
+    with closing(Database(parse_address(address), read_only)) as database:
+        if database.path is not None:
+            sqlite.require_file(database.path, maker is not None)
+        ledger = (maker or Ledger)(database)
+        migrations.prepare(ledger, maker is not None, lambda writer: None)
+        yield ledger

@@ -8,13 +8,17 @@ BENCH_VENV ?= .venv-bench
 
 BIN = $(abspath $(VENV))/bin
 
-.PHONY: demo test lint bench bench-scaling
+.PHONY: demo test soak lint bench bench-scaling
 
 demo: $(VENV)/.installed-core
 	$(BIN)/pit demo $(ARGS)
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Kills, faults, races and fuzzing at their full counts. PIT_SEED=7 picks other moments and mutations.
+soak: $(VENV)/.installed-test
+	PIT_SOAK=1 $(BIN)/python -m pytest -n auto tests/survive $(ARGS)
 
 # mypy and import-linter cannot follow setuptools' package-dir, so they read a copy laid out as it is installed.
 lint: $(VENV)/.installed-lint

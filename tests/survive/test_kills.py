@@ -42,7 +42,7 @@ def last_acknowledged(pipe, night):
 
 def test_a_loader_killed_at_random_moments(store, url, chance, record_property):
     acknowledged = unacknowledged = 0
-    for _ in range(count(6, 200)):
+    for _ in range(count(5, 200)):
         # It starts with the night that was under way, which may have been committed.
         with child(load_for_ever, url, acknowledged + 1, chance.random() < 0.5) as (loader, pipe):
             received(pipe)

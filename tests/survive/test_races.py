@@ -49,7 +49,7 @@ def read(last):
 
 @pytest.mark.parametrize("way", ["threads", "fork", "spawn"])
 def test_writers_and_readers_at_once(store, url, way, record_property):
-    pairs = count(2, 8) if way == "spawn" else 8  # each spawned process imports pandas afresh
+    pairs = count(1, 8) if way == "spawn" else 8  # each spawned process imports pandas afresh
     last = 1 + pairs * count(1 if way == "fork" else 2, 25)
     load_night(store, 1)
     assert nights_in(store.as_of()) == [1]

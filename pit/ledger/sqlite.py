@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event
 
 from pit import times
 from pit.errors import StoreError
@@ -29,7 +29,22 @@ def engine(url: URL, read_only: bool, timeout: float) -> Engine:
             connection.execute(f"PRAGMA {name} = {value}")
         return connection
 
-    return create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
+    made = create_engine("sqlite://", creator=connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
+    # A connection that is closed with a cursor still open keeps its locks for as long as a traceback holds the cursor.
+    event.listen(made, "handle_error", _keep_connection)
+    event.listen(made, "invalidate", _roll_back)
+    return made
+
+
+def _keep_connection(context: Any) -> None:
+    """After Ctrl-C, SQLAlchemy would close the connection and not the cursor."""
+    if not isinstance(context.original_exception, Exception):
+        context.is_disconnect = False
+
+
+def _roll_back(driver: sqlite3.Connection, *_: object) -> None:
+    with suppress(sqlite3.Error):
+        driver.rollback()
 
 
 def require_file(path: Path, create: bool) -> None:

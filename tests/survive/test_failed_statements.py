@@ -25,8 +25,9 @@ def url(request, backend, tmp_path):
 
 
 @pytest.fixture
-def faulty(request, backend, url):
+def faulty(request, backend, url, monkeypatch):
     """A store that has night 1, and the fault that can be armed beneath it."""
+    monkeypatch.setenv("PIT_LOCK_TIMEOUT", "20")  # so that a lock which is never released fails the test
     error = getattr(request, "param", io_error)
     way = (
         failing_sqlite(url, error) if backend == "sqlite" else failing_postgres(url, request.getfixturevalue("server"))
@@ -95,6 +96,21 @@ def test_a_failure_at_each_statement(faulty, when, chance, record_property):
         assert sound_nights(store) == up_to(night), struck
     assert failures >= count(1, len(statements) // 2)  # some only look for a dead connection, and are repeated
     record_property("statements", len(statements))
+
+
+@pytest.mark.parametrize(("backend", "faulty"), [("sqlite", KeyboardInterrupt)], indirect=True)
+def test_ctrl_c_in_the_middle_of_a_query_releases_the_file_though_its_traceback_is_kept(faulty):
+    store, fault = faulty
+    statements, kept = statements_of_a_night(store, fault), []
+    for at in (at for at, statement in enumerate(statements) if statement.startswith("SELECT max")):
+        fault.arm("after", at)
+        with pytest.raises(KeyboardInterrupt) as caught:
+            load_night(store, 3 + len(kept))
+        fault.arm("after", None)
+        load_night(store, 3 + len(kept))
+        kept.append(caught)
+    assert kept
+    assert sound_nights(store) == up_to(2 + len(kept))
 
 
 def test_a_commit_whose_answer_is_lost_is_reported_as_made(faulty, url):

@@ -10,8 +10,8 @@ ODD_SYMBOL = PARSERS["actions"][1][1].replace(b'"symbol":"A"', b'"symbol":{}')
 # What the fuzzer has found: a parser, a short input, and its fault, or None once that is mended.
 FOUND = {
     "long header": ("bars", b"x" * 2000 + b",close", "Error in delimited.py:_delimiter"),
-    "chart symbol in bars": ("bars", ODD_SYMBOL, "ArrowIndexError in cells.py:take"),
-    "chart symbol in actions": ("actions", ODD_SYMBOL, "IndexError in actions.py:actions_in"),
+    "chart symbol in bars": ("bars", ODD_SYMBOL, None),
+    "chart symbol in actions": ("actions", ODD_SYMBOL, None),
     "long ref": ("ref", b"2020-08-28@" + DIGITS + b"-0123456789ab", "ValueError in viewpoint.py:parse"),
     "long pin": ("pin", DIGITS, "ValueError in pins.py:find_commit"),
     "long digest": ("digest", b"pit:" + DIGITS + b":" + b"ab" * 32, "ValueError in verify.py:<genexpr>"),

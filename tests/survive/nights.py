@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
+from functools import partial
 from multiprocessing.connection import Connection
 
 from builders import csv, load_actions, load_closes
@@ -78,7 +79,7 @@ def up_to(night: int) -> list[int]:
 def child(work: Callable[..., object], *arguments: object, context=FRESH) -> Iterator[tuple]:
     """A process that runs `work(pipe, *arguments)`, and the other end of its pipe. It is killed when the block ends."""
     ours, theirs = context.Pipe()
-    process = context.Process(target=work, args=(theirs, *arguments))
+    process = context.Process(target=partial(_within, dict(os.environ), work), args=(theirs, *arguments))
     process.start()
     theirs.close()
     try:
@@ -87,6 +88,13 @@ def child(work: Callable[..., object], *arguments: object, context=FRESH) -> Ite
         process.kill()
         process.join()
         ours.close()
+
+
+def _within(environment: dict[str, str], work: Callable[..., object], *arguments: object) -> None:
+    """Or it would have the environment of whichever test first started a process."""
+    os.environ.clear()
+    os.environ.update(environment)
+    work(*arguments)
 
 
 def received(pipe: Connection) -> object:

@@ -1,8 +1,13 @@
-"""Every vendor's address is a local server, the clock is the test's, and nothing sleeps."""
+"""Every vendor's address is a local server, the clock is the test's, and nothing sleeps.
 
+A test runs on PostgreSQL too if it asks for `backend`: do so where transactions or the storing of text play a part.
+"""
+
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import local_vendors as local
@@ -10,7 +15,25 @@ import pandas as pd
 import pytest
 from pit.loaders.vendors import NAMES, client
 
+import pit
 from pit import times
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    path = tmp_path_factory.mktemp("empty") / "store.db"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(times, "now", Clock().now)
+        pit.connect(str(path), create=True).close()
+    return path
+
+
+@pytest.fixture
+def url(request: pytest.FixtureRequest, empty_store: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> str:
+    if "backend" in request.fixturenames:
+        return request.getfixturevalue("new_url")()
+    monkeypatch.setenv("PIT_INDEX", str(tmp_path / "index"))  # the copies have one id
+    return str(shutil.copy(empty_store, tmp_path))  # much quicker than migrating
 
 
 class Clock:
@@ -42,7 +65,10 @@ def slept(monkeypatch: pytest.MonkeyPatch) -> list[float]:
 
 
 @pytest.fixture(autouse=True)
-def server(monkeypatch: pytest.MonkeyPatch) -> Iterator[local.Server]:
+def server(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> Iterator[local.Server]:
+    # It speaks plain HTTP, and every client would otherwise load a whole bundle of certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     keys = {"FRED_API_KEY": local.FRED_KEY, "IG_API_KEY": local.IG_KEY}
     keys |= {"IG_USERNAME": local.IG_USER, "IG_PASSWORD": local.IG_PASSWORD, "no_proxy": "*"}
     with closing(local.Server()) as started:

@@ -74,6 +74,7 @@ def test_bars_that_really_came_late_replay_as_they_were_lived(store, binance, cl
     ]
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_killed_process_keeps_its_pages(store, url, server, binance, clock):
     clock.set(datetime.now(UTC).isoformat())  # the other process has the real one
     play, third, killed = server.routes["/api/v3/"], threading.Event(), threading.Event()
@@ -127,6 +128,7 @@ def test_a_ban_stops_the_run_and_the_next_begins_with_those_who_were_not_asked(s
     assert server.asked[1].query["symbol"] == "ETHBTC"
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_later_run_respects_the_length_of_a_ban(store, server, binance, clock):
     server.script(KLINES, *[Answer({"code": -1003, "msg": "Banned."}, 418, {"Retry-After": "120"})] * 2)
     store.fetch.binance("BTCUSDT", errors="ignore")
@@ -145,6 +147,7 @@ def test_the_weight_that_others_have_used_is_heeded(store, server, binance, cloc
     assert 30 < max(slept) <= 41
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_page_that_cannot_be_read_is_a_hole_of_its_own(store, server, binance):
     play, spoiled = server.routes["/api/v3/"], seconds("2024-10-02") * 1000
     server.routes["/api/v3/"] = lambda asked: Answer(

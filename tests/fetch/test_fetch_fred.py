@@ -22,6 +22,7 @@ def value(store, as_of, date):
     return store.as_of(as_of).rates("GDP").between(date, date).to_pandas()["value"].tolist()
 
 
+@pytest.mark.usefixtures("backend")
 def test_recorded_pulls(store, server, data):
     server.play("/fred/series/observations", first := pulled(data, "2024-11-03").read_bytes())
     store.fetch.fred("gdp")

@@ -90,6 +90,7 @@ def test_a_merger_that_was_undone_or_that_would_mix_two_series_is_not_made(store
     assert store.identity.log()[["symbol", "undone"]].to_numpy().tolist() == [["B.L", True]]
 
 
+@pytest.mark.usefixtures("backend")
 def test_real_lists_pass_through_the_guard(store, server, data, clock):
     address, good = f"{server.url}/sp500.csv", max((data / "members/sp500_lists").iterdir()).read_bytes()
     server.play("/sp500.csv", good)
@@ -161,6 +162,7 @@ def test_a_series_that_is_subscribed_twice_is_asked_for_once_from_the_earlier_st
     assert (len(server.queries("klines")), min(closes(store, "BTCUSDT"))) == (1, "2025-02-01")
 
 
+@pytest.mark.usefixtures("backend")
 def test_subscriptions_are_listed_changed_and_ended(store):
     store.fetch.subscribe("yahoo", ["A", "B"])
     store.fetch.subscribe("yahoo", "A", interval="60m")

@@ -202,6 +202,7 @@ def test_a_wrong_argument_asks_nothing(store, server, options, said):
     assert (server.asked, store.head) == ([], 0)
 
 
+@pytest.mark.usefixtures("backend")
 def test_a_fetch_needs_a_store_that_it_can_write_and_no_batch(store, url, server):
     with pytest.raises(pit.InputError, match="inside a batch"), store.batch():
         fetch(store, "yahoo")

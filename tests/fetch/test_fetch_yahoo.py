@@ -196,6 +196,7 @@ def test_no_data_is_empty_in_both_of_its_forms_and_leaves_no_hole(store, shares)
     assert min(closes(store, "QUIET")) == "2024-01-02"
 
 
+@pytest.mark.usefixtures("backend")
 def test_bars_are_not_kept_without_the_split_that_came_with_them(store, server, shares):
     shares["A"].splits["2024-06-03"] = 0.5
     play = server.routes[CHART]

@@ -16,7 +16,7 @@ from pit.errors import InputError
 
 _TYPES = {
     "split": ("splits", "stock_split", "stock_splits", "reverse_split"),
-    "dividend": ("dividends", "cash_dividend", "div"),
+    "dividend": ("dividends", "cash_dividend", "cash", "div"),
     "capital_gain": ("capital_gains",),
     "spin_off": (),
     "delisting": ("delisted", "delist"),

@@ -4,19 +4,21 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import headers, moments
 from pit.loaders.actions import TYPE_COLUMNS, actions_in
 from pit.loaders.cells import Cells, Floats, to_numpy
 from pit.loaders.formats import title_of
-from pit.loaders.implied import with_implied_dividends
+from pit.loaders.implied import with_implied_actions
 from pit.loaders.numbers import is_numeric
 from pit.loaders.pieces import can_be_read_in_pieces, read_in_pieces
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
 from pit.errors import InputError, warn
+from pit.times import DAY
 
 _FIELDS = {
     "open": ("px_open",),
@@ -38,8 +40,14 @@ _NOT_FIELDS = {
     **dict.fromkeys(("withdrawn", "adj_close", "adj_open", "ex_date", "currency", *_ACTIONS), ()),
 }
 VOCABULARY = headers.Vocabulary("bars", _FIELDS | _NOT_FIELDS, numeric=(*_FIELDS, "adj_close", *_ACTIONS), extras=True)
-# Names that mean something else in the result, and changes, which no adjustment would keep true.
-_NEVER_A_FIELD = re.compile(r"line|known|timestamp|datetime|(percent_)?(change|chg)(_percent)?")
+# Names that mean something else in the result; changes, which no adjustment would keep true; and a vendor's adjusted
+# values, which would show an earlier view the actions that came after it.
+_NEVER_A_FIELD = re.compile(
+    r"line|known|timestamp|datetime|(percent_)?(change|chg)(_percent)?"
+    r"|adj(usted)?_?(open|high|low|close|price|volume)?|(open|high|low|close|price|volume)_?adj(usted)?"
+)
+_LONGER_BARS = {"week": (6, 8), "month": (27, 34), "quarter": (88, 95)}  # the least and most days between two
+_FEWEST_STEPS = 4
 _QUOTE = re.compile(r"(^|_)(bid|ask|mid)(_|$)")
 
 
@@ -48,13 +56,30 @@ def read_bars(document: Document, options: ReadOptions) -> Rows:
         rows = read_in_pieces(_read, str(document.name), document.path, VOCABULARY, options)
     else:
         rows = _read(document, options)
+    if options.daily is None and rows.interval is None:
+        _refuse_longer_bars(rows, title_of(document))
     if "adj_close" not in rows.columns:
         return rows
-    return with_implied_dividends(rows, rows.columns.pop("adj_close"), title_of(document))
+    return with_implied_actions(rows, rows.columns.pop("adj_close"), title_of(document))
+
+
+def _refuse_longer_bars(rows: Rows, title: str) -> None:
+    """Most are dated by their first day, so as daily bars they would show a close before it printed."""
+    if "high" not in rows.columns:  # closes alone may well be those of the days that they name
+        return
+    steps = np.diff(np.sort(pd.unique(rows.columns["time"]))) // DAY
+    if len(steps) < _FEWEST_STEPS:
+        return
+    for period, (least, most) in _LONGER_BARS.items():
+        if np.mean((steps >= least) & (steps <= most)) >= 0.75:  # the first and last may be partial
+            raise InputError(
+                f"{title} has rows a {period} apart, and a bar is at most a day. Fetch daily bars, and resample them. "
+                "If each row really is one day's bar, give interval='1d'."
+            )
 
 
 def _read(document: Document, options: ReadOptions) -> Rows:
-    """With the column `adj_close`, if dividends are to be taken from it."""
+    """With the column `adj_close`, if actions are to be taken from it."""
     sheet = Sheet(document, VOCABULARY, options)
     time_role, daily = _time_role(sheet), _is_daily(sheet)
     # The basis is that of the layout's own prices.
@@ -82,7 +107,7 @@ def _read(document: Document, options: ReadOptions) -> Rows:
         time, zoneless = moments.bar_starts(cells, sheet.options)
     sheet.refuse_several_symbols(time)
     has_actions = any(role in sheet for role in _ACTIONS)
-    if daily and "adj_close" in sheet and sheet.grid.facts.basis == "split" and not (has_actions or renamed):
+    if daily and "adj_close" in sheet and sheet.grid.facts.adj_close and not (has_actions or renamed):
         fields |= _adjusted_close(sheet)
     rows = sheet.rows(symbols, {"symbol": codes, "time": time, **fields})
     if renamed:

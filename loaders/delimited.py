@@ -16,7 +16,7 @@ import pyarrow.csv
 from pit.loaders.cells import MISSING, Ints, to_numpy
 from pit.loaders.expected import MOST_TITLE_ROWS, PLAIN, Expected
 from pit.loaders.grid import Grid
-from pit.loaders.headers import DATE_INDEX
+from pit.loaders.headers import DATE, DATE_INDEX
 from pit.loaders.yfinance import download_header, stack_download
 
 from pit.errors import InputError
@@ -96,7 +96,7 @@ def _find_header(content: bytes, expected: Expected) -> _Header | None:
     names, titles = _split(_text(line), delimiter), [_split(_text(title), delimiter) for title in above]
     if (layout := expected.headless(names)) is not None:
         return _Header(list(layout.names[: len(names)]), delimiter, number, line.start(), titles, layout.name)
-    for first in range(max(number - 1, 0), number + 1) if names[0].lower() in ("price", "ticker", "") else ():
+    for first in range(max(number - 1, 0), number + 1) if names[0].lower() in ("price", "ticker", "", *DATE) else ():
         lines = top(first + 3)[first:]
         if download := download_header([_split(_text(each), delimiter) for each in lines]):
             names, tickers, height = download

@@ -26,6 +26,7 @@ class Facts:
     symbol: str | None = None
     basis: str | None = None
     action_basis: str | None = None  # of the actions that stand beside its bars
+    adj_close: bool = False  # whether its Adj Close follows Yahoo's rule, so that actions can be taken from it
     currency: str | None = None
     interval: str | None = None
     calendar: str | None = None
@@ -101,6 +102,18 @@ class Grid:
 
     def without_blank_rows(self) -> "Grid":
         return self.keep(~blank_rows(map(self.at, range(len(self.headers))), len(self)))
+
+    def without_repeated_headers(self) -> "Grid":
+        """Files that were joined, or appended to, have one before each part."""
+        named = [self.at(at) for at, header in enumerate(self.headers) if header not in ("", DATE_INDEX)]
+        if len(self.headers) < 2 or any(pa.types.is_primitive(cells.values.type) for cells in named):
+            return self
+        repeated = np.full(len(self), bool(named))
+        for cells in named:
+            if not repeated.any():
+                break
+            repeated &= cells.holds_text() and cells.texts() == cells.header
+        return self.keep(~repeated)
 
     def without_margin(self) -> "Grid":
         """Without the empty columns to the left of the table."""

@@ -4,7 +4,8 @@ import io
 import os
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, overload
@@ -75,7 +76,9 @@ class _Files(Sequence[Document]):
     def __getitem__(self, index: int | slice) -> "Document | _Files":
         if isinstance(index, slice):
             return _Files(self._files[index])
-        file = self._files[index]
+        return replace(self._document(self._files[index]), among_others=len(self) > 1)
+
+    def _document(self, file: _File) -> Document:
         if file.member is not None or not isinstance(path := file.source, Path):
             with archives.damage_reported(file.name):
                 return Document(file.name, content=self._archive(file.source).read(file.member or ""))
@@ -103,8 +106,10 @@ def _members(name: str | None, file: Path | io.BytesIO, size: int) -> list[_File
 
 
 def _tables(name: str, path: Path) -> list[_File]:
-    is_zip = path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
-    return (_members(name, path, path.stat().st_size) if is_zip else []) or [_File(name, path)]
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with suppress(InputError):  # its reader will meet the fault too, and knows whether it came with other files
+            return _members(name, path, path.stat().st_size) or [_File(name, path)]
+    return [_File(name, path)]
 
 
 def _files_at(path: Path) -> list[_File]:

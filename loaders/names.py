@@ -11,6 +11,7 @@ _DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx|xls
 _NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|license)\.txt$)", re.IGNORECASE)
 _DATE = r"\d{4}-\d\d-\d\d"
 _AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits)| Historical Data)?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
+_VENDOR = re.compile(r"(?:yahoo|yfinance|investing|nasdaq|stooq|tiingo)(?:\.?com)?[-_](.+?)(?:_\d{4}-\d\d)?")
 # Capitals tell AAPL.csv from prices.csv, and a letter tells 7203.T.csv from 2020.csv.
 _TICKER = re.compile(r"(?=.*[A-Z])\^?[A-Z\d&]{1,12}([-.=][A-Z]{1,4}){0,2}")
 # Quandl puts an exchange or a database first.
@@ -48,6 +49,8 @@ def symbol_in_name(name: str | None) -> str | None:
     if partition := re.search(r"(?:^|/)(?:symbol|ticker)=([^/]+)/", name, re.IGNORECASE):
         return unquote(partition[1])
     symbol = _AFTER_SYMBOL.sub("", stem_of(name)).strip()
+    if named := _VENDOR.fullmatch(symbol):
+        symbol = named[1]
     if code := _QUANDL.fullmatch(symbol):
         return code[1] or code[2]
     return symbol if _TICKER.fullmatch(symbol) and not _COMMON_NAME.fullmatch(symbol) else None

@@ -9,8 +9,13 @@ from pit.loaders.cells import Cells, Floats, Mask, is_missing, to_numpy
 
 from pit.errors import InputError
 
-_ORNAMENTS = r"(US|HK|NZ|[ACRS])?[$€£¥₹₩][\s\x{a0}]*|[\s\x{a0}\x{202f}]+[$€£¥₹₩]"
+_GAP = r"[\s\x{a0}\x{202f}]"
+_SIGN = r"(US|HK|NZ|[ACRS])?[$€£¥￥₹₩₽₺₪]|zł|Kč"
+_ORNAMENTS = rf"{_GAP}*({_SIGN}){_GAP}*|^(CHF|kr\.?){_GAP}+|{_GAP}+(CHF|kr\.?)$"
+# Each pattern, and what it is in a plain number. Accountants put a negative one in brackets.
+_PLAINLY = {_ORNAMENTS: "", "\N{MINUS SIGN}": "-", r"^\((.+)\)$": r"-\1", rf"{_GAP}([kKMB])$": r"\1"}
 _SPACERS = r" '’\x{a0}\x{202f}"  # noqa: RUF001
+_OTHER_MARK = {".": ",", ",": "."}
 _POWERS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9"}
 
 
@@ -65,15 +70,18 @@ class _Written:
 
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
-        texts, self.codes = cells.distinct()
-        self.texts = pc.replace_substring(pc.replace_substring_regex(texts, _ORNAMENTS, ""), "\N{MINUS SIGN}", "-")
+        self.texts, self.codes = cells.distinct()
+        if pc.any(pc.match_substring_regex(self.texts, r"[^\d.,-]")).as_py():
+            for pattern, replacement in _PLAINLY.items():
+                self.texts = pc.replace_substring_regex(self.texts, pattern, replacement)
         self.missing = is_missing(self.texts)
 
     def containing(self, pattern: str) -> Mask:
         return self._matching(pattern, absent=False)
 
     def misfits(self, mark: str) -> Mask:
-        grouped = rf"[1-9]\d{{0,2}}(?:[{_separators(mark)}]\d{{3}})+"
+        # One number has one kind of separator, so the comma of 21 098,827 is its decimal mark.
+        grouped = "|".join(rf"[1-9]\d{{0,2}}(?:[{each}]\d{{3}})+" for each in (_SPACERS, _OTHER_MARK[mark]))
         grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""  # as in India
         digits = rf"(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)"
         return ~self._matching(rf"^[-+]?{digits}(?:[eE][-+]?\d+|[kKMB])?$", absent=True)
@@ -82,7 +90,7 @@ class _Written:
         self.cells.refuse(
             self.misfits(mark), f"is not a number such as 1234{mark}5. Correct it, leave it empty, or give decimal=."
         )
-        plain = pc.replace_substring_regex(self.texts, f"[{_separators(mark)}]", "")
+        plain = pc.replace_substring_regex(self.texts, f"[{_SPACERS}{_OTHER_MARK[mark]}]", "")
         for old, new in {",": ".", **_POWERS}.items():
             plain = pc.replace_substring(plain, old, new)
         # A text that no row uses any more may be anything.
@@ -92,7 +100,3 @@ class _Written:
 
     def _matching(self, pattern: str, absent: bool) -> Mask:
         return np.where(self.missing, absent, to_numpy(pc.match_substring_regex(self.texts, pattern)))[self.codes]
-
-
-def _separators(mark: str) -> str:
-    return _SPACERS + ("," if mark == "." else ".")

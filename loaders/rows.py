@@ -18,6 +18,7 @@ class Document:
     frame: pa.Table | None = None
     path: Path | None = None  # in place of `content`, for a file too large to hold
     skipped: int = 0  # in a piece of such a file, how many lines or rows are left out before its own
+    among_others: bool = False  # it came with other files, as from a folder, and may be there by chance
 
 
 @dataclass(frozen=True)

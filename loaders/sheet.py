@@ -21,6 +21,7 @@ from pit.errors import InputError, some
 from pit.times import DAY, NO_TIME
 
 _NEVER = 253_370_764_800_000_000  # 9999-01-01: databases write that year for an open end
+_LEAVE_IT_OUT = " If this file does not belong, move it away, or name only the others, as in prices/*.csv."
 
 
 class Sheet:
@@ -31,10 +32,16 @@ class Sheet:
         # While a piece of a large file is being parsed, its lines are counted from its own start.
         skipped = f" (not counting its first {document.skipped:,} rows)" if document.skipped else ""
         expected = Expected(vocabulary, options, self.title + skipped)
-        grid = read_grid(document, expected)
+        self._way_out = _LEAVE_IT_OUT if document.among_others else ""
+        try:
+            grid = read_grid(document, expected)
+        except InputError as error:
+            raise InputError(f"{error}{self._way_out}") from None
         self.grid, self.layout = expected.applied(
             grid if document.frame is not None else grid.without_margin().without_footer()
         )
+        if document.frame is None:  # only now, since to a layout one may mark the end of its table
+            self.grid = self.grid.without_repeated_headers()
         self.options = with_facts(options, self.grid)
         self.place = f"{self.title}, {self.grid.unit}"
         self.lines = self.grid.lines
@@ -65,7 +72,7 @@ class Sheet:
     def lacks(self, role: str) -> InputError:
         return InputError(
             f"{self.title} has no {role} column: its headers are {some(map(repr, self.grid.headers), 12)}. "
-            f"Add a header that says {role}, or name yours with columns={{{role!r}: 'Your header'}}."
+            f"Add a header that says {role}, or name yours with columns={{{role!r}: 'Your header'}}.{self._way_out}"
         )
 
     def under(self, roles: Mapping[str, int]) -> "Sheet":
@@ -159,6 +166,7 @@ class Sheet:
             raise InputError(
                 f"{self.title} does not say which symbol it is for. Give symbol=, add a symbol column (or name yours "
                 "with columns={'symbol': 'Your header'}), or call the file after its ticker, in capitals: AAPL.csv."
+                + self._way_out
             )
         return [symbol] if symbol else [], np.zeros(len(self), np.int32)
 

@@ -50,6 +50,8 @@ _DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
     *(shape + year for shape in ("%m/%d/", "%d/%m/", "%m-%d-", "%d-%m-", "%d.%m.", "%d %b ") for year in ("%Y", "%y")),
 )
+_SHORT_YEAR_FIRST = ("%y-%m-%d", "%y/%m/%d", "%y.%m.%d")
+_NUMERIC = {r"^(\d+)[年년] ?(\d+)[月월] ?(\d+)[日일]": r"\1-\2-\3", r"^(\d+)\. ?(\d+)\. ?(\d+)\.?( |$)": r"\1.\2.\3\4"}
 _CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
 
@@ -118,7 +120,9 @@ def _from_serials(cells: Cells, texts: pa.Array, codes: Any) -> Stamps:
 
 
 def _plainly(texts: pa.Array) -> pa.Array:
-    """Dates that have words in them, as 28 Aug 2020."""
+    """Dates that have words in them, as 28 Aug 2020; and those with other marks between their numbers."""
+    for pattern, replacement in _NUMERIC.items():
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
     if pc.any(pc.match_substring_regex(texts, r"(?i)[a-zä]{2}")).as_py():
         for pattern, replacement in _WORDS.items():
             texts = pc.replace_substring_regex(texts, f"(?i){pattern}", replacement)
@@ -154,6 +158,11 @@ def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | N
     if date_format is None:
         with suppress(pa.ArrowInvalid):
             return _microseconds(texts.cast(pa.timestamp("us")))
+
+    def is_rival(form: str) -> bool:
+        """15.03.21 is nearly always in 2021. A short year first only casts doubt, if it brings the dates closer."""
+        return date_format is None and form.startswith("%y")
+
     present = to_numpy(texts.is_valid())
     if not present.any():
         return np.full(len(texts), NO_TIME)
@@ -162,7 +171,7 @@ def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | N
     formats = [re.sub(" ?%z$", "", date_format), _ISO] if date_format else [_ISO, *_formats_fitting(texts)]
     readings = {form: _parse(texts, form, guessed=date_format is None) for form in formats}
     failures: dict[str, Mask] = {form: present & (clock == NO_TIME) for form, clock in readings.items()}
-    best, *others = sorted(formats, key=lambda form: np.count_nonzero(failures[form]))
+    best, *others = sorted(formats, key=lambda form: (is_rival(form), np.count_nonzero(failures[form])))
     expected = "a date such as 2020-08-28 or 2020-08-28T20:00Z" if best == _ISO else f"a date of the form {best}"
     cells.refuse(
         failures[best][codes],
@@ -170,12 +179,15 @@ def _read_clocks(cells: Cells, texts: pa.Array, codes: Any, date_format: str | N
     )
     for other in others:
         if date_format is None and not failures[other].any():
+            if is_rival(other) and np.ptp(readings[other][present]) >= np.ptp(readings[best][present]):
+                continue
             shown = _shown_beside(cells, best, other) or (best if month_first else None)
             if shown is not None:
                 return readings[shown]
             cells.refuse(
                 (readings[best] != readings[other])[codes],
-                f"is ambiguous: day and month may be either way round. Give date_format={best!r} or {other!r}.",
+                f"is ambiguous: its numbers fit more than one order of day, month and year. "
+                f"Give date_format={best!r} or {other!r}.",
             )
     return readings[best]
 
@@ -198,7 +210,7 @@ def _shown_beside(cells: Cells, *forms: str) -> str | None:
 
 def _formats_fitting(texts: pa.Array) -> Iterator[str]:
     first = texts.drop_null()[0].as_py()
-    for form in map("".join, product(_DATE_FORMATS, _CLOCK_FORMATS if ":" in first else [""])):
+    for form in map("".join, product(_DATE_FORMATS + _SHORT_YEAR_FIRST, _CLOCK_FORMATS if ":" in first else [""])):
         with suppress(ValueError):
             datetime.strptime(first, form)
             yield form

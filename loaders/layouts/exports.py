@@ -3,23 +3,29 @@
 import re
 from typing import Any
 
+import numpy as np
 from pit.loaders.grid import Facts, Grid
 from pit.loaders.headers import squashed
 from pit.loaders.layout import Layout
 from pit.loaders.layouts.common import NUMBER, OHLC, in_name, named, of_interval
+from pit.loaders.names import stem_of
 from pit.loaders.rows import ReadOptions
 
 from pit.errors import InputError, some
 
 _BOTH = ("bars", "actions")
 _RAW = Facts(basis="raw", action_basis="raw")
-_STOOQ_NAME = r"(\^?[\w-]+?)(?:_(us|uk|de|jp|hk|hu|f))?_([dwmqy])"
+_NASDAQ = Facts(basis="split", currency="USD", month_first=True)
+_STOOQ_MARKET = "(us|uk|de|jp|hk|hu|f)"
+_STOOQ_NAME = rf"(\^?[\w-]+?)(?:_{_STOOQ_MARKET})?_([dwmqy])"
+_STOOQ_BULK_NAME = rf"[\w-]+\.{_STOOQ_MARKET}"
 _STOOQ_POLISH = {"date": "Data", "open": "Otwarcie", "high": "Najwyzszy", "low": "Najnizszy", "close": "Zamkniecie"}
 _INVESTING_GERMAN = {"date": "Datum", "close": "Zuletzt", "open": "Eröffn.", "high": "Hoch", "low": "Tief"}
 _PERIODS = {"D": "1d", "W": "a week", "M": "a month", "Q": "a quarter", "Y": "a year"}
 _ALPHA_VANTAGE_NAME = r"(?:daily(?:_adjusted)?|intraday_(\d+min))_((?-i:[A-Z][A-Z\d.-]*))"
 _METATRADER_NAME = r"((?-i:[A-Z][\w.#]*?))[_,]?((?-i:[MH]\d\d?|D1|Daily|W1|Weekly|MN1?|Monthly))(?:_\d{8,12}){0,2}"
-_METATRADER_4_NAME = r"((?-i:[A-Z]{6}))(1|5|15|30|60|240|1440|10080|43200)"
+# The symbol and the minutes run together, and US30 and GER30 are symbols themselves.
+_METATRADER_4_NAME = r"((?-i:[A-Z]{4}[A-Za-z.#]*|[A-Z]+\d+(?=240|1440|10080|43200)))(1|5|15|30|60|240|1440|10080|43200)"
 _METATRADER_PERIODS = {"D1": "1d", "Daily": "1d"}
 _METATRADER_DAY = r"\d{4}\.\d\d\.\d\d"
 
@@ -37,6 +43,11 @@ def _is_stooq_download(grid: Grid) -> bool:
     return name is not None and name[0].islower() and bool(name[2] or name[1][0] == "^") and len(grid.headers) <= 7
 
 
+def _stooq_bulk(grid: Grid, options: ReadOptions) -> Grid:
+    """Its older archives have no column of tickers."""
+    return grid.saying(symbol=stem_of(grid.name).upper()) if in_name(_STOOQ_BULK_NAME, grid) else grid
+
+
 def _with_period(grid: Grid, options: ReadOptions) -> Grid:
     periods = set(filter(None, grid["<PER>"].texts()))
     if len(periods) > 1:
@@ -47,9 +58,17 @@ def _with_period(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def _is_nasdaq(grid: Grid) -> bool:
-    """Some copies have Close for Close/Last."""
-    in_order = [*map(squashed, grid.headers)] == ["date", "close", "volume", "open", "high", "low"]
-    return in_order and len(grid) > 0 and "$" in str(grid["Close"].values[0])
+    """Some copies have Close for Close/Last, as had its older download, which starts with the latest quote."""
+    in_order = [*map(squashed, grid.headers[:6])] == ["date", "close", "volume", "open", "high", "low"]
+    return in_order and len(grid) > 0 and ("$" in str(grid["Close"].values[0]) or _starts_with_quote(grid))
+
+
+def _starts_with_quote(grid: Grid) -> bool:
+    return any(re.fullmatch(r"\d\d:\d\d", str(text)) for text in grid["Date"].values[:2].to_pylist())
+
+
+def _nasdaq(grid: Grid, options: ReadOptions) -> Grid:
+    return grid.keep(np.arange(len(grid)) > 0) if _starts_with_quote(grid) else grid
 
 
 def _alpha_vantage_rows(reply: Any) -> list[dict[str, Any]]:
@@ -156,6 +175,15 @@ LAYOUTS = (
         facts=Facts(basis="total"),
         adapt=_with_period,
     ),
+    Layout(
+        "stooq",
+        ("bars",),
+        ("Date", *OHLC, "OpenInt"),
+        named(_STOOQ_BULK_NAME),
+        columns={"open_interest": "OpenInt"},
+        facts=Facts(basis="total"),
+        adapt=_stooq_bulk,
+    ),
     Layout("stooq", ("bars",), OHLC, _is_stooq_download, facts=Facts(basis="total"), adapt=_stooq_download),
     Layout(
         "stooq",
@@ -166,8 +194,15 @@ LAYOUTS = (
         adapt=_stooq_download,
     ),
     Layout("metastock", ("bars",), ("<TICKER>", "<PER>", "<DATE>", "<CLOSE>"), ignored=("<PER>",), adapt=_with_period),
-    Layout("nasdaq", ("bars",), ("Close/Last",), facts=Facts(basis="split", currency="USD", month_first=True)),
-    Layout("nasdaq", ("bars",), OHLC, _is_nasdaq, facts=Facts(basis="split", currency="USD", month_first=True)),
+    Layout("nasdaq", ("bars",), ("Close/Last",), facts=_NASDAQ),
+    Layout("nasdaq", ("bars",), OHLC, _is_nasdaq, facts=_NASDAQ, adapt=_nasdaq),
+    Layout(
+        "nasdaq",
+        ("actions",),
+        ("Ex/EFF Date", "Type", "Cash Amount"),
+        columns={"ex_date": "Ex/EFF Date", "value": "Cash Amount"},
+        facts=Facts(action_basis="raw", month_first=True),
+    ),
     Layout("investing", ("bars",), ("Date", "Price", "Open", "High", "Low", "Change %"), facts=Facts(basis="split")),
     Layout(
         "investing",

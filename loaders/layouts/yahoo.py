@@ -1,5 +1,6 @@
 """Yahoo: its CSV downloads, yfinance's frames, and replies of the chart API."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from pit.loaders.rows import ReadOptions
 
 from pit import times
 from pit.errors import InputError
-from pit.times import DAY, SECOND
+from pit.times import DAY, NO_TIME, SECOND
 
 _ACTIONS = {"dividends": "Dividends", "splits": "Stock Splits", "capitalGains": "Capital Gains"}
 _OWN = {
@@ -24,6 +25,7 @@ _OWN = {
 } | {*map(headers.squashed, (*headers.SYMBOL, "withdrawn", "known_at", "Repaired?"))}
 _OLD_ORDER = ["date", "open", "high", "low", "close", "volume", "adjclose"]
 _OLD_SERVICE_CLOSED = int(np.datetime64("2017-05-19", "us").astype(np.int64))
+_COLONS_BEGAN = int(np.datetime64("2020-03-01", "us").astype(np.int64))
 _MINOR_UNITS = {"GBp": "GBX", "ZAc": "ZAC"}
 _CALENDARS = {
     **dict.fromkeys(("NYQ", "NMS", "NGM", "NCM", "ASE", "PCX", "BTS"), "XNYS"),
@@ -38,14 +40,36 @@ def _has_no_other_numbers(grid: Grid) -> bool:
     return not any(not headers.is_row_number(grid.headers[at]) and is_numeric(grid.at(at)) for at in others)
 
 
+def _days(grid: Grid, options: ReadOptions) -> Ints:
+    """Empty if they cannot be read: the reader will say what is wrong with them, or be told their form."""
+    try:
+        days = moments.days(grid["Date"], replace(options, month_first=True), False)
+    except ValueError:
+        return np.empty(0, np.int64)
+    return np.asarray(days[days != NO_TIME])
+
+
 def _is_old_download(grid: Grid) -> bool:
-    """Until May 2017 Close was as traded, and Adj Close came last. Programs have put later data in that order too."""
+    """Until May 2017 Close was as traded, and Adj Close came last."""
     if [*map(headers.squashed, grid.headers)] != _OLD_ORDER or not len(grid):
         return False
-    try:
-        return bool(moments.days(grid["Date"], ReadOptions(month_first=True), False).max() < _OLD_SERVICE_CLOSED)
-    except ValueError:  # the reader will say what is wrong with the dates, or be told their form
-        return False
+    days = _days(grid, ReadOptions())
+    return len(days) > 0 and bool(days.max() < _OLD_SERVICE_CLOSED)
+
+
+def _old_download(grid: Grid, options: ReadOptions) -> Grid:
+    """It came newest first. Programs put later data in these columns too, so of others only Adj Close can tell."""
+    days = _days(grid, options)
+    return grid if options.format is not None or (days[:1] > days[-1:]).any() else grid.saying(basis=None)
+
+
+def _splits(grid: Grid, options: ReadOptions) -> Grid:
+    if not (_days(grid, options) >= _COLONS_BEGAN).any():
+        grid["Stock Splits"].refuse(
+            np.array(["/" in (text or "") for text in grid["Stock Splits"].texts()], bool),
+            "is ambiguous: with a slash, Yahoo has written splits both ways round. Write new:old, as in 7:1.",
+        )
+    return grid
 
 
 def _is_yfinance(grid: Grid) -> bool:
@@ -141,17 +165,18 @@ def _currency(code: str | None) -> str | None:
 
 _NOT_ITS = ("type", "symbol", *headers.SYMBOL)
 _CHART = ("chart.result.0.meta.symbol",)
-_SPLIT = Facts(basis="split", action_basis="split")
+_SPLIT = Facts(basis="split", action_basis="split", adj_close=True)
+_OLD = Facts(basis="raw", adj_close=True)
 LAYOUTS = (
-    Layout("yahoo-2016", ("bars",), (*OHLC, "Adj Close"), _is_old_download, facts=Facts(basis="raw")),
+    Layout("yahoo-2016", ("bars",), (*OHLC, "Adj Close"), _is_old_download, facts=_OLD, adapt=_old_download),
     Layout("yahoo", ("bars",), (*OHLC, "Adj Close"), _has_no_other_numbers, facts=_SPLIT),
     Layout("yfinance", ("bars",), OHLC, _is_yfinance, facts=Facts(basis="total", action_basis="split")),
-    Layout("yahoo", ("actions",), ("Stock Splits",), lambda grid: "type" not in grid, facts=_SPLIT),
     # Anyone may write symbol, date, dividends; Yahoo's own file of dividends has no symbol.
     *(
         Layout("yahoo", ("actions",), (header,), lambda grid: not any(map(grid.__contains__, _NOT_ITS)), facts=_SPLIT)
         for header in ("Dividends", "Capital Gains")
     ),
+    Layout("yahoo", ("actions",), ("Stock Splits",), lambda grid: "type" not in grid, facts=_SPLIT, adapt=_splits),
     Layout("yahoo-chart", ("bars",), keys=_CHART, records=_chart_rows, facts=_SPLIT, adapt=_chart_bars),
     Layout("yahoo-chart", ("actions",), keys=_CHART, records=_chart_rows, facts=_SPLIT, adapt=_chart_actions),
     Layout("yahoo-chart", ("instruments",), keys=_CHART, records=_chart_instrument),

@@ -29,7 +29,13 @@ DAY = "2020-08-28"
 # The file's name and content; then its layout, basis, interval, symbol and time.
 SAMPLES = [
     ("A.csv", f"Date,Open,High,Low,Close,Volume,Adj Close\n{DAY},10,12,9,11,100,5", "yahoo split None A", DAY),
-    ("A.csv", "Date,Open,High,Low,Close,Volume,Adj Close\n2014-06-06,10,12,9,11,100,5", "yahoo-2016 raw None A", "2014-06-06"),
+    ("a.us.txt", f"Date,Open,High,Low,Close,Volume,OpenInt\n{DAY},10,12,9,11,100,0", "stooq total None A.US", DAY),
+    ("A.csv", f"Date,Close,High,Low,Open,Volume\n,B,B,B,B,B\n{DAY},11,12,9,10,100", "yfinance total None B", DAY),
+    ("A.csv", 'date,close,volume,open,high,low\n\n"16:00",5,"1,000",5,5,5\n2020/08/28,11,100,10,12,9', "nasdaq split None A", DAY),
+    ("A.csv", "Date,Close,Volume,Open,High,Low,\n03/04/2020,$11,100,$10,$12,$9,", "nasdaq split None A", "2020-03-04"),
+    ("GOLD1440.csv", "2020.08.28,00:00,10,12,9,11,100", "metatrader-4 None 1d GOLD", DAY),
+    ("US301440.csv", "2020.08.28,00:00,10,12,9,11,100", "metatrader-4 None 1d US30", DAY),
+    ("GER30.csv", "2020.08.28,00:00,10,12,9,11,100", "metatrader-4 None None GER30", DAY),
     ("A.csv", f"Price,Close,High,Low,Open,Volume\nTicker,B,B,B,B,B\nDate,,,,,\n{DAY},11,12,9,10,100", "yfinance total None B", DAY),
     ("a_us_d.csv", f"Date,Open,High,Low,Close,Volume\n{DAY},10,12,9,11,100", "stooq total 1d A.US", DAY),
     ("pko_d.csv", f"Data,Otwarcie,Najwyzszy,Najnizszy,Zamkniecie,Wolumen\n{DAY},10,12,9,11,100", "stooq total 1d PKO", DAY),

@@ -73,7 +73,7 @@ def _load_actions_beside(intake: Intake, arrival: Arrival, spans: Spans) -> None
     stated = arrival.rows.actions
     if (rows := arrival.rows.implied if stated is None else stated) is None:
         return
-    if stated is None and arrival.terms.get("basis", intake.declared.get("basis", "split")) != "split":
+    if stated is None and arrival.terms.get("basis", intake.declared.get("basis", rows.basis)) != rows.basis:
         return  # the cash was worked out for that basis
     # Implied cash replaces what an earlier file implied for those days, or a moved ex-date would count twice.
     whole = spans._replace(first=spans.first + DAY) if stated is None else None

@@ -90,15 +90,14 @@ def load_and_read(pipe, store, night):
         pipe.send(str(error))
 
 
-def test_forking_while_other_threads_use_the_store(store):
+def test_forking_while_other_threads_query_the_database(store):
     load_night(store, 1)
     done = threading.Event()
 
     def keep_busy():
         while not done.is_set():
-            store.log()
+            assert store.head  # only the database's locks are guarded: see the limits in docs/operating.md
 
-    store.log()  # a fork in the middle of an import is beyond pit
     with ThreadPoolExecutor(2) as pool:
         busy = [pool.submit(keep_busy) for _ in range(2)]
         try:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pit.errors import (
     AmbiguousError,
+    GateError,
     InputError,
     LevelError,
     NotFoundError,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AmbiguousError",
+    "GateError",
     "InputError",
     "LevelError",
     "NotFoundError",

@@ -33,6 +33,10 @@ class LevelError(PitError):
     """A read would have to guess a price level."""
 
 
+class GateError(PitError):
+    """No series of a research run passed the gate. The refusal is recorded."""
+
+
 class StoreError(PitError):
     """The database cannot be opened, read or written."""
 

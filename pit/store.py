@@ -24,6 +24,8 @@ from pit.ledger.commits import Ledger
 from pit.ledger.database import Database, parse_address, without_password
 from pit.load import Loader
 from pit.load.options import Declarable
+from pit.quality.cleaner import Cleaner
+from pit.quality.desk import Quality
 from pit.reference import pins
 from pit.reference.calendar_records import note_library
 from pit.reference.declarations import text
@@ -72,9 +74,10 @@ class Store:
         except BaseException:
             database.close()
             raise
-        self.load, self.audit, self.index = Loader(ledger), Audit(ledger), IndexUpkeep(ledger, self._index)
+        self.load, self.audit, self.index = Loader(ledger), Audit(ledger, self._index), IndexUpkeep(ledger, self._index)
         self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
         self.fetch = Fetcher(ledger, self.load)
+        self.quality, self.clean = Quality(ledger, self._index), Cleaner(ledger, self._index)
         _OPEN[database.name, self._id] = self
 
     @property

@@ -47,6 +47,10 @@ _KINDS = {
             "tick_size:real? currency:text? withdrawn:bool"
         ),
     ),
+    "decision": (
+        "finding",
+        "finding:text instrument:int source:text interval:text decision:text state:text author:text reason:text",
+    ),
     "declaration": ("subject", "about:text subject:text name:text value:text?"),
     "forecast": (
         "symbol time",
@@ -55,6 +59,11 @@ _KINDS = {
             "inputs_hash:text inputs:text"
         ),
     ),
+    "gate_run": (
+        "number",
+        "number:int name:text? ref:text require_clean:bool passed:int dropped:int stale:int series:text author:text",
+    ),
+    "hold": ("instrument", "instrument:int source:text interval:text origin:text status:text? author:text reason:text"),
     "link": (
         "symbol date",
         "source:text symbol:text type:text date:int? other:text? instrument:int? other_instrument:int? reason:text?",
@@ -76,6 +85,14 @@ _KINDS = {
     ),
     "member": ("symbol", "source:text universe:text symbol:text role:text valid_from:int? valid_to:int? change:int?"),
     "observation": ("symbol date", "source:text symbol:text date:int field:text value:real? withdrawn:bool"),
+    "operation": (
+        "number",
+        (
+            "number:int source:text interval:text instrument:int symbol:int type:text first:int last:int reach:int "
+            "bars:int fields:text? factor:real? volume_factor:real? shift:int? donor:text? donor_deliveries:text? "
+            "held:text statistics:text finding:text? author:text reason:text undone:bool"
+        ),
+    ),
     "rate": ("series date", "source:text series:text date:int value:real? withdrawn:bool"),
     "roll": ("root date", "source:text root:text date:int contract:text withdrawn:bool"),
     "root": (
@@ -100,6 +117,10 @@ _KINDS = {
             "min_stop_unit:text? min_guaranteed_stop:real? min_guaranteed_stop_unit:text? max_stop:real? "
             "max_stop_unit:text? margin:real? margin_unit:text? margin_bands:text? withdrawn:bool"
         ),
+    ),
+    "validation": (
+        "run",
+        "run:int source:text interval:text pin:int datasets:int complete:bool results:text author:text",
     ),
 }
 _CHAIN = "known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? delivery:int?"

@@ -2,6 +2,7 @@
 
 from pit.audit.trace import Trace, trace
 from pit.audit.verify import Verification, digest, verify
+from pit.bars.index import Index
 from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.reference import pins
@@ -11,8 +12,8 @@ from pit.times import When
 
 
 class Audit:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, index: Index) -> None:
+        self._ledger, self._index = ledger, index
 
     def trace(
         self,
@@ -24,11 +25,11 @@ class Audit:
         as_of: When | None = None,
         commit: Pin | None = None,
     ) -> Trace:
-        """Every revision of one bar, with the file and line of each, and the actions after it.
+        """Every revision of one bar, with the file and line of each; the actions after it; its checks and operations.
 
         `as_of` takes a time or a ref, and leaves out what that view could not see.
         """
-        return trace(pins.viewpoint(self._ledger, as_of, commit, None), symbol, time, source, interval)
+        return trace(pins.viewpoint(self._ledger, as_of, commit, None), self._index, symbol, time, source, interval)
 
     def delivery(self, number: int) -> KeptDelivery:
         """A delivery whole, as it came; a refused or voided one too."""

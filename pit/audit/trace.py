@@ -10,14 +10,18 @@ import pyarrow as pa
 from pit import results, times
 from pit.arrays import Array, Columns, firsts, take
 from pit.bars import timeline
-from pit.bars.blocks import column_of, find_blocks, read_blocks
+from pit.bars.blocks import column_of
+from pit.bars.cleaning import stored_rows
 from pit.bars.context import Context
+from pit.bars.index import Index
 from pit.bars.selection import named_feeds
 from pit.errors import NotFoundError
 from pit.futures.query import choose
+from pit.quality.log import operations_on, origins
+from pit.quality.scope import Survey
+from pit.quality.steps import checks_on
 from pit.reference import labels
 from pit.reference.action_query import ActionsQuery
-from pit.reference.feeds import Feed
 from pit.reference.kept import provenance
 from pit.reference.viewpoint import Viewpoint
 from pit.times import DAY, FOREVER, When
@@ -34,6 +38,8 @@ class Trace(results.Query):
     ref: str
     _rows: pa.Table
     actions: pd.DataFrame  # those after the bar, which decode and adjust it
+    checks: pd.DataFrame  # the standing results of its datasets, and whether each is about `this_bar`
+    operations: pd.DataFrame  # the cleaning operations that were made for it
 
     def to_arrow(self) -> pa.Table:
         return self._rows.filter(pa.array(np.isin(self._rows["status"].to_pylist(), _REVISIONS)))
@@ -53,7 +59,9 @@ class Trace(results.Query):
         return f"{self.symbol} {self.time}, as of {self.ref}\n{shown}"
 
 
-def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | None, interval: str | None) -> Trace:
+def trace(
+    viewpoint: Viewpoint, index: Index, symbol: str | int, time: When, source: str | None, interval: str | None
+) -> Trace:
     knowledge, chosen = viewpoint.knowledge, viewpoint.choose([_contract(viewpoint, symbol, time)])
     written = times.written(time, "time")
     feeds = named_feeds(knowledge.feeds("bars"), source, interval)
@@ -63,7 +71,12 @@ def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | Non
     daily = times.interval_length(interval) == DAY if interval else is_date
     label = times.day(time, "time") if daily else times.instant(time, "time")[0]
     feeds = [feed for feed in feeds if (feed.name.feed == "1d") == daily]
-    tables = [table for feed in feeds if len(table := _rows(viewpoint, feed, chosen.instruments, label))]
+    contexts, instrument = [Context(knowledge, feed) for feed in feeds], int(chosen.instruments[0])
+    raw_label = next((origin for each in contexts for origin in origins(each, instrument, label)), label)
+    tables = [table for each in contexts if len(table := _rows(viewpoint, each, instrument, raw_label))]
+    operations = operations_on(viewpoint, contexts, instrument, raw_label)
+    for donor in operations["change"][operations["change"].str.startswith("take")] if not tables else ():
+        raise NotFoundError(f"{chosen.labels[0]} was never delivered that bar. Cleaning says: {donor}. Trace that one.")
     shown = times.show_day(label) if daily else times.show(label)
     if not tables:
         raise NotFoundError(
@@ -76,7 +89,9 @@ def trace(viewpoint: Viewpoint, symbol: str | int, time: When, source: str | Non
     actions = ActionsQuery(
         viewpoint, chosen, book.sources[supplier] if supplier >= 0 else None, times.day_of(label) + DAY
     )
-    return Trace(chosen.labels[0], shown, viewpoint.ref, rows, results.to_frame(actions.table(refuse_doubts=False)))
+    checks = checks_on(Survey(viewpoint, index, viewpoint.cutoff), [feed.name for feed in feeds], instrument, label)
+    after = results.to_frame(actions.table(refuse_doubts=False))
+    return Trace(chosen.labels[0], shown, viewpoint.ref, rows, after, checks, operations)
 
 
 def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
@@ -86,14 +101,11 @@ def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
     return symbol
 
 
-def _rows(viewpoint: Viewpoint, feed: Feed, instrument: Array, label: int) -> pa.Table:
-    knowledge = viewpoint.knowledge
-    context, symbols = Context(knowledge, feed), knowledge.identity.symbols_of(instrument)
+def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -> pa.Table:
+    knowledge, feed = viewpoint.knowledge, context.feed
     # The whole series is read, since what a bar was as traded can depend on its neighbours.
-    blocks = find_blocks(knowledge.snapshot, feed.name, symbols)
     fields = sorted({name for delivery in feed.deliveries for name in delivery.row.fields.split(",") if name})
-    stored = timeline.tied(read_blocks(knowledge.snapshot, blocks, symbols, fields), context)
-    stored = take(stored, stored["instrument"] == instrument[0])
+    stored = stored_rows(context, instrument, fields)
     counted = timeline.assertions(stored, context)
     counted["traded"] = context.traded_prices(counted)
     counted["since"] = timeline.since(counted, firsts(counted["time"]), context)

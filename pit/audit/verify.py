@@ -16,10 +16,10 @@ from pit.ledger.database import Database
 from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded
 from pit.ledger.mirror import row_type
 from pit.parallel import batched
-from pit.reference.kinds import KINDS
+from pit.reference.kinds import KINDS, LOGS
 
 _DIGEST = re.compile(r"pit:(\d+):([0-9a-f]{64})")
-_KINDS = {kind.table: kind for kind in KINDS.values()}
+_KINDS = {kind.table: kind for kind in (*KINDS.values(), *LOGS)}
 _PAGE = 20_000
 
 

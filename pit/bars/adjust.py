@@ -92,6 +92,11 @@ def values(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None) -
     return quoted
 
 
+def as_traded(cut: Cut, fields: Sequence[str]) -> Array:
+    """In the vendor's own unit and direction, whatever doubts there are."""
+    return _adjusted(cut, fields, "none", None)
+
+
 def _adjusted(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None) -> Array:
     if not fields:
         return np.empty((0, cut.total))

@@ -71,7 +71,12 @@ def write_blocks(writer: Writer, feed: FeedName, delivery: int, runs: Iterable[C
 
 
 def find_blocks(
-    snapshot: Snapshot, feed: FeedName, symbols: Array, times: Array | None = None, after: int = 0
+    snapshot: Snapshot,
+    feed: FeedName,
+    symbols: Array,
+    times: Array | None = None,
+    after: int = 0,
+    through: int | None = None,
 ) -> list[Any]:
     """The blocks, of deliveries after one, that can hold these symbols; or, with `times`, these very bars.
 
@@ -82,6 +87,8 @@ def find_blocks(
     c = _TABLE.c
     query = select(_TABLE).where(c.source == feed.source, c.interval == feed.feed, c.commit <= snapshot.commit)
     query = query.where(c.first_symbol <= int(symbols[-1]), c.last_symbol >= int(symbols[0]), c.delivery > after)
+    if through is not None:
+        query = query.where(c.delivery <= through)
     if times is not None:
         query = query.where(c.last_time >= int(times.min()), c.first_time <= int(times.max()))
     return holding(snapshot.mirror.database.fetch(query.order_by(c.id)), symbols, times)

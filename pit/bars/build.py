@@ -1,6 +1,7 @@
 """Building series in the index from the ledger's blocks."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from pit.arrays import Array, Columns, firsts, split_by_weight, take
 from pit.bars import layout, timeline
 from pit.bars.blocks import find_blocks, holding, read_blocks
+from pit.bars.cleaning import cleaned
 from pit.bars.context import Context
 from pit.bars.editions import Edition, editions
 from pit.bars.shelf import Shelf
 from pit.parallel import threaded
+from pit.reference.operations import Step
 from pit.times import DAWN, FOREVER
 
 _ROWS_IN_MEMORY = 1 << 20
@@ -27,14 +30,16 @@ def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) ->
         rows = timeline.tied(
             read_blocks(knowledge.snapshot, holding(blocks, symbols), symbols, context.fields), context
         )
-        records = []
-        for slab in threaded(lambda part: _laid_out(*part, context), _slabs(rows, group)):
+        records, duplicated = [], set(timeline.duplicated(rows, context)["instrument"].tolist())
+        steps = {} if context.operations is None else context.operations.steps(group)
+        for slab in threaded(partial(_laid_out, context, steps), _slabs(rows, group)):
             for instrument, last_time, series in slab:
                 previous = 0
                 for edition in series:
                     records.append(stored_edition(shelf, edition, previous))
                     previous = shelf.count + len(records) - 1
                 records[-1][: layout.SINCE] = *headers[instrument], last_time
+                records[-1][layout.DUPLICATED] = instrument in duplicated
         shelf.publish(np.array(records, np.int64))
 
 
@@ -56,7 +61,10 @@ def _slabs(rows: Columns, instruments: Array) -> Iterator[tuple[Columns, Array]]
         yield take(rows, slice(owner.searchsorted(some[0]), owner.searchsorted(some[-1], "right"))), some
 
 
-def _laid_out(rows: Columns, instruments: Array, context: Context) -> list[tuple[int, int, list[Edition]]]:
+def _laid_out(
+    context: Context, steps: dict[int, list[Step]], slab: tuple[Columns, Array]
+) -> list[tuple[int, int, list[Edition]]]:
+    rows, instruments = slab
     rows = timeline.assertions(rows, context)
     rows["since"] = timeline.since(rows, firsts(rows["instrument"], rows["time"]), context)
     owner = rows["instrument"]
@@ -68,6 +76,8 @@ def _laid_out(rows: Columns, instruments: Array, context: Context) -> list[tuple
         last_time = (
             context.feed["last_time"][instrument] if context.feed.complete else series["time"][-1:].max(initial=DAWN)
         )
+        if instrument in steps:
+            series = cleaned(series, steps[instrument], context)
         result.append(
             (instrument, int(last_time), list(editions(timeline.revisions(series, context), context.columns)))
         )

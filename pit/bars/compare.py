@@ -1,15 +1,15 @@
 """A delivery of bars against what the ledger already holds: its repeats, and the counts for its receipt."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from pit.arrays import Array, Columns, distinct, equal, find, firsts, join, lasts, take, where
 from pit.bars import timeline
-from pit.bars.blocks import REPEAT, VALUE, bar_keys, find_blocks, holding, read_blocks, sorted_by
+from pit.bars.blocks import REPEAT, VALUE, bar_keys, column_of, find_blocks, holding, read_blocks, sorted_by
 from pit.bars.context import Context
 from pit.bars.decode import decode
-from pit.bars.fields import unit_of
+from pit.bars.fields import scale_of, unit_of
 from pit.reference.deliveries import Spans
 from pit.reference.resolve import counterparts
 
@@ -101,26 +101,29 @@ def judged(rows: Columns, own: Array, context: Context) -> tuple[Columns, Column
     changed = timeline.differ(new, old, context).nonzero()[0]
     mine, theirs = take(new, changed), take(old, changed)
     both, rescaled = mine["present"] & theirs["present"], np.asarray(mine.get("scale", 1) != theirs.get("scale", 1))
+    same = both & same_as_traded(mine, theirs, context.fields)
     kinds = {
         "new": ~theirs["found"],
         "withdrawn": ~mine["present"],
-        "restated": both & rescaled & _close(mine, theirs, context, ROUNDING, _HALF_CENT),
-        "noise": both & ~rescaled & _close(mine, theirs, context, NOISE, 0),
+        "restated": same & rescaled,
+        "noise": same & ~rescaled,
     }
     reason[changed] = np.select(list(kinds.values()), list(map(REASONS.index, kinds)), REASONS.index("corrected"))
     return new, old, reason, int(own.sum()) - len(at)
 
 
-def _close(one: Columns, other: Columns, context: Context, relative: float, absolute: float) -> Array:
+def same_as_traded(one: Columns, other: Columns, fields: Sequence[str]) -> Array:
+    """Whether each row is at most a restatement of its counterpart, or differs from it by noise."""
+    restated = _close(one, other, fields, ROUNDING, _HALF_CENT)
+    return np.where(one.get("scale", 1) != other.get("scale", 1), restated, _close(one, other, fields, NOISE, 0))
+
+
+def _close(one: Columns, other: Columns, fields: Sequence[str], relative: float, absolute: float) -> Array:
     """Whether the rows are the same as traded, give or take so much of their delivered values."""
-    close = np.ones(len(one["present"]), bool)
-    for field, name in zip(context.fields, context.columns, strict=True):
-        unit = unit_of(field)
-        scales: list[Any] = [
-            rows.get("scale", 1) if unit == "price" else 1 / rows.get("split_scale", 1) if unit else 1
-            for rows in (one, other)
-        ]
-        a, b = one[name] * scales[0], other[name] * scales[1]
-        slack = (absolute if unit == "price" else 100 * absolute) * np.maximum(*scales)
+    close = np.ones(len(next(iter(one.values()))), bool)
+    for field in fields:
+        scales = scale_of(one, field), scale_of(other, field)
+        a, b = one[column_of(field)] * scales[0], other[column_of(field)] * scales[1]
+        slack = (absolute if unit_of(field) == "price" else 100 * absolute) * np.maximum(*scales)
         close &= equal(a, b) | (np.abs(a - b) <= relative * np.abs(b) + slack)
     return close

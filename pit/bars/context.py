@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from pit.reference.book import Book
 from pit.reference.calendars import Calendar
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
+from pit.reference.operations import Operations
 from pit.reference.sources import NO_SOURCE
+from pit.reference.verdicts import holds_of
 
 _HAVE_NO_ACTIONS = {"fx", "forex", "currency", "crypto", "future", "futures", "index", "commodity", "rate", "bond"}
 
@@ -38,6 +41,16 @@ class Context:
         """The calendar's code, if all of the feed's instruments have the same."""
         codes = np.unique(self.calendars[self.feed["first_known"] < times.FOREVER])
         return int(codes[0]) if len(codes) == 1 else None
+
+    @cached_property
+    def operations(self) -> Operations | None:
+        knowledge = self.knowledge
+        return Operations.of(knowledge.snapshot, knowledge.deliveries, knowledge.identity, self.feed.name)
+
+    @cached_property
+    def holds(self) -> dict[int, Any]:
+        """By instrument: why research should not use it."""
+        return holds_of(self.knowledge.snapshot, self.feed.name, self.knowledge.identity.canonical)
 
     @cached_property
     def book(self) -> Book:

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.arrays import Array
+from pit.bars.held import HeldStock
 from pit.bars.reading import Reading, read_rows
 from pit.bars.recent import slots_within
 from pit.bars.window import Window
@@ -19,6 +20,7 @@ def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Ta
     size = len(chosen.labels)
     source, bars, assumed = np.full(size, None), np.zeros(size, np.int64), np.zeros(size, np.int64)
     first, last, delisted, gaps = np.full(size, FOREVER), np.full(size, DAWN), np.full(size, FOREVER), np.full(size, -1)
+    held = np.full(size, None)
     actions = {"actions": np.full(size, None), "actions_source": np.full(size, None)}
     books = [(group.stock.book, group.members) for group in selection.groups]
     for book, members in books or [(viewpoint.knowledge.book(None), np.arange(size))]:
@@ -30,6 +32,8 @@ def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Ta
     ):
         source[members[selection.held[members]]] = stock.feed.name.source
         actions["actions"][members[stock.without_actions(window.instruments)]] = "not applicable"
+        if stock.holds and not isinstance(stock, HeldStock):
+            held[members] = [stock.holds[each].status if each in stock.holds else None for each in window.instruments]
         found = read_rows(window, (), "delivered", None)
         owner = members[found.owner]
         bars += np.bincount(owner, minlength=size)
@@ -54,6 +58,7 @@ def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Ta
         **{name: results.texts(values) for name, values in actions.items()},
         "delisted": results.dates(delisted),
         "refused": results.texts(_refusals(viewpoint, feeds, chosen.instruments)),
+        "held": results.texts(held),
     }
     return results.to_table(columns, viewpoint.ref)
 

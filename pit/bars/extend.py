@@ -35,8 +35,9 @@ def extend(shelf: Shelf, context: Context, instruments: Array, records: Array, h
 def _extend_group(
     shelf: Shelf, context: Context, instruments: Array, records: Array, headers: Array, rows: Columns
 ) -> None:
-    good = np.ones(len(instruments), bool)
-    rows = timeline.assertions(timeline.tied(rows, context), context)
+    rows = timeline.tied(rows, context)
+    good = ~np.isin(instruments, timeline.duplicated(rows, context)["instrument"])
+    rows = timeline.assertions(rows, context)
     rows = take(rows, np.isin(rows["instrument"], instruments))
     rows["series"] = instruments.searchsorted(rows["instrument"])
     rows = take(rows, np.lexsort((rows["delivery"], rows["series"])))
@@ -83,6 +84,8 @@ def _unusual(rows: Columns, records: Array, context: Context) -> Array:
     unusual = ~rows["present"] | ~firsts(rows["series"], rows["delivery"], rows["time"])
     unusual |= (row_flags(rows) != 0) & (records[rows["series"], layout.FLAGS] == 0)
     instrument = rows["instrument"]
+    if context.operations is not None:
+        unusual |= context.operations.reaches(instrument, rows["time"])
     if (with_cash := context.feed["restated_for_cash"][instrument] != 0).any():
         # Undoing cash takes the close before it, which this row may be.
         low = context.book.after(instrument, context.days(instrument, rows["time"]))

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
+
+from pit.arrays import Columns
 
 _PRICE = re.compile(r"(^|_)(open|high|low|close|bid|ask|mid|price|vwap|last|settle|settlement|spread)(_|$)")
 _SHARES = re.compile(r"(^|_)(volume|vol|size|qty|quantity)(_|$)")
@@ -18,6 +20,12 @@ def unit_of(field: str) -> Literal["price", "shares"] | None:
     if _NEITHER.search(field):
         return None
     return "shares" if _SHARES.search(field) else "price" if _PRICE.search(field) else None
+
+
+def scale_of(rows: Columns, field: str) -> Any:
+    """What turns a field's delivered values into as-traded ones."""
+    unit = unit_of(field)
+    return rows.get("scale", 1) if unit == "price" else 1 / rows.get("split_scale", 1) if unit else 1
 
 
 def closing_fields(fields: Sequence[str]) -> list[str]:

@@ -27,6 +27,7 @@ DETAILS = ("scale", "split_scale", "doubt", "level")
     SINCE,
     PREVIOUS,  # the record of the edition before
     FLAGS,
+    DUPLICATED,  # whether any delivery has one of its bars twice
     FIRST_TIME,
     OFFSET,
     COUNT,
@@ -36,7 +37,7 @@ DETAILS = ("scale", "split_scale", "doubt", "level")
     PATCH_CAPACITY,
     END,  # of the cells in use when it was written
     CHECK,
-) = range(18)
+) = range(19)
 RECORD_SIZE = CHECK + 1
 
 SCALED, DOUBTFUL, SEAMED = 1, 2, 4

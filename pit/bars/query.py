@@ -47,6 +47,7 @@ class BarsQuery(results.Query):
     _count: int | None = None
     _mode: Mode = "all"
     _coarser: str | None = None
+    _raw: bool = False
 
     def between(self, start: When | None, end: When | None = None) -> "BarsQuery":
         """By the bars' labels, inclusive; None leaves an end open."""
@@ -61,8 +62,8 @@ class BarsQuery(results.Query):
         return self._with(_mode=checked_mode(mode))
 
     def raw(self) -> "BarsQuery":
-        """Without cleaning operations. This version has none, so the bars are the same."""
-        return self
+        """Without cleaning operations, and without a warning if a series is quarantined."""
+        return self._with(_raw=True)
 
     def resample(self, interval: str) -> "BarsQuery":
         """Completed longer bars: up to "1d", or "1w" or "1mo". `between` and `last` then apply to those."""
@@ -105,7 +106,7 @@ class BarsQuery(results.Query):
     def coverage(self) -> pd.DataFrame:
         """A row for each instrument: its stored bars, gaps and assumed rows, its action coverage and its delisting."""
         feeds = named_feeds(self._viewpoint.knowledge.feeds("bars"), self._source, self._interval)
-        return results.to_frame(coverage(self._read(), self._viewpoint, feeds))
+        return results.to_frame(coverage(self._read(quiet=True), self._viewpoint, feeds))
 
     def _with(self, **changes: Any) -> "BarsQuery":
         """`dataclasses.replace`, in a tenth of the time."""
@@ -115,19 +116,19 @@ class BarsQuery(results.Query):
 
     def quietly(self) -> pd.DataFrame:
         """`to_pandas` with no warnings, for pit's own second readings."""
-        reading = self._read()
+        reading = self._read(quiet=True)
         return frames.long_frame(reading.long(reading.selection.fields, self._mode), reading, self._viewpoint.ref)
 
-    def _request(self) -> Request:
+    def _request(self, quiet: bool) -> Request:
         if not self._chosen.made:
-            return Request(self._index, self._source, self._interval)
+            return Request(self._index, self._source, self._interval, raw=self._raw, quiet=quiet)
         earliest = DAWN if self._start is None else times.day(self._start, "start") - 35 * DAY  # a month, if resampled
         count = self._count if self._end is None and self._coarser is None else None
-        return Request(self._index, self._source, self._interval, self._mode, earliest, count or ALL)
+        return Request(self._index, self._source, self._interval, self._mode, earliest, count or ALL, self._raw, quiet)
 
-    def _read(self) -> Reading:
+    def _read(self, quiet: bool = False) -> Reading:
         chosen, cutoff = self._chosen, self._viewpoint.cutoff
-        selection = select(self._viewpoint, chosen, self._request())
+        selection = select(self._viewpoint, chosen, self._request(quiet))
         length = selection.length if self._coarser is None else coarser_length(self._coarser)
         bounds = [label_bounds(self._start, self._end, group.calendar, length) for group in selection.groups]
         if any(first > last for first, last in bounds):

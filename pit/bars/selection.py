@@ -9,7 +9,7 @@ from pit import times
 from pit.arrays import Array, distinct
 from pit.bars.index import Index
 from pit.bars.stock import Stock
-from pit.errors import AmbiguousError, not_found, some
+from pit.errors import AmbiguousError, not_found, some, warn
 from pit.reference import sources
 from pit.reference.calendars import Calendar
 from pit.reference.declarations import ALL
@@ -45,6 +45,8 @@ class Request:
     mode: str = "all"
     earliest: int = DAWN
     count: int = ALL
+    raw: bool = False
+    quiet: bool = False  # whether to keep from warning of datasets that are held
 
 
 def select(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:
@@ -61,12 +63,24 @@ def select(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:
     held = present[0][1] if len(present) == 1 else np.logical_or.reduce([has for _, has in present])
     groups: list[Group] = []
     for feed, has in present:
-        stock = Stock.of(knowledge, feed, request.index)
+        stock = Stock.of(knowledge, feed, request.index, request.raw)
+        if stock.holds and not request.quiet:
+            _warn_of_holds(stock, instruments[has], chosen.labels[has])
         calendars = stock.calendars[instruments]
         for code in [stock.only_calendar] if stock.only_calendar is not None else distinct(calendars[has]).tolist():
             members = has & (calendars == code)
             groups.append(Group(stock, knowledge.calendar(code), (members if groups else members | ~held).nonzero()[0]))
     return Selection(groups, held, groups[0].stock.length, _fields(present, instruments, horizon))
+
+
+def _warn_of_holds(stock: Stock, instruments: Array, labels: Labels) -> None:
+    held = [(at, stock.holds[each]) for at, each in enumerate(instruments.tolist()) if each in stock.holds]
+    if held:
+        names = some(f"{labels[at]} is {hold.status} ({hold.reason})" for at, hold in held)
+        warn(
+            f"In the bars from {stock.feed.name.source}, {names}. Research should not use them: see "
+            "`pit quality findings`, or leave them out with quality.gate()."
+        )
 
 
 def _with_made_series(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:

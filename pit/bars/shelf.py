@@ -16,7 +16,7 @@ from pit.arrays import NO_INTS, Array, mix
 from pit.bars import layout
 from pit.times import DAWN
 
-FORMAT = 1
+FORMAT = 2
 FILES = ("directory", "cells")
 _RECORD_BYTES = 8 * layout.RECORD_SIZE
 # The first cells: the pair's shared random number, when the machine last started, and how many records are on disk.

@@ -22,16 +22,19 @@ _MISSING = -1
 
 
 class Stock(Context):
-    def __init__(self, knowledge: Knowledge, feed: Feed, index: Index) -> None:
+    def __init__(self, knowledge: Knowledge, feed: Feed, index: Index, raw: bool) -> None:
         super().__init__(knowledge, feed)
+        if raw:
+            self.operations, self.holds = None, {}
         self._index = index
         self._found: tuple[Shelf, Array] | None = None
         self._steps: tuple[Shelf, Steps] | None = None
         self._extended: set[tuple[Shelf, int]] = set()
 
     @staticmethod
-    def of(knowledge: Knowledge, feed: Feed, index: Index) -> "Stock":
-        return knowledge.kept(("stock", feed.name), lambda: Stock(knowledge, feed, index))
+    def of(knowledge: Knowledge, feed: Feed, index: Index, raw: bool = False) -> "Stock":
+        """A series with no operations has one entry for both the raw and the clean layer."""
+        return knowledge.kept(("stock", feed.name, raw), lambda: Stock(knowledge, feed, index, raw))
 
     def entries(self, instruments: Array, cutoff: Each) -> tuple[Shelf, Array]:
         """The record of the edition that serves the cut-off, for each instrument."""
@@ -57,30 +60,30 @@ class Stock(Context):
                 self._extend(shelf, instruments, np.flatnonzero(numbers == _MISSING))
                 numbers = self._look_up(shelf)
             if len(missing := instruments[numbers[instruments] == _MISSING]):
-                build(shelf, self, missing, self._headers)
+                build(shelf, self, missing, self.headers)
                 numbers = self._look_up(shelf)
         self._found = found = shelf, numbers
         return found
 
     def _look_up(self, shelf: Shelf) -> Array:
-        numbers = np.zeros(len(self._headers), np.int64)
+        numbers = np.zeros(len(self.headers), np.int64)
         held = np.flatnonzero(self.feed["first_known"] < FOREVER)
-        numbers[held] = list(map(shelf.by_key.get, self._headers[held, layout.KEY].tolist(), repeat(_MISSING)))
+        numbers[held] = list(map(shelf.by_key.get, self.headers[held, layout.KEY].tolist(), repeat(_MISSING)))
         return numbers
 
     def _extend(self, shelf: Shelf, wanted: Array, stale: Array) -> None:
         """Series that are as far behind as a wanted one come along, since the same blocks hold their new rows."""
-        lineages = self._headers[stale, layout.LINEAGE].tolist()
+        lineages = self.headers[stale, layout.LINEAGE].tolist()
         numbers, through = (
             np.array([shelf.by_lineage.get(each, (0, 0)) for each in lineages], np.int64).reshape(-1, 2).T
         )
         for last in distinct(through[np.isin(stale, wanted)]).tolist():
             if 0 < last < self.feed.deliveries[-1].id and (shelf, last) not in self._extended:
                 self._extended.add((shelf, last))
-                extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self._headers)
+                extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self.headers)
 
     @cached_property
-    def _headers(self) -> Array:
+    def headers(self) -> Array:
         """For every instrument, the columns of a record that say what it was built from."""
         feed, knowledge = self.feed, self.knowledge
         calendars = knowledge.calendar_fingerprints(self.calendars)
@@ -93,6 +96,10 @@ class Stock(Context):
             actions = self.book.fingerprints(feed["restated_until"] + 2 * DAY, with_cash)
             actions += self.answered.fingerprints(feed["restated_until"])
             lineage += restated * mix(actions, self.uncovered.astype(np.int64), self.currencies * with_cash)
+        last_known = feed["last_known"]
+        if self.operations is not None:
+            lineage += self.operations.fingerprints
+            last_known = np.maximum(last_known, self.operations.last_known)
         through = np.full(len(lineage), feed.deliveries[-1].id)
         key = mix(lineage, feed["fingerprint"]) | 1
-        return np.column_stack([key, lineage, feed["fingerprint"], through, feed["last_known"]])
+        return np.column_stack([key, lineage, feed["fingerprint"], through, last_known])

@@ -46,6 +46,16 @@ def assertions(rows: Columns, context: Context) -> Columns:
     return rows | decode(rows, context)
 
 
+def duplicated(rows: Columns, context: Context) -> Columns:
+    """Of tied rows, those that count and follow another of the same delivery, label and known time."""
+    again = ~firsts(rows["instrument"], rows["time"])
+    if again.any():
+        again &= ~firsts(rows["delivery"], rows["known"])
+    rows = take(rows, np.flatnonzero(again))
+    finished = rows["known"] >= context.closes(rows["instrument"], rows["time"])
+    return where(rows, finished & context.knowledge.deliveries.terms["live"][rows["delivery"]])
+
+
 def since(rows: Columns, first: Array, context: Context) -> Array:
     knowledge = context.knowledge
     lag = knowledge.deliveries.terms["lag"][rows["delivery"]] if knowledge.backfill else np.array(NEVER_ASSUMED)

@@ -25,7 +25,7 @@ class Window:
 
     def __init__(self, stock: Stock, calendar: Calendar, instruments: Array, cutoff: Each) -> None:
         self.stock, self.calendar, self.instruments, self.cutoff = stock, calendar, instruments, cutoff
-        self._shelf, self.numbers = shelf, _ = stock.entries(instruments, cutoff)
+        self.shelf, self.numbers = shelf, _ = stock.entries(instruments, cutoff)
         self.entries = entries = Entries(shelf.cells, shelf.records[self.numbers], len(stock.fields), cutoff)
         all_known = (entries.records[layout.LAST_KNOWN] <= cutoff).all()
         self.visible = entries.count.copy() if all_known else entries.rows_up_to(layout.SHOWN, cutoff)
@@ -35,7 +35,7 @@ class Window:
 
     @property
     def steps(self) -> Steps:
-        return self.stock.steps(self._shelf)
+        return self.stock.steps(self.shelf)
 
     def narrowed(self, low: Array, high: Array) -> "Window":
         window = object.__new__(Window)

@@ -8,6 +8,7 @@ import pit
 from pit.cli import (
     audit,
     batch,
+    clean,
     curation,
     define,
     fetch,
@@ -18,6 +19,7 @@ from pit.cli import (
     load,
     load_records,
     prices,
+    quality,
     records,
     reference,
     tour,
@@ -51,10 +53,13 @@ add_commands(app, reference.universe, reference.actions, reference.instrument, r
 add_commands(app, records.rates, records.terms, records.calendar, records.forecasts, records.datasets)
 add_commands(app, futures.roots, futures.contracts, futures.observations, futures.rolls, futures.continuous)
 add_commands(app, audit.trace, audit.verify, audit.digest, audit.ref)
+add_commands(app, quality.validate, quality.gate)
 add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
 add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
 add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
 fetch.add_to(app)
 add_group(app, "define", "Define a calendar or a continuous series.", define.calendar, define.continuous)
 add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)
+add_group(app, "quality", "Review findings, and see or set each dataset's state.", *quality.COMMANDS)
+add_group(app, "clean", "Log, list and undo cleaning operations.", *clean.COMMANDS)
 add_group(app, "index", "Inspect, build or clear the local index of bars.", index.info, index.build, index.clear)

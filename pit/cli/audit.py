@@ -8,6 +8,7 @@ from pit.cli.options import AsOf, Commit, Format, Interval, Output, Source, Symb
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import complain, counted, say
+from pit.errors import InputError
 
 
 def trace(
@@ -20,18 +21,28 @@ def trace(
     source: Source = None,
     interval: Interval = None,
     actions: Annotated[bool, option("--actions", None, "Give only the actions after the bar.")] = False,
+    checks: Annotated[bool, option("--checks", None, "Give only its datasets' results.")] = False,
+    operations: Annotated[bool, option("--operations", None, "Give only its cleaning operations.")] = False,
     output: Output,
 ) -> None:
     """Trace a bar to the lines that delivered it.
 
-    It shows each value that the bar has had, with its file, line and text, and the actions that decode and adjust it.
+    It shows each value that the bar has had, with its file, line and text; the actions that decode and adjust it;
+    and its checks and cleaning operations.
 
     pit trace AAPL 2020-08-28
     """
     with session.reading() as store:
         found = store.audit.trace(symbol, time, source=source, interval=interval, as_of=as_of, commit=commit)
-    if actions or output.chosen is not Format.TABLE:
-        output.write(found.actions if actions else found.deliveries)
+    parts = [
+        part
+        for part, wanted in ((found.actions, actions), (found.checks, checks), (found.operations, operations))
+        if wanted
+    ]
+    if len(parts) > 1:
+        raise InputError("--actions, --checks and --operations each give another table. Choose one.")
+    if parts or output.chosen is not Format.TABLE:
+        output.write(parts[0] if parts else found.deliveries)
     else:
         from pit.cli import tables, trace_report
 

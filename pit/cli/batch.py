@@ -11,7 +11,7 @@ from pit.cli.options import Note, argument, option
 from pit.cli.session import Session, UsageError
 from pit.errors import InputError, PitError
 
-_WRITING_COMMANDS = ("load", "declare", "void", "restore", "tag", "define", "identity")
+_WRITING_COMMANDS = ("load", "declare", "void", "restore", "tag", "define", "identity", "clean")
 
 
 def batch(
@@ -23,7 +23,7 @@ def batch(
 ) -> None:
     """Run several commands as one commit, or none.
 
-    Each line is a load, declare, void, restore, tag, define or identity command, with or without the leading `pit`.
+    Each line is a load, declare, void, restore, tag, define, identity or clean command, with or without `pit`.
     Quotes, comments and a backslash at a line's end work as in a shell; variables and wildcards do not.
 
     pit batch nightly.txt --key nightly-2024-03-09

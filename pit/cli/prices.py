@@ -27,6 +27,7 @@ _ROWS_AT_ONCE = 1 << 16
 Fields = Annotated[
     list[str] | None, option("--panel", "FIELD", "This field as a table of time by symbol. May be repeated.")
 ]
+Raw = Annotated[bool, option("--raw", None, "Without cleaning operations.")]
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def bars(
     adjusted: Adjusted = None,
     resample: Annotated[str | None, option("--resample", "LENGTH", "Longer bars: up to 1d, or 1w or 1mo.")] = None,
     panel: Fields = None,
+    raw: Raw = False,
     output: Output,
 ) -> None:
     """Show bars as they were known at a time.
@@ -72,6 +74,7 @@ def bars(
     """
     with session.reading() as store:
         query = span.query(viewing.view(store), subjects).adjusted(_mode(adjusted))
+        query = query.raw() if raw else query
         if resample is not None:
             query = query.resample(resample)
         output.write(query.panel(_one_or_several(panel)) if panel else query.batches(_ROWS_AT_ONCE))
@@ -104,6 +107,7 @@ def replay(
     interval: Interval = None,
     commit: Commit = None,
     no_backfill: NoBackfill = False,
+    raw: Raw = False,
     output: Output,
 ) -> None:
     """Show each decision time as it was known then.
@@ -128,10 +132,10 @@ def replay(
             output.write(days.rates(chosen, source).latest())
         elif members:
             output.write(chosen.panel())
-        elif returns:
-            output.write(days.bars(chosen, source, interval).returns(fields[0], _mode(adjusted)))
         else:
-            output.write(days.bars(chosen, source, interval).panel(_one_or_several(fields)))
+            query = days.bars(chosen, source, interval)
+            query = query.raw() if raw else query
+            output.write(query.returns(fields[0], _mode(adjusted)) if returns else query.panel(_one_or_several(fields)))
 
 
 def _mode(adjusted: str | None) -> Any:

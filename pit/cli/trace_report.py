@@ -23,6 +23,8 @@ def lines(trace: "Trace", file: Path | None) -> Iterator[str]:
         yield ""
         yield from _origin(dict(zip(rows.column_names, cells, strict=True)))
     yield ""
+    yield from map(printable, _quality(trace))
+    yield ""
     if trace.actions.empty:
         yield "No action is known after this bar."
     else:
@@ -30,6 +32,16 @@ def lines(trace: "Trace", file: Path | None) -> Iterator[str]:
         yield from tables.lines(
             columns.stream(trace.actions).read_all().select(_ACTION).replace_schema_metadata(), file
         )
+
+
+def _quality(trace: "Trace") -> Iterator[str]:
+    checks = trace.checks
+    tally = ", ".join(f"{count} {status}" for status, count in checks["status"].value_counts().items())
+    yield f"Checks of its series: {tally}." if tally else "Its series has not been validated."
+    for row in checks[checks["this_bar"]].itertuples():
+        yield f"  {row.check} ({row.status}): {row.detail}"
+    for row in trace.operations.itertuples():
+        yield f"Operation {row.operation} ({row.status}): {row.change}, by {row.author}: {row.reason}"
 
 
 def _origin(row: dict[str, str]) -> Iterator[str]:

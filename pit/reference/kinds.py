@@ -11,9 +11,11 @@ from pit.reference import (
     matches,
     members,
     observations,
+    operations,
     rates,
     sessions,
     terms,
+    verdicts,
 )
 
 _MODULES = (actions, declarations, forecasts, links, listings, matches, members, observations, rates, sessions, terms)
@@ -21,3 +23,5 @@ KINDS: dict[str, Kind] = {
     kind.name: kind
     for kind in (*(each.KIND for each in _MODULES), contracts.ROOTS, contracts.CONTRACTS, contracts.ROLLS)
 }
+# These are written by curators and checks, not delivered.
+LOGS = (operations.KIND, verdicts.VALIDATIONS, verdicts.DECISIONS, verdicts.HOLDS, verdicts.GATE_RUNS)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import chain, groupby
 
 import numpy as np
@@ -38,7 +39,7 @@ class ReplayedBars(results.Query):
         interval: str | None,
     ) -> None:
         self._decisions, self._index, self._source, self._interval = decisions, index, source, interval
-        cutoffs = decisions.schedule.cutoffs
+        self._raw, cutoffs = False, decisions.schedule.cutoffs
         if isinstance(symbols, ReplayedUniverse):
             if (
                 not np.array_equal(symbols.decisions.schedule.cutoffs, cutoffs)
@@ -57,6 +58,12 @@ class ReplayedBars(results.Query):
         ):  # a ticker may change hands
             for row, cutoff in zip(self._ids, cutoffs.tolist(), strict=True):
                 row[:] = choose(decisions.at(cutoff), names).instruments
+
+    def raw(self) -> "ReplayedBars":
+        """Without cleaning operations."""
+        other = copy(self)
+        other._raw = True
+        return other
 
     def panel(self, fields: str | Sequence[str] = "close") -> pd.DataFrame:
         """Decision by symbol: the last completed bar, as traded and as known then; blank if it had not come."""
@@ -86,8 +93,9 @@ class ReplayedBars(results.Query):
         }
         return results.to_table(columns, self._decisions.last.ref)
 
-    def _select(self, chosen: Chosen, cutoff: int) -> Selection:
-        return select(self._decisions.at(cutoff), chosen, Request(self._index, self._source, self._interval))
+    def _select(self, chosen: Chosen, cutoff: int, quiet: bool = True) -> Selection:
+        request = Request(self._index, self._source, self._interval, raw=self._raw, quiet=quiet)
+        return select(self._decisions.at(cutoff), chosen, request)
 
     def _read(self, fields: Sequence[str], mode: Mode, with_previous: bool) -> Array:
         """The last bars, and perhaps the previous decisions' too: each field by instrument by decision."""
@@ -112,7 +120,8 @@ class ReplayedBars(results.Query):
                 bar = window.between(label, label)
                 found = read_rows(bar, fields, mode, adjust.find_events(bar, mode))
                 layer[:, column[found.owner], row[found.owner]] = found.values
-        warn_of_gaps(self._chosen.labels, ~self._select(self._chosen, self._decisions.last.cutoff).held, uncovered)
+        held = self._select(self._chosen, self._decisions.last.cutoff, quiet=False).held
+        warn_of_gaps(self._chosen.labels, ~held, uncovered)
         if values[0].size and np.isnan(values[0]).all():
             warn("Every cell is blank: no decision's last bar had been delivered by its time. Try a later at=.")
         return values[..., extra:]
@@ -142,9 +151,8 @@ class ReplayedBars(results.Query):
         """A continuous series is another at each decision, since it is anchored there."""
         for column, series in self._chosen.made.items():
             for row, cutoff in enumerate(cutoffs.tolist()):
-                request = Request(
-                    self._index, self._source, self._interval, mode, int(cutoffs[max(row - 1, 0)]) - 14 * DAY
-                )
+                earliest = int(cutoffs[max(row - 1, 0)]) - 14 * DAY
+                request = Request(self._index, self._source, self._interval, mode, earliest, raw=self._raw, quiet=True)
                 if (group := series.group(self._decisions.at(cutoff), request)) is not None:
                     yield group, np.array([row]), np.array([column])
 

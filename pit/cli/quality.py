@@ -1,0 +1,263 @@
+"""Commands that validate, review and gate."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import pit
+from pit.cli.options import Commit, Format, Interval, Output, Source, Subjects, Symbol, Viewing, argument, option
+from pit.cli.progress import progress_bar
+from pit.cli.session import Session
+from pit.cli.text import complain, say
+
+if TYPE_CHECKING:
+    from pit.quality.operating import Change
+
+UNDER_REVIEW, QUARANTINED = 3, 4  # exit codes; 1 and 2 are errors
+
+Reason = Annotated[str, option("--reason", "TEXT", "Why. It is recorded.")]
+Author = Annotated[str | None, option("--author", "NAME", "Default: PIT_AUTHOR, else your login.")]
+DryRun = Annotated[bool, option("--dry-run", None, "Show the result, and record nothing.")]
+FindingId = Annotated[str, argument("FINDING", "Its id, from `pit quality findings`.")]
+
+
+@dataclass(frozen=True)
+class Datasets:
+    symbols: Annotated[list[str] | None, argument("SYMBOL", "Tickers or futures roots. Default: all.")] = None
+    universe: Annotated[str | None, option("--universe", "NAME", "Its members, in place of symbols.")] = None
+    source: Source = None
+    interval: Interval = None
+
+    def of(self, store: "pit.Store") -> dict[str, Any]:
+        named = bool(self.symbols) or self.universe is not None
+        symbols = Subjects(self.symbols, universe=self.universe).within(store.as_of()) if named else None
+        return {"symbols": symbols, "source": self.source, "interval": self.interval}
+
+
+def validate(
+    session: Session,
+    datasets: Datasets,
+    *,
+    full: Annotated[bool, option("--full", None, "Judge every dataset anew, even if it is not due.")] = False,
+    dry_run: DryRun = False,
+    author: Author = None,
+    output: Output,
+) -> None:
+    """Check the datasets that are due, and record it.
+
+    It lists the failures; with --format or --output, every result. It exits with 0 if all datasets are clean, 3 if any
+    is under review, and 4 if any is quarantined, whether or not it was due.
+
+    pit validate
+    pit validate AAPL --full --output results.csv
+    """
+    with session.reading() if dry_run else session.writing() as store, progress_bar("Validating"):
+        report = store.quality.validate(**datasets.of(store), full=full, dry_run=dry_run, author=author)
+        states, found = report.states, report.findings
+    if output.format or output.file:
+        output.write(report.to_arrow())
+        complain(str(report))
+    else:
+        failures = found[(found["status"] == "fail") & (found["decision"] != "dismissed")]
+        for row in failures.itertuples():
+            say(f"{row.id} {row.symbol} {row.check}: {row.detail}")
+        warnings = int((found["status"] == "warn").sum())
+        say(f"{report}{f' Warnings: {warnings:,}; see `pit quality findings`.' if warnings else ''}")
+    if not (states["state"] == "clean").all():
+        raise typer.Exit(QUARANTINED if (states["state"] == "quarantined").any() else UNDER_REVIEW)
+
+
+def gate(
+    session: Session,
+    subjects: Subjects,
+    viewing: Viewing,
+    *,
+    name: Annotated[str | None, option("--name", "NAME", "The research run's.")] = None,
+    require_clean: Annotated[bool, option("--require-clean", None, "Drop all that is not clean.")] = False,
+    stale_after: Annotated[
+        str | None, option("--stale-after", "LENGTH", "Alert on a last bar older than this.")
+    ] = None,
+    source: Source = None,
+    interval: Interval = None,
+    dry_run: DryRun = False,
+    author: Author = None,
+    output: Output,
+) -> None:
+    """Say which series a research run may use.
+
+    It drops those that are quarantined, corrupt or misderived, warns of stale ones, and records the run with its
+    view's ref. It exits with 1 if none is left.
+
+    pit gate --universe sp500 --as-of 2020-08-28 --name momentum
+    """
+    rules: dict[str, Any] = {"name": name, "require_clean": require_clean, "stale_after": stale_after}
+    with session.reading() if dry_run else session.writing() as store:
+        view, rules = viewing.view(store), rules | {"source": source, "interval": interval}
+        found = store.quality.gate(view, subjects.within(view), **rules, dry_run=dry_run, author=author)
+    output.write(found.to_arrow())
+
+
+def checks(session: Session, output: Output) -> None:
+    """List the checks.
+
+    pit quality checks
+    """
+    with session.reading() as store:
+        output.write(store.quality.checks())
+
+
+def results(session: Session, datasets: Datasets, *, commit: Commit = None, output: Output) -> None:
+    """Show each check's last result, and run nothing.
+
+    pit quality results AAPL
+    """
+    with session.reading() as store:
+        output.write(store.quality.results(**datasets.of(store), commit=commit).to_arrow())
+
+
+def findings(session: Session, datasets: Datasets, *, commit: Commit = None, output: Output) -> None:
+    """List what was found, with each one's id and fix.
+
+    pit quality findings AAPL
+    """
+    with session.reading() as store:
+        found = store.quality.findings(**datasets.of(store), commit=commit)
+    if output.chosen is not Format.TABLE or output.file:
+        output.write(found)
+        return
+    rows: Any = found.fillna({"fix": "", "advice": "", "decision": ""}).itertuples()
+    for row in rows:
+        notes = filter(None, (row.status, row.decision, "reference data" if row.fault == "reference" else ""))
+        say(f"{row.id} {row.symbol} ({row.source} {row.interval}) {row.check}: {', '.join(map(str, notes))}")
+        for line in filter(None, (row.detail, row.fix and f"Fix: {row.fix}", row.advice)):
+            say(f"  {line}")
+    if found.empty:
+        say("There are no findings. `pit quality states` shows what has been validated.")
+
+
+def states(session: Session, datasets: Datasets, *, commit: Commit = None, output: Output) -> None:
+    """Show each dataset's state, and why.
+
+    pit quality states
+    """
+    with session.reading() as store:
+        output.write(store.quality.states(**datasets.of(store), commit=commit))
+
+
+def history(session: Session, datasets: Datasets, output: Output) -> None:
+    """Show each step of promotion.
+
+    pit quality history AAPL
+    """
+    with session.reading() as store:
+        output.write(store.quality.history(**datasets.of(store)))
+
+
+def runs(
+    session: Session, *, run: Annotated[int | None, argument("RUN", "Show this one's series.")] = None, output: Output
+) -> None:
+    """List the research runs that the gate recorded.
+
+    pit quality runs
+    """
+    with session.reading() as store:
+        output.write(store.quality.runs(run))
+
+
+def show_change(session: Session, change: "Change") -> None:
+    session.report(str(change))
+    if change.number is None and session.batched is None:
+        Output().write(change.to_arrow())
+
+
+def preview(session: Session, finding: FindingId) -> None:
+    """Show what a finding's fix would do.
+
+    pit quality preview 0123456789ab
+    """
+    with session.reading() as store:
+        show_change(session, store.quality.preview(finding))
+
+
+def fix(
+    session: Session,
+    finding: Annotated[str | None, argument("FINDING", "Its id, from `pit quality findings`.")] = None,
+    all_of: Annotated[
+        list[str] | None, option("--all-of", "SYMBOL", "Fix each failure of this. May be repeated.")
+    ] = None,
+    reason: Annotated[str | None, option("--reason", "TEXT", "Default: what was found.")] = None,
+    author: Author = None,
+) -> None:
+    """Apply a finding's fix, and validate again.
+
+    pit quality fix 0123456789ab
+    pit quality fix --all-of AAPL
+    """
+    if (finding is None) != bool(all_of) or (all_of and reason):
+        raise pit.InputError("Give either a finding's id, perhaps with --reason, or --all-of SYMBOL.")
+    with session.writing() as store:
+        if finding is None:
+            changes = store.quality.fix_all(all_of or [], author=author)
+        else:
+            changes = [store.quality.fix(finding, reason=reason, author=author)]
+    for line in list(map(str, changes)) or ["No failure has a fix."]:
+        session.report(line)
+
+
+def dismiss(session: Session, finding: FindingId, reason: Reason, author: Author = None) -> None:
+    """Say that the data is right, until it changes.
+
+    pit quality dismiss 0123456789ab --reason "The exchange confirms it"
+    """
+    with session.writing() as store:
+        session.report(f"Dismissed. Its dataset is {store.quality.dismiss(finding, reason=reason, author=author)}.")
+
+
+def confirm(
+    session: Session,
+    finding: FindingId,
+    reason: Reason,
+    mark: Annotated[str | None, option("--mark", "MARK", "corrupt or misderived. Default: by the check.")] = None,
+    author: Author = None,
+) -> None:
+    """Say that a fault is real, and quarantine its dataset.
+
+    pit quality confirm 0123456789ab --reason "The feed froze"
+    """
+    said: Any = mark
+    with session.writing() as store:
+        state = store.quality.confirm(finding, reason=reason, mark=said, author=author)
+    session.report(f"Confirmed. Its dataset is {state}.")
+
+
+def reopen(session: Session, finding: FindingId, reason: Reason, author: Author = None) -> None:
+    """Take back a dismissal or a confirmation.
+
+    pit quality reopen 0123456789ab --reason "Dismissed by mistake"
+    """
+    with session.writing() as store:
+        session.report(f"Reopened. Its dataset is {store.quality.reopen(finding, reason=reason, author=author)}.")
+
+
+def mark(
+    session: Session,
+    symbol: Symbol,
+    mark: Annotated[str, argument("MARK", "corrupt, misderived, or none to take it off.")],
+    reason: Reason,
+    source: Source = None,
+    interval: Interval = None,
+    author: Author = None,
+) -> None:
+    """Keep a dataset from research, whatever the checks say.
+
+    pit quality mark AAPL corrupt --reason "Another company's prices"
+    pit quality mark AAPL none --reason "The vendor sent it again"
+    """
+    said: Any = None if mark == "none" else mark
+    with session.writing() as store:
+        store.quality.mark(symbol, said, reason=reason, source=source, interval=interval, author=author)
+    session.report(f"{symbol} is marked {mark}." if said else f"{symbol} is no longer marked.")
+
+
+COMMANDS = (checks, results, findings, states, history, preview, fix, dismiss, confirm, reopen, mark, runs)

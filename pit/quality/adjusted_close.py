@@ -1,0 +1,68 @@
+"""A vendor's own adjusted closes. They are not stored as bars, so they are read again from the kept delivery."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from pit import loaders
+from pit.arrays import Array, Columns, find, lasts, take
+from pit.bars import timeline
+from pit.bars.blocks import find_blocks, read_blocks
+from pit.bars.context import Context
+from pit.errors import InputError
+from pit.loaders.headers import squashed
+from pit.reference.deliveries import Delivery, FeedName
+from pit.reference.feeds import Feed, covered
+from pit.reference.kept import kept_delivery
+from pit.reference.knowledge import Knowledge
+
+_LAYOUTS = ("yahoo", "yahoo-2016", "yahoo-chart")
+_HEADERS = ("adjclose", "adjustedclose")
+
+
+class AdjustedCloses:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._rows = lru_cache(4)(self._read)
+
+    def deliveries(self, feed: Feed) -> dict[int, list[Delivery]]:
+        """By instrument, those that have the column and more than a bar of it."""
+
+        def build() -> dict[int, list[Delivery]]:
+            found: dict[int, list[Delivery]] = {}
+            for delivery in (each for each in feed.live if each.row.layout in _LAYOUTS):
+                instruments, first, last = covered(delivery, self._knowledge.identity)
+                for instrument in instruments[last > first].tolist():
+                    found.setdefault(instrument, []).append(delivery)
+            return found
+
+        return self._knowledge.kept(("adjusted closes", feed.name), build)
+
+    def of(self, feed: Feed, instrument: int) -> tuple[Delivery, Columns]:
+        """The `time`, `close` and `adjusted` of an instrument's bars in the last such delivery to be known."""
+        delivery = max(self.deliveries(feed)[instrument], key=lambda each: (each.known_at, each.id))
+        rows = self._rows(feed.name, delivery.id)
+        return delivery, take(rows, slice(*rows["instrument"].searchsorted([instrument, instrument + 1])))
+
+    def _read(self, name: FeedName, number: int) -> Columns:
+        knowledge, symbols = self._knowledge, self._knowledge.deliveries[number].spans.symbol
+        blocks = find_blocks(knowledge.snapshot, name, symbols, after=number - 1, through=number)
+        context = Context(knowledge, knowledge.feed(name))
+        rows = timeline.tied(read_blocks(knowledge.snapshot, blocks, symbols, ()), context)
+        rows = take(rows, lasts(rows["instrument"], rows["time"]))
+        close, adjusted = self._at_lines(number, rows["line"])
+        rows = {"instrument": rows["instrument"], "time": rows["time"], "close": close, "adjusted": adjusted}
+        return take(rows, (close > 0) & ~np.isnan(adjusted))
+
+    def _at_lines(self, number: int, wanted: Array) -> list[Array]:
+        kept = kept_delivery(self._knowledge, number)
+        with suppress(InputError):
+            table, lines = loaders.read_whole(loaders.Document(kept.file, kept.content))
+            headers, at = list(map(squashed, table.column_names)), find(lines, wanted)
+            places = [[headers.index(each) for each in names if each in headers] for names in (("close",), _HEADERS)]
+            if all(places):
+                columns = (pd.to_numeric(table.column(each[0]).to_pandas(), errors="coerce") for each in places)
+                return [np.where(at >= 0, each.to_numpy(float, na_value=np.nan)[at], np.nan) for each in columns]
+        return [np.full(len(wanted), np.nan)] * 2

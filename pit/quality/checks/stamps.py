@@ -1,0 +1,175 @@
+"""Checks of when bars are said to be."""
+
+from collections.abc import Iterator
+from math import gcd
+
+import numpy as np
+
+from pit.arrays import Array, distinct, firsts, lasts
+from pit.bars import layout, timeline
+from pit.bars.cleaning import stored_rows
+from pit.quality.bars import Bars
+from pit.quality.findings import Finding, Fix, few_runs
+from pit.quality.registry import check
+from pit.quality.series import Series
+from pit.times import DAY, NO_TIME, SECOND
+
+_HOUR = 3600 * SECOND
+
+
+def _has_duplicates(bars: Bars) -> Array:
+    return np.repeat(bars.window.entries.records[layout.DUPLICATED] != 0, np.diff(bars.starts))
+
+
+@check("bar", suspects=_has_duplicates)
+def duplicate_stamps(series: Series) -> Iterator[Finding]:
+    """A delivery that has one bar twice. Its last row is served, until a later delivery replaces it."""
+    stock = series.scope.stock
+    again = timeline.duplicated(stored_rows(stock, series.instrument, ()), stock)
+    at = series.time.searchsorted(again["time"]).clip(max=len(series) - 1)
+    standing = (series.time[at] == again["time"]) & (series.known[at] == again["known"])
+    for number in distinct(again["delivery"][standing]).tolist():
+        own = standing & (again["delivery"] == number)
+        yield Finding(
+            f"More than one row {series.where(distinct(at[own]))} in {stock.knowledge.deliveries[number]}, as at line "
+            f"{again['line'][own][0]}. The last is served.",
+            distinct(at[own]),
+            advice="See them with `pit trace`. If the last is right, dismiss this; if not, load the right one.",
+        )
+
+
+def _on_closed_days(bars: Bars) -> Array:
+    calendar = bars.calendar
+    closed = np.concatenate([[False], calendar.per_day["open"] == NO_TIME, [False]])
+    found: Array = closed.take((bars.day - calendar.first_day) // DAY + 1, mode="clip")
+    if bars.length < DAY and found.any():
+        # A bar that overlaps a session is its bar, though it starts the evening before or ends after midnight.
+        at = np.flatnonzero(found)
+        opens, closes = calendar.hours(bars.day[at] + DAY)["open"], calendar.hours(bars.day[at] - DAY)["close"]
+        found[at] = ~((opens != NO_TIME) & (bars.time[at] + bars.length > opens)) & ~(bars.time[at] < closes)
+    return found
+
+
+@check("bar", needs=["calendar"], suspects=_on_closed_days)
+def closed_day(series: Series) -> Iterator[Finding]:
+    """A bar on a day when its exchange was closed. Beyond the calendar's bounds no day is."""
+    closed, name = _on_closed_days(series), series.calendar.name
+    traded = closed & ~series.untraded & (series.move != 0)
+    if len(distinct(series.day[traded])) > max(3, 0.01 * len(distinct(series.day))):
+        rows = np.flatnonzero(closed)
+        yield Finding(
+            f"{name} was closed {series.where(rows)}: so many that the calendar, or the zone, is probably wrong.",
+            rows,
+            advice=f"Declare the right one: `pit declare --source NAME --symbol {series.symbol} --calendar CODE`.",
+            reference=True,
+        )
+        return
+    for rows in few_runs(closed):
+        yield Finding(f"{name} was closed {series.where(rows)}.", rows, Fix("drop"))
+
+
+def _out_of_step(bars: Bars) -> Array:
+    stepped: Array = bars.first | ((bars.time - bars.before(bars.time)) % bars.length != 0)
+    return stepped
+
+
+@check("bar", needs=["intraday"], suspects=_out_of_step)
+def off_grid(series: Series) -> Iterator[Finding]:
+    """A stamp that is not a whole number of intervals from the hour, the open or the end of the break."""
+    step = gcd(series.length, _HOUR)  # summer time moves a longer bar by an hour
+    phase = series.time % step
+    fits = phase == 0
+    if series.calendar.name is None:
+        phases, counts = np.unique(phase, return_counts=True)
+        fits |= np.isin(phase, phases[(counts >= max(2, 0.25 * len(series))) & (phases % (60 * SECOND) == 0)])
+    else:
+        hours = series.calendar.hours(series.day)
+        for start in (hours["open"], hours["break_end"], hours["close"]):
+            fits |= (start != NO_TIME) & (phase == start % step)
+        fits |= (hours["open"] == NO_TIME) & np.isin(phase, phase[fits])
+    if step < series.length and series.calendar.name is None:
+        fits &= _on_usual_hours(series)
+    for rows in few_runs(~fits):
+        yield Finding(
+            f"The stamp is off the grid of {series.scope.interval} bars {series.where(rows)}.",
+            rows,
+            _snapped(series, rows, fits),
+        )
+
+
+def _on_usual_hours(series: Series) -> Array:
+    _, phase, counts = np.unique(series.time % gcd(series.length, DAY), return_inverse=True, return_counts=True)
+    usual: Array = counts[phase] >= 0.02 * len(series)
+    return usual
+
+
+def _snapped(series: Series, rows: Array, fits: Array) -> Fix:
+    """To the nearest stamps on the grid, if they are free."""
+    on_grid = series.time[fits]
+    anchor = on_grid[np.abs(on_grid - series.time[rows[0]]).argmin()] if len(on_grid) else 0
+    shifts = distinct((anchor - series.time[rows] + series.length // 2) % series.length - series.length // 2)
+    free = len(shifts) == 1 and shifts[0] and not np.isin(series.time[rows] + shifts[0], series.time).any()
+    return Fix("shift", shift=int(shifts[0])) if free else Fix("drop")
+
+
+def _outside_hours(bars: Bars) -> Array:
+    outside = bars.each(bars.scope.traits["peers"])
+    if bars.calendar.name is not None:
+        outside |= (bars.time < bars.calendar.opens(bars.day)) | (bars.time >= bars.calendar.closes(bars.day, DAY))
+    return outside
+
+
+@check("series", needs=["intraday"], least=3, suspects=_outside_hours, reach=20)
+def shifted_stamps(series: Series) -> Iterator[Finding]:
+    """Days whose first and last bars are both an hour from where the session, or the series' other days, have them;
+    or prices that are another source's of an hour before or after."""
+    shifts = _by_sessions(series) if series.calendar.name is not None else np.zeros(len(series), np.int64)
+    shifts = shifts if shifts.any() else _by_peers(series)
+    for shift in distinct(shifts[shifts != 0]).tolist():
+        for rows in few_runs(shifts == shift):
+            advice = None
+            if whole := len(rows) == len(series):
+                term = "--stamp end" if shift == series.length else "--zone ZONE"
+                advice = (
+                    f"If all its bars come so, say it: `pit declare --source NAME --symbol {series.symbol} {term}`."
+                )
+            detail = (
+                f"The stamps are {abs(shift) / 60e6:g} minutes {'late' if shift > 0 else 'early'} {series.where(rows)}."
+            )
+            yield Finding(detail, rows, Fix("shift", shift=-shift), advice, reference=whole, evidence=rows[:1])
+
+
+def _by_sessions(series: Series) -> Array:
+    first, length = firsts(series.day), series.length
+    hours = series.calendar.hours(series.day[first])
+    known = hours["open"] != NO_TIME
+    # In whole bars, so that one which straddles the open or the close is on time.
+    early = -((hours["open"] - series.time[first]) // length) * length * known
+    late = (series.time[lasts(series.day)] + length - hours["close"]) // length * length * known
+    pairs, counts = np.unique(np.column_stack([early, late])[known], axis=0, return_counts=True)
+    if not len(pairs):
+        return np.zeros(len(series), np.int64)
+    usual, shifts = pairs[counts.argmax()], np.zeros(len(early), np.int64)
+    if counts.max() >= 0.5 * counts.sum() and usual[0] != usual[1]:  # it has hours of its own, such as extended ones
+        for shift in (_HOUR, -_HOUR):
+            shifts[known & (early == usual[0] + shift) & (late == usual[1] + shift)] = shift
+    else:
+        moved = (early == late) & (early % _HOUR == 0)
+        if usual[0] == usual[1] == length:  # stamped at their ends
+            moved |= (early == length) & (late == length)
+        shifts[moved] = early[moved]
+    by_row: Array = shifts[first.cumsum() - 1]
+    return by_row
+
+
+def _by_peers(series: Series) -> Array:
+    day, shifts = firsts(series.day).cumsum() - 1, np.zeros(len(series), np.int64)
+    for peer in series.peers[:1]:
+        errors = {}
+        for shift in (0, _HOUR, -_HOUR):
+            apart = np.abs(np.log(series.quoted / series.aligned(peer, peer.quoted, -shift)))
+            counts = np.bincount(day, apart >= 0)
+            errors[shift] = np.where(counts >= 5, np.bincount(day, np.nan_to_num(apart)) / counts, np.nan)
+        for shift in (_HOUR, -_HOUR):
+            shifts[(errors[shift] * 4 < errors[0])[day]] = shift
+    return shifts

@@ -1,0 +1,281 @@
+"""`store.quality`."""
+
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from pit import times
+from pit.bars.context import Context
+from pit.bars.selection import Request
+from pit.errors import GateError, InputError, NotFoundError, some, warn
+from pit.futures.query import choose
+from pit.quality import gate, promotion, registry
+from pit.quality.access import Desk, author_of, donor_of, instruments_of, target_of
+from pit.quality.battery import Run
+from pit.quality.findings import Fix
+from pit.quality.operating import Change, Target, operate
+from pit.quality.promotion import Standing
+from pit.quality.report import Report, frame_of
+from pit.quality.scope import Scope, Survey
+from pit.quality.steps import promotion_history
+from pit.quality.verdict import Found, Verdict, standing_verdicts
+from pit.reference.declarations import flag, one_of, text
+from pit.reference.pins import Pin
+from pit.reference.verdicts import DECISIONS, GATE_RUNS, Mark, record, standing
+from pit.reference.viewpoint import Symbols, Viewpoint
+
+_MISDERIVED = ("false_basis", "crushed_adjustment", "adjusted_close", "bad_dividend", "roll_jump", "scheduled_contract")
+_MOST_ROUNDS = 8
+
+
+class Quality(Desk):
+    """Wherever it takes symbols, None is every dataset, and a futures root is its contracts."""
+
+    def validate(
+        self,
+        symbols: Symbols | None = None,
+        *,
+        source: str | None = None,
+        interval: str | None = None,
+        full: bool = False,
+        dry_run: bool = False,
+        author: str | None = None,
+    ) -> Report:
+        """Run the checks on the datasets that are due, or with `full` on all, and record the results as one commit."""
+        if self._ledger.writer is not None:
+            raise InputError("validate() judges a commit, and a batch's is unfinished. Call it after the batch.")
+        survey, checks, author = self._survey(), registry.battery(), author_of(author)
+        snapshot, datasets = survey.knowledge.snapshot, self._datasets(survey, symbols, source, interval)
+        earlier = {scope: standing_verdicts(snapshot, scope.feed.name) for scope, _ in datasets}
+        judged = {
+            scope: Run(scope, checks, {} if flag(full, "full") else earlier[scope]).verdicts(instruments)
+            for scope, instruments in datasets
+        }
+        count, commit = sum(map(len, judged.values())), None
+        with self._writing(author, dry_run or not count) as writer:
+            if writer is not None:
+                judged, commit = promotion.promote(writer, judged, author), writer.number
+        latest = {scope: earlier[scope] | {each.instrument: each for each in own} for scope, own in judged.items()}
+        return Report(survey, [(scope, own.tolist(), latest[scope]) for scope, own in datasets], count, commit)
+
+    def results(
+        self,
+        symbols: Symbols | None = None,
+        *,
+        source: str | None = None,
+        interval: str | None = None,
+        commit: Pin | None = None,
+    ) -> Report:
+        """What the last run found for each dataset. Nothing is run."""
+        survey = self._survey(commit)
+        datasets = self._datasets(survey, symbols, source, interval)
+        snapshot = survey.knowledge.snapshot
+        return Report(
+            survey, [(scope, own.tolist(), standing_verdicts(snapshot, scope.feed.name)) for scope, own in datasets]
+        )
+
+    def findings(self, symbols: Symbols | None = None, **narrowing: Any) -> pd.DataFrame:
+        return self.results(symbols, **narrowing).findings
+
+    def states(self, symbols: Symbols | None = None, **narrowing: Any) -> pd.DataFrame:
+        return self.results(symbols, **narrowing).states
+
+    def history(
+        self, symbols: Symbols | None = None, *, source: str | None = None, interval: str | None = None
+    ) -> pd.DataFrame:
+        """Each step of promotion: the state, the commit, who and why."""
+        survey = self._survey()
+        return promotion_history(survey, self._datasets(survey, symbols, source, interval))
+
+    def checks(self) -> pd.DataFrame:
+        """A row for each check in the registry."""
+        forms = {"check": "text", "level": "text", "finds": "text", "needs": "text", "least_bars": "int"}
+        return frame_of(
+            forms,
+            (
+                (each.name, each.level, each.description, each.entry.needs or None, each.least)
+                for each in registry.battery()
+            ),
+        )
+
+    def preview(self, finding: str) -> Change:
+        """What a finding's fix would do."""
+        return self._fix(finding, "preview", "preview", dry_run=True)
+
+    def fix(self, finding: str, *, reason: str | None = None, author: str | None = None) -> Change:
+        """Log the operation that a finding proposes, and validate its dataset again unless this is in a batch."""
+        scope, verdict, _ = _find(self._survey(), finding)
+        change = self._fix(finding, reason, author_of(author))
+        if self._ledger.writer is None:
+            self.validate([verdict.instrument], source=scope.source, interval=scope.interval, author=author)
+        return change
+
+    def fix_all(
+        self, symbols: Symbols, *, source: str | None = None, interval: str | None = None, author: str | None = None
+    ) -> list[Change]:
+        """Apply the fix of every failure that is not dismissed and is not reference data's fault alone.
+
+        One fault can look like several, so each dataset is validated again after each check's fixes.
+        """
+        changes: list[Change] = []
+        for _ in range(_MOST_ROUNDS):
+            found = self.validate(symbols, source=source, interval=interval, author=author).findings
+            found = found[(found["status"] == "fail") & found["fix"].notna() & (found["decision"] != "dismissed")]
+            found = found[found["check"] == found.groupby(["symbol", "source", "interval"])["check"].transform("first")]
+            if found.empty:
+                return changes
+            with self._writing(author_of(author)):
+                survey = self._survey()
+                changes += [self._fix(each, None, author_of(author), survey=survey) for each in found["id"]]
+        self.validate(symbols, source=source, interval=interval, author=author)
+        return changes
+
+    def dismiss(self, finding: str, *, reason: str, author: str | None = None) -> str:
+        """Say that the data is right. That holds until the data changes. Returns the dataset's state."""
+        return self._decide(finding, "dismissed", reason, author)
+
+    def confirm(self, finding: str, *, reason: str, mark: Mark | None = None, author: str | None = None) -> str:
+        """Say that the fault is real: the dataset is corrupt, or misderived, for as long as the finding stands."""
+        return self._decide(finding, mark and one_of(*get_args(Mark))(mark, "mark"), reason, author)
+
+    def reopen(self, finding: str, *, reason: str, author: str | None = None) -> str:
+        """Take back a dismissal or a confirmation."""
+        return self._decide(finding, "reopened", reason, author)
+
+    def mark(
+        self,
+        symbol: str | int,
+        mark: Mark | None,
+        *,
+        reason: str,
+        source: str | None = None,
+        interval: str | None = None,
+        author: str | None = None,
+    ) -> None:
+        """Mark a dataset corrupt or misderived, whatever the checks say; or, with None, take the mark off."""
+        now = Standing("quarantined", one_of(*get_args(Mark), None)(mark, "mark"), text(reason, "reason"))
+        with self._writing(author := author_of(author)) as writer:
+            survey = self._survey()
+            target = target_of(survey.viewpoint, symbol, source, interval)
+            if mark is None and getattr(target.context.holds.get(target.instrument), "origin", None) != "curator":
+                raise InputError(f"{target.symbol} has no mark. To lift a quarantine, fix or dismiss its findings.")
+            scope = next(each for each in survey.scopes if each.feed.name == target.context.feed.name)
+            if writer is not None:
+                promotion.set_holds(writer, scope, "curator", {target.instrument: now}, author)
+                writer.notes.append(f"Mark {target.symbol} {mark}" if mark else f"Unmark {target.symbol}")
+
+    def gate(
+        self,
+        view: Any,
+        symbols: Any,
+        *,
+        name: str | None = None,
+        source: str | None = None,
+        interval: str | None = None,
+        require_clean: bool = False,
+        stale_after: str | timedelta | None = None,
+        dry_run: bool = False,
+        author: str | None = None,
+    ) -> gate.Gate:
+        """Drop the series that are quarantined, corrupt or misderived at the view's pin, warn of stale ones, and
+        record the run. Raises GateError if none is left."""
+        viewpoint = getattr(view, "_viewpoint", None)
+        if not isinstance(viewpoint, Viewpoint) or view._index.folder.name != self._index.folder.name:
+            raise InputError(
+                f"{view!r:.80} is not a view of this store. Give one from store.as_of(), then the symbols."
+            )
+        name, author = None if name is None else text(name, "name"), author_of(author)
+        age = None if stale_after is None else times.duration(stale_after, "stale_after")
+        survey, request = (
+            Survey(viewpoint, self._index, viewpoint.cutoff),
+            Request(self._index, source, interval, quiet=True),
+        )
+        found = gate.Keeper(viewpoint, survey, request, flag(require_clean, "require_clean"), age).gate(
+            choose(viewpoint, symbols)
+        )
+        with self._writing(author, dry_run) as writer:
+            if writer is not None:
+                found = replace(found, run=gate.record_run(writer, found, name, require_clean, author))
+        if not found.symbols:
+            reasons = some(f"{symbol} ({reason})" for symbol, reason in found.dropped.items()) or "none was given"
+            raise GateError(f"No series passed the gate: {reasons}. See `pit quality findings`, and `pit validate`.")
+        if found.stale:
+            warn(gate.stale_alert(found))
+        if late := gate.held_since(found, self._survey()):
+            warn(f"{some(late)} passed at the view's pin, but would not now. Make a new view to leave them out.")
+        return found
+
+    def runs(self, run: int | None = None) -> pd.DataFrame:
+        """The gate's record: a row for each run, or for each series of one."""
+        snapshot = self._viewpoint().knowledge.snapshot
+        if run is None:
+            return gate.runs(snapshot)
+        if (row := standing(snapshot, GATE_RUNS).get((run,))) is None:
+            raise NotFoundError(f"There is no run {run!r} of the gate. `pit quality runs` lists them.")
+        return gate.series_of(snapshot, row)
+
+    def _datasets(
+        self, survey: Survey, symbols: Any, source: str | None, interval: str | None
+    ) -> list[tuple[Scope, Any]]:
+        instruments = instruments_of(survey, symbols)
+        datasets = list(survey.select(instruments, source, interval))
+        if instruments is not None and len(instruments) and not datasets:
+            names = some(survey.viewpoint.labels(np.unique(instruments)))
+            raise NotFoundError(f"There are no such bars of {names}. `pit datasets` lists what there is.")
+        return datasets
+
+    def _fix(
+        self, finding: str, reason: str | None, author: str, dry_run: bool = False, survey: Survey | None = None
+    ) -> Change:
+        """`survey` is for several fixes that were found together."""
+        with self._writing(author, dry_run) as writer:
+            scope, verdict, found = _find(survey or self._survey(), finding)
+            symbol = scope.symbols[verdict.instrument]
+            if found.fix is None or not found.spans:
+                raise InputError(
+                    f"No operation can fix the finding {found.id}. {found.advice or 'Dismiss or confirm it.'}"
+                )
+            if verdict.basis.data != scope.data[verdict.instrument]:
+                raise InputError(f"{symbol} has changed since {found.id} was found. Run `pit validate {symbol}` first.")
+            viewpoint, fix = self._viewpoint(), Fix(*found.fix)
+            target = Target(
+                Context(viewpoint.knowledge, viewpoint.knowledge.feed(scope.feed.name)), verdict.instrument, symbol
+            )
+            donor = donor_of(viewpoint, target, fix.from_source, fix.from_symbol) if fix.type == "take" else None
+            why = f"{found.check}: {found.detail}" if reason is None else text(reason, "reason")
+            return operate(target, found.spans, fix, donor, writer, author=author, reason=why, finding=found.id)
+
+    def _decide(self, finding: str, decision: str | None, reason: str, author: str | None) -> str:
+        reason, author = text(reason, "reason"), author_of(author)
+        with self._writing(author) as writer:
+            scope, verdict, found = _find(survey := self._survey(), finding)
+            decisions = standing(survey.knowledge.snapshot, DECISIONS)
+            if decision not in ("dismissed", "reopened") and not found.fails:
+                raise InputError(f"{found.id} only warns. To keep its series from research, use `pit quality mark`.")
+            row = {
+                "finding": found.id,
+                "instrument": verdict.instrument,
+                "source": scope.source,
+                "interval": scope.interval,
+            }
+            row |= {"decision": decision or ("misderived" if found.check in _MISDERIVED else "corrupt")}
+            row |= {"author": author, "reason": reason}
+            now = promotion.outcome(verdict, decisions | {(found.id,): SimpleNamespace(**row)})
+            if writer is not None:
+                record(writer, DECISIONS, [row | {"state": now.state}])
+                promotion.set_holds(writer, scope, "checks", {verdict.instrument: now}, author)
+                writer.notes.append(f"Finding {found.id} of {scope.symbols[verdict.instrument]} is {row['decision']}")
+        return promotion.standings(_find(self._survey(), finding)[0], [verdict.instrument])[0].state
+
+
+def _find(survey: Survey, finding: str) -> tuple[Scope, Verdict, Found]:
+    for scope in survey.scopes:
+        for verdict in standing_verdicts(survey.knowledge.snapshot, scope.feed.name).values():
+            for found in verdict.findings:
+                if found.id == finding and scope.has[verdict.instrument]:
+                    return scope, verdict, found
+    raise NotFoundError(f"There is no finding {finding!r} in the last results. `pit quality findings` lists them.")

@@ -1,0 +1,59 @@
+"""Which datasets a run has to judge, and from which bar on."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from pit.arrays import Array
+from pit.quality.registry import Entry
+from pit.quality.scope import Scope
+from pit.quality.verdict import Basis, Verdict
+from pit.reference.feeds import covered
+from pit.times import DAWN, FOREVER
+
+
+def bases(scope: Scope, instruments: Array) -> dict[int, Basis]:
+    last_time = scope.feed["last_time"]
+    columns = (scope.data, scope.setting, scope.feed["fingerprint"], scope.cash_through(last_time), scope.company)
+    table = np.column_stack([*columns, scope.overdue, last_time])[instruments]
+    return dict(zip(instruments.tolist(), map(Basis._make, table.tolist()), strict=True))
+
+
+def resumptions(
+    scope: Scope, now: dict[int, Basis], earlier: dict[int, Verdict], battery: tuple[Entry, ...]
+) -> dict[int, int]:
+    """For each dataset that is due, the first label that may have changed. DAWN means that nothing can be kept."""
+    same_battery = {
+        key: each == battery for key, each in {id(each.battery): each.battery for each in earlier.values()}.items()
+    }
+    due, by_pin = {}, defaultdict(list)
+    for instrument, basis in now.items():
+        verdict = earlier.get(instrument)
+        if verdict is None or not same_battery[id(verdict.battery)] or verdict.basis.setting != basis.setting:
+            due[instrument] = DAWN
+        elif verdict.basis != basis:
+            by_pin[verdict.pin].append(verdict)
+    for pin, verdicts in by_pin.items():
+        instruments = np.array([each.instrument for each in verdicts])
+        then = Basis(*np.array([each.basis for each in verdicts]).T)
+        gained, first = _gains(scope, pin)
+        last_time = np.zeros(len(scope.has), np.int64)
+        last_time[instruments] = then.last_time
+        # Deliveries were only added, and no cash has changed among the bars that were judged.
+        grown = then.deliveries + gained[instruments] == scope.feed["fingerprint"][instruments]
+        grown &= then.cash == scope.cash_through(last_time)[instruments]
+        due |= dict(zip(instruments.tolist(), np.where(grown, first[instruments], DAWN).tolist(), strict=True))
+    return due
+
+
+def _gains(scope: Scope, pin: int) -> tuple[Array, Array]:
+    """By instrument: the hash of the deliveries since a commit, and their first label."""
+    gained, first = np.zeros(len(scope.has), np.int64), np.full(len(scope.has), FOREVER)
+    for delivery in reversed(scope.feed.live):
+        if delivery.row.commit <= pin:
+            break
+        if delivery.row.rows:
+            owners, firsts, _ = covered(delivery, scope.survey.knowledge.identity, scope.feed.declared)
+            gained[owners] += delivery.fingerprint
+            np.minimum.at(first, owners, firsts)
+    return gained, first

@@ -1,0 +1,175 @@
+"""The gate: which series a research run may use, and the record of why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pit import results, times
+from pit.arrays import Array
+from pit.bars import layout
+from pit.bars.query import BarsQuery
+from pit.bars.selection import Group, Request, select
+from pit.bars.window import Window
+from pit.errors import InputError, some
+from pit.ledger.commits import Writer
+from pit.ledger.mirror import Snapshot
+from pit.quality.access import contracts_of
+from pit.quality.promotion import Standing, standings
+from pit.quality.report import frame_of, table_of
+from pit.quality.scope import Survey
+from pit.reference.verdicts import GATE_RUNS, get_document, put_document, record
+from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.times import FOREVER
+
+_FORMS = {"symbol": "text", "outcome": "text", "reason": "text", "state": "text", "stale": "bool"} | {
+    **{"last": "moment", "source": "text", "interval": "text", "id": "int"}
+}
+_RUNS = {"run": "int", "name": "text", "ref": "text", "require_clean": "bool", "passed": "int", "dropped": "int"} | {
+    **{"stale": "int", "author": "text", "recorded_at": "moment", "commit": "int"}
+}
+
+
+class Outcome(NamedTuple):
+    symbol: str
+    outcome: str  # passed or dropped
+    reason: str | None
+    state: str | None = None
+    stale: bool = False
+    last: int | None = None
+    source: str | None = None
+    interval: str | None = None
+    id: int | None = None
+
+
+@dataclass(frozen=True)
+class Gate(results.Query):
+    """The series that passed. Give it to `view.bars` in place of symbols; `to_pandas()` has the dropped ones too."""
+
+    ref: str
+    _outcomes: list[Outcome]
+    _bars: BarsQuery
+    run: int | None = None  # its number, if it was recorded
+
+    @property
+    def symbols(self) -> list[str]:
+        return [each.symbol for each in self._outcomes if each.outcome == "passed"]
+
+    @property
+    def dropped(self) -> dict[str, str]:
+        """With the reason for each."""
+        return {each.symbol: str(each.reason) for each in self._outcomes if each.outcome == "dropped"}
+
+    @property
+    def stale(self) -> list[str]:
+        return [each.symbol for each in self._outcomes if each.stale and each.outcome == "passed"]
+
+    def ids(self) -> list[int]:
+        if self._bars._chosen.made:
+            raise InputError("A continuous series passed the gate, and it has no id. Read them with the gate's bars().")
+        ids: list[int] = self._bars._chosen.instruments.tolist()
+        return ids
+
+    def bars(self) -> BarsQuery:
+        """Of the gate's own view, source and interval."""
+        return self._bars
+
+    def to_arrow(self) -> pa.Table:
+        return table_of(_FORMS, self._outcomes, self.ref)
+
+    def __repr__(self) -> str:
+        return f"<pit gate: {len(self.symbols):,} passed, {len(self.dropped):,} dropped, as of {self.ref}>"
+
+
+@dataclass(frozen=True)
+class Keeper:
+    viewpoint: Viewpoint
+    survey: Survey
+    request: Request
+    require_clean: bool
+    stale_after: int | None
+
+    def gate(self, chosen: Chosen) -> Gate:
+        plain = np.delete(np.arange(len(chosen.labels)), list(chosen.made))
+        found = dict(
+            zip(plain.tolist(), self._stored(Chosen(chosen.instruments[plain], chosen.labels[plain])), strict=True)
+        )
+        found |= {at: self._continuous(chosen.labels[at], series) for at, series in chosen.made.items()}
+        outcomes = [found[at] for at in range(len(chosen.labels))]
+        kept = [at for at, each in enumerate(outcomes) if each.outcome == "passed"]
+        made = {place: chosen.made[at] for place, at in enumerate(kept) if at in chosen.made}
+        passed = Chosen(chosen.instruments[kept], chosen.labels[kept], chosen.whole_universe, made)
+        request = self.request
+        return Gate(
+            self.viewpoint.ref,
+            outcomes,
+            BarsQuery(self.viewpoint, request.index, passed, request.source, request.interval),
+        )
+
+    def _stored(self, chosen: Chosen) -> list[Outcome]:
+        pairs = zip(chosen.labels.tolist(), chosen.instruments.tolist(), strict=True)
+        outcomes = [Outcome(symbol, "dropped", "it has no bars", id=instrument) for symbol, instrument in pairs]
+        for group in select(self.viewpoint, chosen, self.request).groups:
+            for at, last, stale, now in self._assessed(group, chosen.instruments[group.members]):
+                barred = now.held is not None or (self.require_clean and now.state != "clean")
+                reason = now.reason and f"{now.held or now.state}: {now.reason}"
+                said = "dropped" if barred else "passed", reason, now.state, stale, last, *group.stock.feed.name[1:]
+                outcomes[at] = Outcome(outcomes[at].symbol, *said, outcomes[at].id)
+        return outcomes
+
+    def _assessed(self, group: Group, instruments: Array) -> Iterator[tuple[int, int, bool, Standing]]:
+        """For each member with bars: its position, its last bar, whether that is stale, and its standing."""
+        cutoff = self.viewpoint.cutoff
+        scope = next(each for each in self.survey.scopes if each.feed.name == group.stock.feed.name)
+        window = Window(group.stock, group.calendar, instruments, cutoff)
+        if len(seen := np.flatnonzero(window.high > 0)):
+            instruments, last = instruments[seen], window.entries.at(seen, window.high[seen] - 1, layout.TIME)
+            due = scope.next_due(instruments, last)
+            if self.stale_after is not None:
+                due = np.where(due < FOREVER, group.stock.closes(instruments, last) + self.stale_after, FOREVER)
+            states = standings(scope, instruments.tolist())
+            yield from zip(group.members[seen].tolist(), last.tolist(), (due < cutoff).tolist(), states, strict=True)
+
+    def _continuous(self, label: str, series: Any) -> Outcome:
+        """It is as good as the worst of its contracts, and as fresh as the last."""
+        contracts = self._stored(self.viewpoint.by_label(contracts_of(self.viewpoint, series)))
+        if not (contracts := [each for each in contracts if each.last is not None]):
+            return Outcome(label, "dropped", "it has no bars")
+        worst = max(contracts, key=lambda each: (each.outcome == "dropped", each.reason is not None))
+        latest = max(contracts, key=lambda each: each.last or 0)
+        reason = worst.reason and f"{worst.symbol} is {worst.reason}"
+        return worst._replace(symbol=label, reason=reason, stale=latest.stale, last=latest.last, id=None)
+
+
+def record_run(writer: Writer, gate: Gate, name: str | None, require_clean: bool, author: str) -> int:
+    number = writer.snapshot().count(GATE_RUNS.table) + 1
+    row = {"number": number, "name": name, "ref": gate.ref, "require_clean": require_clean, "author": author}
+    row |= {"passed": len(gate.symbols), "dropped": len(gate.dropped), "stale": len(gate.stale)}
+    record(writer, GATE_RUNS, [row | {"series": put_document(writer, gate._outcomes)}])
+    writer.notes.append(f"Gate run {number}{f' ({name})' if name else ''}")
+    return number
+
+
+def runs(snapshot: Snapshot) -> pd.DataFrame:
+    names = ("number", "name", "ref", "require_clean", "passed", "dropped", "stale", "author", "known_at", "commit")
+    return frame_of(_RUNS, ([getattr(row, name) for name in names] for row in snapshot.rows(GATE_RUNS.table)))
+
+
+def series_of(snapshot: Snapshot, row: Any) -> pd.DataFrame:
+    return frame_of(_FORMS, get_document(snapshot, row.series), row.ref)
+
+
+def held_since(gate: Gate, now: Survey) -> list[str]:
+    """Those that passed at the view's pin, and would not at the head."""
+    holds = {(each.source, each.interval): each.stock.holds for each in now.scopes}
+    passed = (each for each in gate._outcomes if each.outcome == "passed")
+    return [each.symbol for each in passed if each.id in holds.get((str(each.source), str(each.interval)), ())]
+
+
+def stale_alert(gate: Gate) -> str:
+    stale = (each for each in gate._outcomes if each.stale and each.outcome == "passed")
+    names = some(f"{each.symbol} (last bar {times.show_day(each.last or 0)})" for each in stale)
+    return f"Stale as of {gate.ref}: {names}. The run goes on with them; load their later bars."

@@ -1,0 +1,122 @@
+"""The log of operations, and the bars that they have dropped, as tables."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pit.arrays import Array, take
+from pit.bars import cleaning
+from pit.bars.blocks import column_of
+from pit.bars.context import Context
+from pit.bars.fields import scale_of
+from pit.quality.findings import Fix
+from pit.quality.operating import Target
+from pit.quality.report import DATASET, frame_of
+from pit.quality.scope import Scope
+from pit.reference import operations
+from pit.reference.feeds import field_order
+from pit.reference.viewpoint import Viewpoint
+from pit.times import FOREVER
+
+_STATISTICS = [(side, name) for name in ("min", "mean", "max", "largest_move") for side in (0, 1)]
+_LOG = {"operation": "int", **DATASET, "change": "text", "bars": "int", "first": "moment", "last": "moment"} | {
+    **{"author": "text", "reason": "text", "finding": "text", "commit": "int", "undone": "text"},
+    **{f"{name}_{('before', 'after')[side]}": "float" for side, name in _STATISTICS},
+}
+
+
+def described(row: Any) -> str:
+    fields = row.fields and tuple(row.fields.split(","))
+    return str(Fix(row.type, fields, row.factor, row.volume_factor, row.shift, row.donor))
+
+
+def _history(viewpoint: Viewpoint, instruments: Array | None) -> Iterator[tuple[Any, str | None]]:
+    """Each operation as it was made, and who undid it and why."""
+    rows = viewpoint.knowledge.snapshot.rows(operations.KIND.table)
+    undone = {row.number: f"{row.author}, in commit {row.commit}: {row.reason}" for row in rows if row.undone}
+    symbols = None if instruments is None else set(viewpoint.knowledge.identity.symbols_of(instruments).tolist())
+    return (
+        (row, undone.get(row.number)) for row in rows if not row.undone and (symbols is None or row.symbol in symbols)
+    )
+
+
+def operation_log(viewpoint: Viewpoint, instruments: Array | None, source: str | None) -> pd.DataFrame:
+    texts, rows = viewpoint.knowledge.identity.names.texts, []
+    for row, undone in _history(viewpoint, instruments):
+        if source in (None, row.source):
+            statistics = json.loads(row.statistics)
+            rows.append(
+                (
+                    *(row.number, texts[row.symbol], row.source, row.interval, described(row), row.bars, row.first),
+                    *(row.last, row.author, row.reason, row.finding, row.commit, undone),
+                    *(statistics[side][name] for side, name in _STATISTICS),
+                )
+            )
+    return frame_of(_LOG, rows, viewpoint.ref)
+
+
+def dropped_bars(viewpoint: Viewpoint, datasets: list[tuple[Scope, Array]]) -> pd.DataFrame:
+    """A bar that the vendor has since corrected is served again, so it is not among them."""
+    fields = field_order({field for scope, _ in datasets for field in scope.stock.fields})
+    found = []
+    for scope, instruments in datasets:
+        log = scope.stock.operations
+        for instrument in [] if log is None else instruments[log.fingerprints[instruments] != 0].tolist():
+            by_number = {row.number: row for row in log.rows(instrument)} if log else {}
+            if not any(row.type in ("drop", "shift") for row in by_number.values()):
+                continue
+            rows = Target(scope.stock, instrument, scope.symbols[instrument]).clean_rows()
+            rows = take(rows, (rows["dropped"] != 0) & (rows["until"] == FOREVER))
+            values = [rows.get(column_of(field), rows["scale"] * np.nan) * scale_of(rows, field) for field in fields]
+            for label, number, *bar in zip(rows["time"].tolist(), rows["dropped"].tolist(), *values, strict=True):
+                why = by_number[number]
+                found.append(
+                    (
+                        scope.symbols[instrument],
+                        scope.source,
+                        scope.interval,
+                        label,
+                        number,
+                        why.author,
+                        why.reason,
+                        *bar,
+                    )
+                )
+    forms = DATASET | {"time": "moment", "operation": "int", "author": "text", "reason": "text"}
+    return frame_of(forms | dict.fromkeys(fields, "float"), found, viewpoint.ref)
+
+
+def origins(context: Context, instrument: int, label: int) -> list[int]:
+    """The raw label of a clean bar that was shifted to this one."""
+    target = Target(context, instrument, "")
+    if not any(step.row.type == "shift" for step in target.steps):
+        return []
+    rows = cleaning.latest(target.clean_rows())
+    found: list[int] = rows["origin"][rows["time"] == label].tolist()
+    return found
+
+
+def operations_on(viewpoint: Viewpoint, contexts: list[Context], instrument: int, label: int) -> pd.DataFrame:
+    """Those made for the bar with this raw label: each `applied`, `lapsed` or `undone`, and the price that it left."""
+    found, snapshot = [], viewpoint.knowledge.snapshot
+    history = list(_history(viewpoint, np.array([instrument])))
+    for context in contexts:
+        own = [(row, undone) for row, undone in history if (row.source, row.interval) == context.feed.name[1:]]
+        rows = cleaning.raw_series(context, instrument) if own else {}
+        for (row, undone), step in zip(own, operations.steps_of(snapshot, (row for row, _ in own)), strict=True):
+            status, price = "undone", None
+            if undone is None:
+                rows, at = cleaning.apply(rows, step, context)
+                served = take(rows, at[(rows["origin"][at] == label) & (rows["until"][at] > viewpoint.cutoff)][:1])
+                status = "applied" if len(served["time"]) and served["since"][0] <= viewpoint.cutoff else "lapsed"
+                status = "not yet known" if len(served["time"]) and status == "lapsed" else status
+                price = context.traded_prices(served)[0] if status == "applied" and not served["dropped"][0] else None
+            if label in step.held["origin"]:
+                found.append(
+                    (row.number, described(row), status, price, row.source, row.author, row.reason, row.commit)
+                )
+    forms = {"operation": "int", "change": "text", "status": "text", "as_traded": "float", "source": "text"}
+    return frame_of(forms | {"author": "text", "reason": "text", "commit": "int"}, found, viewpoint.ref)

@@ -1,0 +1,151 @@
+"""Results, findings and states as tables."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pit import results
+from pit.quality.findings import Fix
+from pit.quality.promotion import Decisions, decision_on, open_failures, standings
+from pit.quality.registry import Entry
+from pit.quality.scope import Scope, Survey
+from pit.quality.verdict import FAIL, SHORT, SKIP, STATUSES, Found, Verdict
+from pit.reference.verdicts import DECISIONS, standing
+
+DATASET = {"symbol": "text", "source": "text", "interval": "text"}
+_FINDINGS = {"id": "text", "symbol": "text", "check": "text", "status": "text", "detail": "text", "fix": "text"} | {
+    **{"advice": "text", "level": "text", "fault": "text", "decision": "text", "bars": "int"},
+    **{"first": "moment", "last": "moment", "source": "text", "interval": "text", "pin": "int"},
+}
+_STATES = (
+    DATASET
+    | {"state": "text", "held": "text", "reason": "text", "due": "bool", "failures": "int"}
+    | {**{"warnings": "int", "run": "int", "pin": "int"}}
+)
+
+
+def table_of(forms: dict[str, str], rows: Iterable[Sequence[Any]], ref: str | None = None) -> pa.Table:
+    values = list(zip(*rows, strict=True)) or [()] * len(forms)
+    return results.to_table(
+        {name: results.typed(form, list(each)) for (name, form), each in zip(forms.items(), values, strict=True)}, ref
+    )
+
+
+def frame_of(forms: dict[str, str], rows: Iterable[Sequence[Any]], ref: str | None = None) -> pd.DataFrame:
+    return results.to_frame(table_of(forms, rows, ref))
+
+
+def extent(findings: Sequence[Found]) -> tuple[int | None, int | None]:
+    labels = [label for each in findings if each.spans for label in (each.spans[0][0], each.spans[-1][1])]
+    return min(labels, default=None), max(labels, default=None)
+
+
+@dataclass(frozen=True)
+class Report(results.Query):
+    """`to_pandas()` has a row for each dataset and check."""
+
+    _survey: Survey
+    _datasets: list[tuple[Scope, list[int], dict[int, Verdict]]]
+    judged: int = 0  # how many of them were due
+    commit: int | None = None  # that recorded the run, if there was anything to record
+
+    @property
+    def ok(self) -> bool:
+        """Whether every dataset is clean."""
+        return bool((self.states["state"] == "clean").all())
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def _decisions(self) -> Decisions:
+        return standing(self._survey.knowledge.snapshot, DECISIONS)
+
+    def _verdicts(self) -> list[tuple[Scope, Verdict]]:
+        found = [(scope, verdicts[each]) for scope, own, verdicts in self._datasets for each in own if each in verdicts]
+        return sorted(found, key=lambda each: each[0].symbols[each[1].instrument])
+
+    def to_arrow(self) -> pa.Table:
+        verdicts, decisions = self._verdicts(), self._decisions
+        # Nearly all rows say the same few things, so each is made once.
+        said: dict[tuple[Any, ...], int] = {}
+        plain: dict[tuple[int, str], list[int]] = {}
+        places, counts = list[int](), list[int]()
+        for _, verdict in verdicts:
+            if (key := (id(verdict.battery), verdict.statuses)) not in plain:
+                plain[key] = [said.setdefault(_plain(*each), len(said)) for each in zip(*verdict[3:5], strict=True)]
+            own = dict(zip((each.name for each in verdict.battery), plain[key], strict=True))
+            for check in dict.fromkeys(each.check for each in verdict.findings):
+                summary = _summary([each for each in verdict.findings if each.check == check], decisions)
+                own[check] = said.setdefault(summary, len(said))
+            places += own.values()
+            counts.append(len(own))
+        forms = {"check": "text", "status": "text", "detail": "text", "level": "text", "bars": "int"}
+        checks = table_of(forms | {"first": "moment", "last": "moment"}, said).take(pa.array(places, pa.int64()))
+        rows = [(scope.symbols[each.instrument], scope.source, scope.interval, each.pin) for scope, each in verdicts]
+        datasets = table_of(DATASET | {"pin": "int"}, rows).take(
+            np.arange(len(rows)).repeat(np.array(counts, np.int64))
+        )
+        columns = {name: each[name] for each in (checks, datasets) for name in each.column_names}
+        return results.to_table({"symbol": columns["symbol"]} | columns, self._survey.viewpoint.ref)
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """A row for each thing found, with its id and the fix that it proposes."""
+        decisions = self._decisions
+        rows = (
+            (
+                *(found.id, scope.symbols[verdict.instrument], found.check, "fail" if found.fails else "warn"),
+                *(found.detail, found.fix and str(Fix(*found.fix)), found.advice, found.level),
+                *("reference" if found.reference else "bars", getattr(decision_on(found, decisions), "decision", None)),
+                *(found.bars, *extent([found]), scope.source, scope.interval, verdict.pin),
+            )
+            for scope, verdict in self._verdicts()
+            for found in verdict.findings
+        )
+        return frame_of(_FINDINGS, rows, self._survey.viewpoint.ref)
+
+    @property
+    def states(self) -> pd.DataFrame:
+        """A row for each dataset: unclean, cleaning, clean or quarantined, and why."""
+        rows, decisions = [], self._decisions
+        for scope, own, verdicts in self._datasets:
+            for instrument, now in zip(own, standings(scope, own, verdicts), strict=True):
+                tally: tuple[int | None, ...] = (None,) * 4
+                if (verdict := verdicts.get(instrument)) is not None:
+                    warnings = sum(not each.fails for each in verdict.findings)
+                    tally = len(open_failures(verdict, decisions)), warnings, verdict.run or None, verdict.pin
+                rows.append((scope.symbols[instrument], scope.source, scope.interval, *now, *tally))
+        return frame_of(_STATES, sorted(rows, key=lambda row: row[:3]), self._survey.viewpoint.ref)
+
+    def __str__(self) -> str:
+        states = self.states["state"].value_counts()
+        tally = ", ".join(
+            f"{count:,} {'under review' if state == 'cleaning' else state}" for state, count in states.items()
+        )
+        return f"Judged {self.judged:,} of {int(states.sum()):,} datasets: {tally or 'there are none'}."
+
+    def __repr__(self) -> str:
+        return f"<pit validation. {self}>"
+
+
+def _plain(entry: Entry, letter: str) -> tuple[Any, ...]:
+    details = {SKIP: f"It needs {entry.needs}.", SHORT: f"It needs {entry.least} bars."}
+    return entry.name, STATUSES[letter], details.get(letter, "Nothing found."), entry.level, 0, None, None
+
+
+def _summary(findings: list[Found], decisions: Decisions) -> tuple[Any, ...]:
+    """A failure that has been dismissed only warns."""
+
+    def dismissed(found: Found) -> bool:
+        return bool(getattr(decision_on(found, decisions), "decision", None) == "dismissed")
+
+    findings = sorted(findings, key=lambda each: not each.fails or dismissed(each))
+    worst, more = findings[0], f" ({len(findings) - 1:,} more findings.)" * (len(findings) > 1)
+    status = STATUSES[FAIL] if worst.fails and not dismissed(worst) else "warn"
+    detail = f"{'Dismissed: ' * dismissed(worst)}{'Reference data: ' * worst.reference}{worst.detail}{more}"
+    return worst.check, status, detail, worst.level, sum(each.bars for each in findings), *extent(findings)

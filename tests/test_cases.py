@@ -9,6 +9,10 @@ import pit
 pytestmark = pytest.mark.filterwarnings("ignore::pit.PitWarning")
 
 
+def failures(store):
+    return store.quality.validate().to_pandas().query("status == 'fail'")["check"].tolist()
+
+
 def test_mixed_basis(store):
     load_closes(store, {D1: 2000}, basis="split")
     load_actions(store, f"{D2},split,10", known_at=D2)
@@ -29,14 +33,20 @@ def test_a_split_is_undone_once_whatever_the_prices_look_like(store, first, as_t
     load_actions(store, f"{D2},split,4")
     assert closes(store.as_of(), mode="none") == [as_traded, 25]
     assert closes(store.as_of()) == [first, 25]
+    assert failures(store) == ([] if first == 25 else ["false_basis"])
 
 
-def test_a_half_restated_file_is_served_as_delivered(store):
+def test_a_half_restated_file_is_served_as_delivered_until_it_is_cleaned(store):
     delivered = [2045, 212.5, 213.1, 213.6, 2412]
     load_closes(store, dict(zip((D1, D2, D3, D4, D5), delivered, strict=True)), basis="split")
     load_actions(store, "2024-06-10,split,10")
     assert closes(store.as_of(), mode="none") == delivered
     assert closes(store.as_of()) == pytest.approx([close / 10 for close in delivered])
+    (found,) = store.quality.validate("A").findings.query("status == 'fail'").itertuples()
+    assert (found.check, found.bars, days([found.first, found.last])) == ("false_basis", 3, [D2, D4])
+    store.quality.fix(found.id)
+    assert closes(store.as_of(), mode="none") == [2045, 2125, 2131, 2136, 2412]
+    assert (len(store.clean.log()), failures(store)) == (1, [])
 
 
 def test_traded_price_and_dividend_are_recovered_from_a_later_download(store):
@@ -61,6 +71,9 @@ def test_pence_and_pounds(store):
     load_closes(store, {D1: 500, D2: 5.02, D3: 504}, "MIXED", currency="GBX")
     load_closes(store, {D1: 500, D2: 490}, currency="GBX")
     load_actions(store, f"{D2},dividend,0.10", currency="GBP")
+    assert failures(store) == ["unit_jump"]
+    store.quality.fix_all("MIXED")
+    assert store.as_of().bars("MIXED").adjusted("none").to_pandas()["close"].tolist() == [500, 502, 504]
     assert store.as_of().bars("MIXED").raw().to_pandas()["close"].tolist() == [500, 5.02, 504]
     assert closes(store.as_of()) == pytest.approx([500 * 0.98, 490])
 
@@ -90,6 +103,9 @@ def test_duplicate_key(store):
     rows = csv("time,close,volume", f"{D1},6,800", f"{D2},6,800", f"{D3},6,900", f"{D3},6,950")
     assert store.load.bars(rows, symbol="A", source="v", basis="raw", known_at=D3).duplicates == 1
     assert store.as_of().bars("A").to_pandas()["volume"].tolist() == [800, 800, 950]
+    assert failures(store) == ["duplicate_stamps"]
+    with pytest.warns(pit.PitWarning, match="A is quarantined"):
+        assert store.as_of().bars("A").adjusted("none").to_pandas()["volume"].tolist() == [800, 800, 950]
 
 
 def test_float_noise(store):
@@ -98,6 +114,9 @@ def test_float_noise(store):
     counts = [(each.new, each.unchanged, each.noise, each.corrected) for each in receipts]
     assert counts == [(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)]
     assert store.audit.trace("A", D1).revisions["close"].tolist() == [101.25, 101.250001, 101.30]
+    assert store.quality.validate(dry_run=True).findings.query("check == 'restatement'")["status"].tolist() == ["warn"]
+    store.void(receipts[3].delivery, reason="leaves only the noise")
+    assert "restatement" not in store.quality.validate().findings["check"].tolist()
 
 
 def test_failed_request(store):
@@ -206,6 +225,7 @@ def test_a_day_past_the_calendars_end_is_not_taken_for_closed(store):
 def test_a_sudden_closure_is_no_gap(store):
     load_closes(store, {"2025-01-08": 1, "2025-01-10": 2}, calendar="XNYS")
     assert store.as_of("2025-01-10").bars("A").coverage()["gaps"].tolist() == [0]
+    assert store.quality.validate("A").to_pandas().set_index("check")["status"]["calendar_gaps"] == "pass"
 
 
 def test_the_total_basis_is_decoded_through_splits_and_cash(store):

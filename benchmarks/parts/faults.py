@@ -64,8 +64,8 @@ def _load_real(store: "pit.Store", data: Path) -> dict[str, list[pd.DataFrame]]:
         for file in files:
             store.load.bars(file, symbol=file.stem, **_STOCK)
         for file in minutes:
-            store.load.bars(file, symbol=file.parent.name.upper(), source="lean", interval="1m", calendar="XNYS")
-        store.load.actions(b"symbol,ex_date,type,value\nAAPL,2014-06-09,split,7\n", source="lean", basis="raw")
+            store.load.bars(file, symbol=file.parent.name, source="lean", interval="1m", calendar="XNYS")
+        store.load.actions(b"symbol,ex_date,type,value\naapl,2014-06-09,split,7\n", source="lean", basis="raw")
         for root in ("ES", "CL", "VX"):
             store.load.futures(data / "futures" / root, source="quandl")
         store.load.contracts(data / "futures/expiry_table.csv", source="rtl")
@@ -79,7 +79,7 @@ def _load_real(store: "pit.Store", data: Path) -> dict[str, list[pd.DataFrame]]:
     chain = read([file.stem for file in (data / "futures/ES").iterdir()], "quandl").drop(columns="efp", errors="ignore")
     return {
         "daily": [bars.reset_index(drop=True) for _, bars in daily if len(bars) > 250],
-        "minutes": [read(["SPY"], "lean")],
+        "minutes": [read(["spy"], "lean")],
         "futures": [chain.assign(symbol="{root}" + chain["symbol"].str[2:])],
     }
 

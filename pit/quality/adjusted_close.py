@@ -1,5 +1,6 @@
 """A vendor's own adjusted closes. They are not stored as bars, so they are read again from the kept delivery."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from pit.reference.deliveries import Delivery, FeedName
 from pit.reference.feeds import Feed, covered
 from pit.reference.kept import kept_delivery
 from pit.reference.knowledge import Knowledge
+from pit.times import DAY, FOREVER
 
 _LAYOUTS = ("yahoo", "yahoo-2016", "yahoo-chart")
 _HEADERS = ("adjclose", "adjustedclose")
@@ -27,24 +29,29 @@ class AdjustedCloses:
         self._knowledge = knowledge
         self._rows = lru_cache(4)(self._read)
 
-    def deliveries(self, feed: Feed) -> dict[int, list[Delivery]]:
-        """By instrument, those that have the column and more than a bar of it."""
+    def deliveries(self, feed: Feed) -> dict[int, list[tuple[Delivery, int]]]:
+        """By instrument, those that have the column and more than a bar of it, each with its first label."""
 
-        def build() -> dict[int, list[Delivery]]:
-            found: dict[int, list[Delivery]] = {}
+        def build() -> dict[int, list[tuple[Delivery, int]]]:
+            found: dict[int, list[tuple[Delivery, int]]] = {}
             for delivery in (each for each in feed.live if each.row.layout in _LAYOUTS):
                 instruments, first, last = covered(delivery, self._knowledge.identity)
-                for instrument in instruments[last > first].tolist():
-                    found.setdefault(instrument, []).append(delivery)
+                for instrument, start in np.column_stack([instruments, first])[last > first].tolist():
+                    found.setdefault(instrument, []).append((delivery, start))
             return found
 
         return self._knowledge.kept(("adjusted closes", feed.name), build)
 
-    def of(self, feed: Feed, instrument: int) -> tuple[Delivery, Columns]:
-        """The `time`, `close` and `adjusted` of an instrument's bars in the last such delivery to be known."""
-        delivery = max(self.deliveries(feed)[instrument], key=lambda each: (each.known_at, each.id))
-        rows = self._rows(feed.name, delivery.id)
-        return delivery, take(rows, slice(*rows["instrument"].searchsorted([instrument, instrument + 1])))
+    def of(self, feed: Feed, instrument: int) -> Iterator[tuple[Delivery, Columns]]:
+        """The `time`, `close` and `adjusted` of its bars in the latest such delivery, and of those before them in each
+        older one that reaches back a month further."""
+        covered_from = FOREVER
+        for delivery, first in sorted(self.deliveries(feed)[instrument], key=lambda each: -each[0].known_at):
+            if first < covered_from - 30 * DAY:
+                rows = self._rows(feed.name, delivery.id)
+                rows = take(rows, slice(*rows["instrument"].searchsorted([instrument, instrument + 1])))
+                yield delivery, take(rows, rows["time"] <= covered_from)
+                covered_from = first
 
     def _read(self, name: FeedName, number: int) -> Columns:
         knowledge, symbols = self._knowledge, self._knowledge.deliveries[number].spans.symbol

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Required, TypedDict, Unpack
 
 import pandas as pd
+import pyarrow as pa
 
 from pit import times
 from pit.bars.reading import label_bounds
@@ -141,6 +142,8 @@ class Cleaner(Desk):
             raise InputError(str(not_found("argument", name, Options.__annotations__, "See docs/quality.md.")))
         said = {"reason": text(options.get("reason"), "reason"), "author": author_of(options.get("author"))}
         with self._writing(said["author"], options.get("dry_run", False)) as writer:
+            if writer is None and not options.get("dry_run"):  # the batch was done before
+                return Change(str(symbol), str(fix), 0, {}, {}, pa.table({}))
             viewpoint = self._viewpoint()
             target = target_of(viewpoint, symbol, options.get("source"), options.get("interval"))
             donor = donor_of(viewpoint, target, fix.from_source, fix.from_symbol) if fix.type == "take" else None

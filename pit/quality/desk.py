@@ -117,7 +117,7 @@ class Quality(Desk):
     def fix_all(
         self, symbols: Symbols, *, source: str | None = None, interval: str | None = None, author: str | None = None
     ) -> list[Change]:
-        """Apply the fix of every failure that is not dismissed and is not reference data's fault alone.
+        """Apply the fix of every failure that has one and is not dismissed.
 
         One fault can look like several, so each dataset is validated again after each check's fixes.
         """

@@ -18,6 +18,7 @@ UNITS = (2, 3, 4, 6)  # powers of ten
 _TEN = np.log(10)
 _UNIT_SLACK = 0.35
 _SPLIT_LIKE = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
+_LONG_GAP = 30 * DAY
 _NEAR = 14 * DAY  # of an ex-date
 
 
@@ -54,7 +55,7 @@ def _brief(one: Jump, other: Jump, exact: float) -> bool:
 
 def _fits(jump: Jump, exact: float) -> bool:
     """Whether a jump is so much, plus a day's own return; and too large to be that return alone."""
-    slack = min(0.35 * abs(exact), 0.25, np.fmax(5 * jump.noise, 0.14 if np.isnan(jump.noise) else 0.05 * abs(exact)))
+    slack = min(0.35 * abs(exact), 0.25, np.fmax(5 * jump.noise, 0.14 if np.isnan(jump.noise) else 0.08 * abs(exact)))
     return bool(abs(jump.move - exact) < slack and abs(jump.move) > np.fmax(4 * jump.noise, 0.04))
 
 
@@ -105,6 +106,8 @@ def _misapplied(series: Series, jump: Jump, ex_date: int) -> bool:
 def _traded(series: Series, row: int) -> bool:
     ends = [series.previous[row], row]
     reach = np.log(series.highest[ends] / series.lowest[ends])
+    if series.day[row] - series.day[ends[0]] > _LONG_GAP:
+        return True  # anything can have happened
     if reach.max() > 0.5 * abs(series.move[row]) or surge(series, row) > 3:
         return True
     # In a crash that lasts, volume stays high afterwards. But the day is still wilder than those before it.

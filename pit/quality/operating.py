@@ -72,7 +72,7 @@ class Change(results.Query):
 
     def __str__(self) -> str:
         moves = (
-            "none" if each["largest_move"] is None else f"{each['largest_move']:.1%}"
+            "none" if each.get("largest_move") is None else f"{each['largest_move']:.1%}"
             for each in (self.before, self.after)
         )
         name = "Preview" if self.number is None else f"Operation {self.number}"

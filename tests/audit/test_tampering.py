@@ -18,7 +18,7 @@ TABLES = sorted(schema.metadata.tables)
 
 @pytest.fixture
 def filled(store):
-    """Rows in every table. The last commit, 6, is a tag."""
+    """Rows in every table. The last commit, 8, is a tag."""
     load_closes(store, {D1: 10, D2: 11}, calendar="XNYS")
     load_actions(store, f"{D2},dividend,1", known_at=D2)
     load_actions(store, f"{D2},dividend,2", known_at=LATER)
@@ -34,6 +34,12 @@ def filled(store):
         store.load.forecasts(csv("symbol,value", "A,1"), model="m", inputs=store.as_of(D2).bars("A"))
         store.identity.match(csv("symbol,exchange", "A,NYSE"), source="v")
         store.identity.rename("A", "B", on=LATER)
+    store.quality.validate()
+    with store.batch():
+        store.clean.drop("B", D1, reason="a test")
+        store.quality.dismiss(store.quality.findings("B")["id"][0], reason="a test")
+        store.quality.mark("ESU2024", "corrupt", reason="a test")
+        store.quality.gate(store.as_of(D2), "A")
     store.tag("v1")
     return store
 

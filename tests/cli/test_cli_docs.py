@@ -5,6 +5,8 @@ import pytest
 from cli_running import ok, rows
 from command_reference import MARK, PAGE, commands, current_page, examples
 
+import pit
+
 EXAMPLE_FILES = {
     "AAPL.csv": "time,close,volume\n2020-08-28,124.8075,800\n2020-08-31,129,900\n",
     "AAPL_actions.csv": "ex_date,type,value\n2020-08-31,split,4\n",
@@ -37,6 +39,15 @@ def test_the_reference_is_current():
     assert PAGE.read_text() == current_page(), "Run: python tests/cli/command_reference.py"
 
 
+def _a_finding():
+    """Of a series that has a new fault at each call."""
+    bad = 500 + len(rows("log", "commit"))
+    Path("faulty.csv").write_text(f"time,close\n2020-08-27,500\n2020-08-28,{bad / 100}\n2020-08-31,504\n")
+    ok("load bars faulty.csv --symbol FAULTY --source other --basis raw")
+    with pit.connect() as store:
+        return store.quality.validate("FAULTY").findings.query("check == 'unit_jump'")["id"].item()
+
+
 def test_each_commands_help_has_an_example_that_runs(local):
     ok("load members others.csv --universe others --source wiki --known-at 2015-01-02")
     digest = ok("digest").strip()
@@ -49,6 +60,10 @@ def test_each_commands_help_has_an_example_that_runs(local):
             line = example.removeprefix("pit ").replace("$(cat digest.txt)", digest).partition(" > ")[0]
             if name.startswith("pit identity"):
                 line = re.sub(r" 1[23]\b", f" {rows('deliveries', 'delivery')[-1]}", line)
+            if "0123456789ab" in line:
+                line = line.replace("0123456789ab", _a_finding())
+            if name == "pit validate":
+                ok("quality fix --all-of FAULTY")
             if not name.startswith(("pit demo", "pit fetch")):
                 ok(line)
     assert rows("instrument AAPL", "name") == ["Apple"]

@@ -91,6 +91,8 @@ def _volume_spikes(bars: Bars) -> Array:
     for row in np.flatnonzero(spikes).tolist():
         earlier = slice(max(row - RECENT, 0), row + 1)
         spikes[row] = not bars.first[earlier][1:].any() and row >= RECENT and (bars.shares[earlier] == 1).all()
+        if bars.length < DAY:  # the open of a session dwarfs the thin bars before it
+            spikes[row] &= bars.time[row] - bars.time[earlier][0] == RECENT * bars.length and volume[earlier].all()
     return spikes
 
 

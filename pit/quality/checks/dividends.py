@@ -11,6 +11,7 @@ from pit.quality.findings import Finding
 from pit.quality.registry import check
 from pit.quality.series import Series
 from pit.reference.actions import TYPES
+from pit.reference.deliveries import Delivery
 from pit.reference.doubts import load_actions
 from pit.times import DAY, FOREVER
 
@@ -62,11 +63,11 @@ def _impossible(series: Series, paid: Columns, at: int) -> str | None:
 
 
 def _unexplained(series: Series, row: int, share: float) -> float:
-    """How much of a payment of this share of the price the fall leaves unexplained, at the open or at the close."""
+    """By how much the price, at the open or at the close, fell less than a payment of this share of it."""
     falls = np.log(
         np.array([series["open"][row], series.price[row]]) * series.shares[row] / series.price[series.previous[row]]
     )
-    return float(np.nanmin(np.abs(falls - np.log1p(-share))))
+    return float(np.clip(np.nanmin(falls) - np.log1p(-share), 0, -np.log1p(-share)))
 
 
 def _repeated(series: Series, paid: Columns, at: int) -> str | None:
@@ -113,11 +114,13 @@ def _mis_scaled(series: Series, paid: Columns, at: int) -> str | None:
 @check("series", needs=["adjusted_close"], least=2)
 def adjusted_close(series: Series) -> Iterator[Finding]:
     """A vendor's Adj Close that steps where there is no action, or not by what the actions say."""
+    for delivery, rows in series.scope.survey.adjusted_closes.of(series.scope.feed, series.instrument):
+        if np.count_nonzero(served := find(series.time, rows["time"]) >= 0) > 1:
+            yield from _at_odds(series, delivery, take(rows, served))
+
+
+def _at_odds(series: Series, delivery: Delivery, rows: Columns) -> Iterator[Finding]:
     stock = series.scope.stock
-    delivery, rows = series.scope.survey.adjusted_closes.of(series.scope.feed, series.instrument)
-    rows = take(rows, find(series.time, rows["time"]) >= 0)
-    if len(rows["time"]) < 2:
-        return
     at, events = find(series.time, rows["time"]), take(series.events, series.events["row"] >= 0)
     if (crushed := rows["adjusted"] <= 0).any():
         yield Finding(f"Adj Close is not positive {series.where(at[crushed])} of {delivery}.", at[crushed])
@@ -131,11 +134,8 @@ def adjusted_close(series: Series) -> Iterator[Finding]:
     if stock.book.implied[series.instrument]:
         odd &= (step < 0) | (expected != 0)  # the cash came from this very column
     else:
-        days = series.day[at[1:]]
-        asked = ~stock.uncovered[series.instrument] & stock.answered.covers(
-            series.each(np.arange(len(stock.uncovered)))[at[1:]], days, days
-        )
-        odd &= asked | (step < 0)
+        days, instruments = series.day[at[1:]], series.instruments.repeat(len(step))
+        odd &= (~stock.uncovered[instruments] & stock.answered.covers(instruments, days, days)) | (step < 0)
     for each in np.flatnonzero(odd)[:20]:
         yield Finding(
             f"On {series.label(at[each + 1])}, Adj Close in {delivery} allows for {-np.expm1(-step[each]):.2%} of the "

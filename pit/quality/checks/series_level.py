@@ -67,13 +67,10 @@ def crushed_adjustment(series: Series) -> Iterator[Finding]:
     restated = series.scope.feed["restated_until"][series.instrument] > times.DAWN
     for decimals in (2, 3, 4, 6) if restated else ():
         steps = delivered * 10**decimals
-        coarse = (steps < 25) & (np.abs(steps - np.rint(steps)) < 1e-4)
-        rows = np.flatnonzero(coarse)
-        # A penny share is coarse too, but it traded so.
-        shrunk = len(rows) and (
-            np.median(series.scale[rows]) >= 4 or np.nanmax(delivered[rows[-1] :]) > 500 * 10**-decimals
-        )
-        if len(rows) >= 10 and len(rows) > 0.8 * (rows[-1] - rows[0]) and shrunk:
+        # A penny share is coarse too, but it traded so, and does not go on to be worth a hundred times more.
+        shrunk = (series.scale >= 4) | (np.fmax.accumulate(steps[::-1])[::-1] > 2500)
+        rows = np.flatnonzero((steps < 25) & (np.abs(steps - np.rint(steps)) < 1e-4) & shrunk)
+        if len(rows) >= 10 and len(rows) > 0.5 * (rows[-1] - rows[0]):
             yield Finding(
                 f"Restated prices are rounded to {10**-decimals:g} and as low as {delivered[rows].min():g} "
                 f"{series.where(rows)}, so their returns are mostly rounding.",
@@ -152,7 +149,8 @@ def restatement(series: Series) -> Iterator[Finding]:
         own = changed & (new["known"] == known) & (change > 0.002)
         count, size = int(own.sum()), float(np.median(change[own]))
         grave = count >= 20 or (count >= 3 and size > 0.01) or (size > 0.05 and known - new["time"][own][0] > 7 * DAY)
-        if grave and not _is_repair(series, at[own], stock.traded_prices(take(old, own)), size):
+        existed = np.isin(series.time, rows["time"][rows["known"] < known])
+        if grave and not _is_repair(series, existed, at[own], stock.traded_prices(take(old, own)), size):
             small &= ~own
             yield Finding(
                 f"What was delivered at {times.show(known)} changes the price by about {np.expm1(size):.1%} "
@@ -165,9 +163,9 @@ def restatement(series: Series) -> Iterator[Finding]:
         yield Finding(f"The vendor corrected prices {series.where(at[small])}.{noise}", at[small], warning=True)
 
 
-def _is_repair(series: Series, rows: Array, before: Array, size: float) -> bool:
-    """Whether the series is smoother for the change."""
-    lift = np.zeros(len(series))
-    lift[rows] = np.log(before / series.price[rows])
-    was = series.move + lift - lift[series.previous]
-    return bool(np.nansum(np.abs(was)) - np.nansum(np.abs(series.move)) > size / 2)
+def _is_repair(series: Series, existed: Array, rows: Array, before: Array, size: float) -> bool:
+    """Whether the bars that existed then are smoother for the change."""
+    now = np.nancumsum(series.move)
+    was = now.copy()
+    was[rows] += np.log(before / series.price[rows])
+    return bool(np.nansum(np.abs(np.diff(was[existed]))) - np.abs(np.diff(now[existed])).sum() > size / 2)

@@ -121,9 +121,11 @@ def _outside_hours(bars: Bars) -> Array:
 
 @check("series", needs=["intraday"], least=3, suspects=_outside_hours, reach=20)
 def shifted_stamps(series: Series) -> Iterator[Finding]:
-    """Days whose first and last bars are both an hour from where the session, or the series' other days, have them;
-    or prices that are another source's of an hour before or after."""
-    shifts = _by_sessions(series) if series.calendar.name is not None else np.zeros(len(series), np.int64)
+    """Days whose first and last bars, or whose busy hours, are an hour from where the session or the series' other
+    days have them; or prices that are another source's of an hour before or after."""
+    shifts = np.zeros(len(series), np.int64)
+    if series.calendar.name is not None:
+        shifts = np.where(by_ends := _by_sessions(series), by_ends, _by_volume(series))
     shifts = shifts if shifts.any() else _by_peers(series)
     for shift in distinct(shifts[shifts != 0]).tolist():
         for rows in few_runs(shifts == shift):
@@ -162,6 +164,25 @@ def _by_sessions(series: Series) -> Array:
     return by_row
 
 
+def _by_volume(series: Series) -> Array:
+    """With extended hours, the session shows in the volume: its first hour is busy, and the hour after it is not."""
+    day, hours = firsts(series.day).cumsum() - 1, series.calendar.hours(series.day)
+    usable = (hours["open"] != NO_TIME) & (hours["close"] - hours["open"] < 12 * _HOUR) & (series["volume"] > 0)
+
+    def volume(edge: str, hour: int) -> Array:
+        since = series.time - hours[edge] - hour * _HOUR
+        # An auction prints just after the bell, so an hour's first minutes say nothing.
+        return np.bincount(day, np.where(usable & (since >= _HOUR // 6) & (since < _HOUR), series["volume"], 0))
+
+    late = np.minimum(volume("open", 1), volume("close", 0)) > 3 * np.maximum(volume("open", 0), volume("close", 1))
+    early = np.minimum(volume("open", -1), volume("close", -2)) > 3 * np.maximum(
+        volume("open", -2), volume("close", -1)
+    )
+    liquid = np.bincount(day, usable) * series.length >= 5 * _HOUR
+    shifts: Array = (_HOUR * (late.astype(np.int64) - early) * liquid)[day]
+    return shifts
+
+
 def _by_peers(series: Series) -> Array:
     day, shifts = firsts(series.day).cumsum() - 1, np.zeros(len(series), np.int64)
     for peer in series.peers[:1]:
@@ -171,5 +192,7 @@ def _by_peers(series: Series) -> Array:
             counts = np.bincount(day, apart >= 0)
             errors[shift] = np.where(counts >= 5, np.bincount(day, np.nan_to_num(apart)) / counts, np.nan)
         for shift in (_HOUR, -_HOUR):
-            shifts[(errors[shift] * 4 < errors[0])[day]] = shift
+            moved, unsure = errors[shift] * 4 < errors[0], np.isnan(errors[shift] + errors[0])
+            moved[1:-1] |= unsure[1:-1] & moved[:-2] & moved[2:]  # a short day between two that are shifted
+            shifts[moved[day]] = shift
     return shifts

@@ -58,7 +58,7 @@ def verify(database: Database, saved: str | None) -> Verification:
     problems += _chain_problems(commits, added)
     with database.reading() as connection:
         if unguarded := sorted(schema.metadata.tables.keys() - database.dialect.guarded_tables(connection)):
-            problems.append(f"The append-only triggers are missing or disabled on {some(unguarded, 20)}.")
+            problems.append(f"The append-only triggers are missing or disabled on {some(unguarded, len(unguarded))}.")
     if expected is not None:
         found = next((commit.hash for commit in commits if commit.id == int(expected[1])), None)
         if found != bytes.fromhex(expected[2]):

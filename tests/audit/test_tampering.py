@@ -124,19 +124,19 @@ def test_a_change_to_any_column_or_a_lost_row_is_found(filled, url, name):
     assert damage(filled)
 
 
-@pytest.mark.parametrize("commit", [6, 7])
+@pytest.mark.parametrize("commit", [8, 9])
 def test_a_row_slipped_in_is_found_with_the_triggers_on(filled, url, commit):
     run(url, schema.name.insert().values(id=1000, commit=commit, kind="symbol", text="EXTRA"))
     assert not filled.audit.verify().ok
 
 
 def test_only_a_saved_digest_shows_a_cut_tail(filled, url):
-    earlier, saved = filled.audit.digest(5), filled.audit.digest()
+    earlier, saved = filled.audit.digest(7), filled.audit.digest()
     drop_triggers(url)
-    run(url, 'DELETE FROM "commit" WHERE id = 6', 'DELETE FROM declaration WHERE "commit" = 6')
+    run(url, 'DELETE FROM "commit" WHERE id = 8', 'DELETE FROM declaration WHERE "commit" = 8')
     assert damage(filled) == damage(filled, earlier) == ""
     assert "cut short" in damage(filled, saved)
-    with pytest.raises(pit.StoreError, match="no longer has commit 6"):
+    with pytest.raises(pit.StoreError, match="no longer has commit 8"):
         filled.as_of()
 
 
@@ -144,9 +144,9 @@ def test_only_a_saved_digest_shows_a_rewritten_chain(filled, url):
     saved, commit = filled.audit.digest(), schema.commit
     drop_triggers(url)
     with sql(url) as connection:
-        forged = dict(connection.execute(select(commit).where(commit.c.id == 6)).mappings().one()) | {"note": "Nothing"}
+        forged = dict(connection.execute(select(commit).where(commit.c.id == 8)).mappings().one()) | {"note": "Nothing"}
     forged["hash"] = hash_commit(forged, {})
-    run(url, 'DELETE FROM declaration WHERE "commit" = 6', commit.update().where(commit.c.id == 6).values(forged))
+    run(url, 'DELETE FROM declaration WHERE "commit" = 8', commit.update().where(commit.c.id == 8).values(forged))
     assert damage(filled) == ""
     assert "rewritten" in damage(filled, saved)
 

@@ -62,10 +62,10 @@ def test_each_commands_help_has_an_example_that_runs(local):
                 line = re.sub(r" 1[23]\b", f" {rows('deliveries', 'delivery')[-1]}", line)
             if "0123456789ab" in line:
                 line = line.replace("0123456789ab", _a_finding())
-            if name == "pit validate":
-                ok("quality fix --all-of FAULTY")
             if not name.startswith(("pit demo", "pit fetch")):
                 ok(line)
+            if "FAULTY" in ok("datasets"):
+                ok("quality fix --all-of FAULTY")  # or `pit validate` would exit with 4
     assert rows("instrument AAPL", "name") == ["Apple"]
 
 

@@ -101,7 +101,7 @@ class Keeper:
         outcomes = [found[at] for at in range(len(chosen.labels))]
         kept = [at for at, each in enumerate(outcomes) if each.outcome == "passed"]
         made = {place: chosen.made[at] for place, at in enumerate(kept) if at in chosen.made}
-        passed = Chosen(chosen.instruments[kept], chosen.labels[kept], chosen.whole_universe, made)
+        passed = Chosen(chosen.instruments[kept], chosen.labels[kept], chosen.whole_universe, made=made)
         request = self.request
         return Gate(
             self.viewpoint.ref,

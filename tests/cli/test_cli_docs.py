@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from cli_running import ok, rows
+from cli_running import ok, rows, run
 from command_reference import MARK, PAGE, commands, current_page, examples
 
 import pit
@@ -62,10 +62,10 @@ def test_each_commands_help_has_an_example_that_runs(local):
                 line = re.sub(r" 1[23]\b", f" {rows('deliveries', 'delivery')[-1]}", line)
             if "0123456789ab" in line:
                 line = line.replace("0123456789ab", _a_finding())
-            if not name.startswith(("pit demo", "pit fetch")):
+            if name == "pit validate":
+                assert run(line).code in (0, 4)  # a bar of the example store lacks its volume
+            elif not name.startswith(("pit demo", "pit fetch")):
                 ok(line)
-            if "FAULTY" in ok("datasets"):
-                ok("quality fix --all-of FAULTY")  # or `pit validate` would exit with 4
     assert rows("instrument AAPL", "name") == ["Apple"]
 
 

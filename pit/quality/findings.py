@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Fix(NamedTuple):
         words = [self.type, ", ".join(self.fields or ())]
         words += [f"x {self.factor:.6g}"] if self.factor else []
         words += [f"and volume x {self.volume_factor:.6g}"] if self.volume_factor else []
-        words += [f"by {self.shift / 60e6:+g}min"] if self.shift else []
+        words += [f"by {'-' * (self.shift < 0)}{timedelta(microseconds=abs(self.shift))}"] if self.shift else []
         donor = " ".join(str(each) for each in (self.from_source, self.from_symbol) if each)
         return " ".join(filter(None, [*words, donor and f"from {donor}"]))
 

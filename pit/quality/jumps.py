@@ -138,7 +138,7 @@ def offsets(series: Series, cause: Cause) -> Array:
     if (ex_date := max(each.ex_date for each in found)) and series.day[-1] >= ex_date:
         weights *= series.day >= ex_date  # no split can have been applied to those
     votes = np.bincount(level, weights)
-    votes[level[-1]] *= 5 if level[0] == level[-1] else 1 + 1e-9
+    votes[level[0]] *= 5 if level[0] == level[-1] else 1 + 1e-9
     for peer in series.peers[:1]:
         agrees = np.abs(np.log(series.quoted / series.aligned(peer, peer.quoted))) < 0.02
         votes += 10 * np.bincount(level, agrees)

@@ -84,6 +84,7 @@ CASES = {
     "spike": [
         SOUND,
         bars(scaled(BARS, 50, 1.3)),
+        bars(scaled(scaled(BARS, 50, 1.5, ["close", "high"]), 51, 1.5, ["open", "high"])),
         bars(scaled(BARS, slice(50, 51), 0.7)),
         bars(scaled(BARS, 50, 0.1, ["low"])),
     ],
@@ -106,7 +107,11 @@ CASES = {
             load(store, INTRADAY, source="w"),
         ),
     ],
-    "stale_feed": [SOUND, bars(changed(BARS, slice(50, 57), PRICES, BARS["close"][49]))],
+    "stale_feed": [
+        SOUND,
+        bars(changed(BARS, slice(50, 57), PRICES, BARS["close"][49])),
+        bars(changed(BARS, slice(50, 57), PRICES, BARS.loc[50:57, ["close"] * 4].to_numpy())),
+    ],
     "crushed_adjustment": [
         bars(BARS, (149, "split", 20), **RESTATED),
         bars(scaled(BARS, slice(None), 0.001).round(dict.fromkeys(PRICES, 2)), (149, "split", 1000), **RESTATED),
@@ -215,6 +220,15 @@ def test_a_check_is_skipped_or_too_short_when_it_cannot_judge(local):
     load(local, BARS[:2], calendar=None)
     found = statuses(local)
     assert (found["closed_day"], found["spike"], found["unit_jump"]) == ("skip", "too_short", "pass")
+
+
+def test_a_penny_share_bounces_without_fault(local):
+    load(
+        local,
+        BARS[["time"]].assign(close=np.random.default_rng(1).choice([0.01, 0.02, 0.03], len(BARS))),
+        basis="split",
+    )
+    assert failing(local) == []
 
 
 def test_a_rate_may_be_negative(local):

@@ -148,18 +148,19 @@ def _spikes(series: Series) -> Iterator[tuple[Array, float]]:
             continue
         noise = series.typical_move(jump.row, end)
         size = min(abs(jump.move), abs(series.move[end]))
-        least = 0.2 if np.isnan(noise) else max(min(7 * noise, 1), 0.08 if series.length == DAY else 0.03)
-        if size > least and not _really_traded(series, jump, end):
+        least = 0.2 if np.isnan(noise) else max(min(7 * noise, 1), 3 * noise, 0.08 if series.length == DAY else 0.03)
+        if size > least and not _really_traded(series, jump, end, noise):
             done = end
             yield np.arange(jump.row, end), jump.move
 
 
-def _really_traded(series: Series, jump: Jump, end: int) -> bool:
-    """A real move draws volume, and is not undone by the very next print."""
+def _really_traded(series: Series, jump: Jump, end: int, noise: float) -> bool:
+    """A real move draws volume, and is seldom undone by the very next print. A vast one needs the volume, since some
+    vendors' open is only the last close."""
     if abs(jump.move) > np.log(4):
         return False
-    overnight = np.log(series["open"][end] / series.price[end - 1]) / series.move[end]
-    return bool(overnight < 0.6 or (surge(series, jump.row) > 3 and not (overnight > 0.85 and end - jump.row == 1)))
+    overnight, drawn = np.log(series["open"][end] / series.price[end - 1]) / series.move[end], surge(series, jump.row)
+    return bool(drawn > 3 or (overnight < 0.6 and (drawn > 1.5 or abs(jump.move) < max(15 * noise, 0.15))))
 
 
 def replacement(series: Series, rows: Array) -> Fix:

@@ -20,34 +20,45 @@ _SHORTEST_STALE = 4
 _AROUND = 100  # bars that say how often a series is flat by nature
 
 
-def _flat(bars: Bars) -> Array:
-    """A bar that repeats the one before, or has trades and no range."""
-    high, low, unmoved = bars["high"], bars["low"], (bars.move == 0) & ~bars.first
-    if unmoved.any():
-        unmoved &= ~(high > low) | ((high == bars.before(high)) & (low == bars.before(low)))
-    flat: Array = (unmoved | ((high == low) & ~bars.untraded & ~bars.each(bars.scope.is_future))) & ~bars.idle
-    return flat
+def _frozen(bars: Bars) -> Array:
+    """Bars at the last price, with no range or with the last bar's."""
+    high, low = bars["high"], bars["low"]
+    frozen: Array = (bars.move == 0) & ~bars.first
+    if frozen.any():
+        frozen &= (~(high > low) | ((high == bars.before(high)) & (low == bars.before(low)))) & ~bars.idle
+    return frozen
+
+
+def _rangeless(bars: Bars) -> Array:
+    rangeless: Array = (bars["high"] == bars["low"]) & ~bars.untraded & ~bars.each(bars.scope.is_future)
+    return rangeless
 
 
 def _flat_twice(bars: Bars) -> Array:
-    flat = _flat(bars)
+    flat = _frozen(bars) | _rangeless(bars)
     twice: Array = flat & bars.before(flat)
     return twice
+
+
+def _unlikely_runs(series: Series, flat: Array) -> Iterator[Array]:
+    runs = [rows for rows in runs_of(flat) if len(rows) >= _SHORTEST_STALE * (1 if series.length == DAY else 3)]
+    for rows in runs if len(runs) < 200 else ():
+        around = np.concatenate([flat[max(rows[0] - _AROUND, 0) : rows[0]], flat[rows[-1] + 1 :][:_AROUND]])
+        rate = (around.sum() + 0.5) / (len(around) + 1)
+        if len(around) >= 5 and rate < 0.2 and rate ** len(rows) * len(series) < 1e-3:
+            yield rows
 
 
 @check("series", least=10, suspects=_flat_twice, reach=40)
 def stale_feed(series: Series) -> Iterator[Finding]:
     """A run of repeated or rangeless bars that is too long to be chance, given how often the series has them."""
-    flat, least = _flat(series), _SHORTEST_STALE * (1 if series.length == DAY else 3)
-    runs = [rows for rows in runs_of(flat) if len(rows) >= least]
-    for rows in runs if len(runs) < 200 else ():
-        around = np.concatenate([flat[max(rows[0] - _AROUND, 0) : rows[0]], flat[rows[-1] + 1 :][:_AROUND]])
-        rate = (around.sum() + 0.5) / (len(around) + 1)
-        if len(around) >= 5 and rate < 0.2 and rate ** len(rows) * len(series) < 1e-3:
-            frozen = not np.nan_to_num(series.move[rows[1:]]).any()
-            what = f"The price stays at {series.price[rows[-1]]:g}" if frozen else "The high is the low"
-            fix = replacement(series, rows) if frozen else Fix("blank", ("high", "low"))
-            yield Finding(f"{what} {series.where(rows)}, in a series that otherwise moves.", rows, fix)
+    frozen = _frozen(series)
+    for rows in _unlikely_runs(series, frozen):
+        detail = f"The price stays at {series.price[rows[-1]]:g} {series.where(rows)}"
+        yield Finding(f"{detail}, in a series that otherwise moves.", rows, replacement(series, rows))
+    for rows in (rows for rows in _unlikely_runs(series, _rangeless(series)) if not frozen[rows[1:]].all()):
+        detail = f"The high is the low {series.where(rows)}, in a series that otherwise has a range."
+        yield Finding(detail, rows, Fix("blank", ("high", "low")))
 
 
 def _tiny(bars: Bars) -> Array:

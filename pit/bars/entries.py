@@ -59,14 +59,22 @@ class Entries:
         # Series mostly share their times, so one search gives a guess for all, and two reads confirm it.
         which = slice(None) if series is None else series
         (longest, lead), count = self._yardstick, self.count[which]
-        guess: Array = np.minimum(
-            np.maximum(self.column(longest, column).searchsorted(value, "right") - lead[which], 0), count
+        found = self.column(longest, column).searchsorted(value, "right")
+        start, guess = (
+            (self.offset + column * self.capacity)[which],
+            np.minimum(np.maximum(found - lead[which], 0), count),
         )
-        at = (self.offset + column * self.capacity)[which] + guess
-        wrong = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < count))
-        if len(missed := wrong.nonzero()[0]):
-            guess[missed] = self._bisect(missed if series is None else series[missed], column, pick(value, missed))
-        return guess
+        if (wrong := self._is_wrong(start, guess, count, value)).any():
+            # After a gap or a dropped bar, a series may still share its end.
+            guess = np.where(wrong, np.maximum(found + count - self.count[longest], 0), guess)
+            if len(missed := self._is_wrong(start, guess, count, value).nonzero()[0]):
+                guess[missed] = self._bisect(missed if series is None else series[missed], column, pick(value, missed))
+        return np.asarray(guess)
+
+    def _is_wrong(self, start: Array, guess: Array, count: Array, value: Each) -> Array:
+        at = start + guess
+        wrong: Array = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < count))
+        return wrong
 
     def _bisect(self, series: Array, column: int, value: Each) -> Array:
         start, count = self.offset[series] + column * self.capacity[series], self.count[series]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.parts import databases, footprint, minutes, pins, reference, startup
+from benchmarks.parts import databases, faults, footprint, minutes, pins, reference, startup, validation
 from benchmarks.parts.finding import Finding, Setting
 from benchmarks.timing import Effort, progress
 
@@ -16,6 +16,8 @@ PARTS = {
     "footprint": footprint,
     "startup": startup,
     "reference": reference,
+    "faults": faults,
+    "validation": validation,
 }
 
 

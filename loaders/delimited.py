@@ -106,7 +106,7 @@ def _find_header(content: bytes, expected: Expected) -> _Header | None:
 
 @lru_cache(maxsize=64)
 def _delimiter(header: str) -> str:
-    if not _ANY_DELIMITER.search(header):  # one column
+    if not _ANY_DELIMITER.search(header[:2000]):  # one column
         return ","
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)

@@ -17,6 +17,7 @@ from pit.errors import (
 
 if TYPE_CHECKING:
     from pit.load import Receipt
+    from pit.operate import copy
     from pit.replay import Replay
     from pit.store import Store, connect
     from pit.view import View
@@ -36,8 +37,16 @@ __all__ = [
     "StoreError",
     "View",
     "connect",
+    "copy",
 ]
-_MODULES = {"Receipt": "load", "Replay": "replay", "Store": "store", "View": "view", "connect": "store"}
+_MODULES = {
+    "Receipt": "load",
+    "Replay": "replay",
+    "Store": "store",
+    "View": "view",
+    "connect": "store",
+    "copy": "operate",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,13 +44,14 @@ def connect(
     create: bool = False,
     read_only: bool = False,
     index_limit: int | str | None = None,
+    lock_timeout: float | None = None,
 ) -> "Store":
     """Open a SQLite file or a postgresql:// database; PIT_URL if neither is given."""
     if url is None and not (url := os.environ.get("PIT_URL")):
         raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
     if create and read_only:
         raise InputError("create=True writes, and read_only=True forbids it. Give one of them.")
-    return Store(parse_address(url), create, read_only, index_limit)
+    return Store(parse_address(url), create, read_only, index_limit, lock_timeout)
 
 
 @dataclass
@@ -62,8 +63,10 @@ class Batch:
 class Store:
     """Safe to share between threads. Make one with `pit.connect`."""
 
-    def __init__(self, url: URL, create: bool, read_only: bool, index_limit: int | str | None) -> None:
-        self._database = database = Database(url, read_only)
+    def __init__(
+        self, url: URL, create: bool, read_only: bool, index_limit: int | str | None, lock_timeout: float | None
+    ) -> None:
+        self._database = database = Database(url, read_only, lock_timeout)
         try:
             if database.path is not None:
                 sqlite.require_file(database.path, create)

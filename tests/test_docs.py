@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = "calendars changes forecasts futures instruments loading prices rates reference-data terms time-model"
+PAGES = """calendars changes forecasts futures instruments loading operating prices quality rates reference-data terms
+time-model"""
 RUNNABLE = ["README.md", *(f"docs/{page}.md" for page in PAGES.split())]
 
 

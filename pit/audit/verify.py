@@ -18,7 +18,7 @@ from pit.ledger.mirror import row_type
 from pit.parallel import batched
 from pit.reference.kinds import KINDS, LOGS
 
-_DIGEST = re.compile(r"pit:(\d+):([0-9a-f]{64})")
+_DIGEST = re.compile(r"pit:(\d{1,18}):([0-9a-f]{64})")
 _KINDS = {kind.table: kind for kind in (*KINDS.values(), *LOGS)}
 _PAGE = 20_000
 

@@ -68,7 +68,7 @@ class Context:
     def answered(self) -> Answered:
         knowledge = self.knowledge
         chosen = np.where(self.book.implied, NO_SOURCE, self.book.chosen)
-        return Answered(knowledge.feeds("actions"), chosen, knowledge.deliveries, knowledge.identity)
+        return Answered(knowledge.feeds("actions"), chosen)
 
     def without_actions(self, instruments: Array) -> Array:
         """Those for which it was declared that actions do not apply."""

@@ -86,7 +86,8 @@ class Index:
 
     def _usable_folder(self) -> Path:
         with suppress(OSError):
-            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            for folder in (self.folder.parent, self.folder):
+                folder.mkdir(0o700, parents=True, exist_ok=True)
         if not os.access(self.folder, os.W_OK):  # a store on a read-only share can still be read
             self.folder = Path(tempfile.mkdtemp(prefix="pit-index-"))
             weakref.finalize(self, _remove, self.folder, os.getpid())

@@ -18,6 +18,7 @@ from pit.cli import (
     inventory,
     load,
     load_records,
+    operate,
     prices,
     quality,
     records,
@@ -56,6 +57,7 @@ add_commands(app, audit.trace, audit.verify, audit.digest, audit.ref)
 add_commands(app, quality.validate, quality.gate)
 add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
 add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
+add_commands(app, operate.copy, operate.roles)
 add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
 fetch.add_to(app)
 add_group(app, "define", "Define a calendar or a continuous series.", define.calendar, define.continuous)

@@ -40,6 +40,7 @@ class Inputs:
     mode: Mode
     first: str | None
     last: str
+    raw: bool
 
     def packed(self) -> bytes:
         return json.dumps(asdict(self)).encode()
@@ -55,9 +56,10 @@ class Inputs:
             for at, rules in self.continuous.items()
         }
         chosen = Chosen(viewpoint.knowledge.identity.canonical[self.ids], as_labels(self.labels), made=made)
-        return BarsQuery(
+        query = BarsQuery(
             viewpoint, index, chosen, self.source, self.interval, self.first, self.last, None, self.mode, self.resampled
         )
+        return query.raw() if self.raw else query
 
     def as_read(self, ledger: Ledger) -> Viewpoint:
         return pins.viewpoint(ledger, self.ref, None, None)
@@ -108,6 +110,7 @@ def seen(query: BarsQuery) -> Seen:
         query._mode,
         show(first) if first > times.DAWN else None,
         show(last),
+        query._raw,
     )
     digest = hash_values(*sorted(inputs.labels), hash_bytes(pack(columns))).hex()
     return Seen(inputs, digest, query._coarser or stored.feed, last, closed + (closed % DAY == DAY - 1))

@@ -131,7 +131,13 @@ class Writer:
         tables: dict[str, list[bytes]] = {}
         for table, _, encoded in self.added:
             tables.setdefault(table.name, []).append(encoded)
-        row = {"id": self.number, "recorded_at": self.now(), "author": author or _user(), "note": note, "key": key}
+        row = {
+            "id": self.number,
+            "recorded_at": self.now(),
+            "author": author or current_user(),
+            "note": note,
+            "key": key,
+        }
         row["previous_hash"] = self.parent.hash
         sealed = hash_commit(row, {name: hash_encoded(parts) for name, parts in tables.items()})
         self.insert(schema.commit, [row_type(schema.commit)(**row, hash=sealed)])
@@ -264,7 +270,7 @@ class Ledger:
         return found is not None and found.hash == writer.hash
 
 
-def _user() -> str:
+def current_user() -> str:
     with suppress(KeyError, OSError):
         return os.environ.get("PIT_AUTHOR") or getpass.getuser()
     return "unknown"

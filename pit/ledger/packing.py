@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pit.arrays import Array, Columns
+from pit.errors import StoreError
 from pit.times import DAY, SECOND
 
 _VERSION = b"\x01"
@@ -34,6 +35,13 @@ def pack(columns: Mapping[str, Array]) -> bytes:
 
 
 def unpack(packed: bytes) -> Columns:
+    try:
+        return _unpacked(packed)
+    except (struct.error, ValueError, MemoryError):
+        raise StoreError("Stored columns cannot be unpacked. Run `pit verify`; restore a backup.") from None
+
+
+def _unpacked(packed: bytes) -> Columns:
     columns, at = {}, len(_VERSION)
     while at < len(packed):
         length, form, planes, rows, unit, first = _HEADER.unpack_from(packed, at)

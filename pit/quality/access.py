@@ -14,8 +14,7 @@ from pit.bars.selection import named_feeds
 from pit.errors import AmbiguousError, NotFoundError, some
 from pit.futures.query import choose
 from pit.futures.schedule import schedule
-from pit.ledger.commits import Commit, Ledger, Writer
-from pit.ledger.commits import _user as current_user
+from pit.ledger.commits import Commit, Ledger, Writer, current_user
 from pit.quality.operating import Target
 from pit.quality.scope import Survey
 from pit.reference import pins

@@ -11,7 +11,7 @@ from pit.times import DAWN, FOREVER
 class Answered:
     """Each instrument's unbroken periods, from the sources that `chosen` names."""
 
-    def __init__(self, feeds: list[Feed], chosen: Array, *_: object) -> None:
+    def __init__(self, feeds: list[Feed], chosen: Array) -> None:
         self._always = np.ones(len(chosen), bool)
         parts = [(np.array([-1]), np.array([-1]))]
         for at, feed in enumerate(feeds):

@@ -27,7 +27,7 @@ def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
         if pin not in tags:
             raise not_found("tag", pin, tags, "Give a commit's number, a tag or a time; `pit log` lists them.")
         pin = tags[pin]
-    if isinstance(pin, int | np.integer) or (isinstance(pin, str) and pin.lstrip("-").isdigit()):
+    if isinstance(pin, int | np.integer) or (isinstance(pin, str) and re.fullmatch(r"-?\d{1,18}", pin)):
         number = int(pin)
         if isinstance(pin, bool) or not 0 <= number <= head.number:
             raise NotFoundError(f"There is no commit {pin}. They run from 0 to {head.number}.")

@@ -17,7 +17,7 @@ from pit.ledger.commits import Commit
 from pit.reference.knowledge import Knowledge
 from pit.results import Labels, as_labels
 
-_REF = re.compile(r"(?P<time>[\dT:.Z-]+)@(?P<commit>\d+)-(?P<hash>[0-9a-f]{12})(?P<strict>-strict)?")
+_REF = re.compile(r"(?P<time>[\dT:.Z-]+)@(?P<commit>\d{1,18})-(?P<hash>[0-9a-f]{12})(?P<strict>-strict)?")
 
 
 class Ref(NamedTuple):

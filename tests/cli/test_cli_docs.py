@@ -51,7 +51,7 @@ def _a_finding():
 def test_each_commands_help_has_an_example_that_runs(local):
     ok("load members others.csv --universe others --source wiki --known-at 2015-01-02")
     digest = ok("digest").strip()
-    # Loads come first, so that there is something to read. `pit fetch` is tested against a local server.
+    # Loads come first, so that there is something to read. `fetch` and `roles` are tested on their own servers.
     for name, command in sorted(commands(), key=lambda each: not each[0].startswith("pit load")):
         assert examples(command)
         for example in examples(command):
@@ -64,7 +64,7 @@ def test_each_commands_help_has_an_example_that_runs(local):
                 line = line.replace("0123456789ab", _a_finding())
             if name == "pit validate":
                 assert run(line).code in (0, 4)  # a bar of the example store lacks its volume
-            elif not name.startswith(("pit demo", "pit fetch")):
+            elif not name.startswith(("pit demo", "pit fetch", "pit roles")):
                 ok(line)
     assert rows("instrument AAPL", "name") == ["Apple"]
 

@@ -124,7 +124,6 @@ def test_a_store_its_journal_its_index_and_its_copy_are_private(careless, store,
         assert open_to_others([*files, *(path.parent for path in files)]) == []
 
 
-@pytest.mark.xfail(strict=True, reason="The index makes the folder above its own with the default permissions")
 def test_the_folder_of_indexes_is_private(careless, store, tmp_path):
     load_closes(store, {D1: 10})
     assert closes(store.as_of()) == [10]

@@ -1,6 +1,5 @@
 """Each check passes a sound series and finds the fault that it is for. Futures have their own file."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -281,14 +280,6 @@ def page(store) -> str:
 
 def test_the_page_of_checks_is_current(local):
     assert PAGE.read_text() == page(local), "Run: python tests/quality/test_checks.py"
-
-
-@pytest.mark.filterwarnings("ignore::pit.PitWarning")
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    examples = re.findall(r"^```python\n(.*?)^```", PAGE.with_name("quality.md").read_text(), re.DOTALL | re.MULTILINE)
-    assert any("assert" in each for each in examples)
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(examples), {})
 
 
 if __name__ == "__main__":

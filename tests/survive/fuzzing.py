@@ -77,9 +77,9 @@ class Sandbox(ExitStack):
             self._child = None
             return f"exit code {process.exitcode}"
 
-    def faults(self, inputs: Iterable[bytes], known: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    def faults(self, inputs: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
         """Each new kind of fault, with a short input that causes it."""
-        seen = {ACCEPTED, REFUSED, *known}
+        seen = {ACCEPTED, REFUSED}
         for content in inputs:
             if (fault := self.outcome(content)) not in seen:
                 seen.add(fault)

@@ -49,7 +49,6 @@ def test_a_timeout_of_zero_does_not_mean_for_ever(store, url, monkeypatch):
         load_night(other, 1)
 
 
-@pytest.mark.xfail(strict=True, raises=TypeError, reason="connect does not pass lock_timeout on to Database")
 def test_connect_takes_the_timeout(store, url):
     with pit.connect(url, lock_timeout=0.05) as other, store.batch(), pytest.raises(pit.StoreError, match=TOO_LONG):
         load_night(other, 1)

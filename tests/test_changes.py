@@ -139,3 +139,13 @@ def test_apples_second_vintage_is_restated_and_not_corrected(store, data):
     assert bars["restatement"] == receipt.restated > 1000
     assert bars.get("correction", 0) == receipt.corrected
     assert bars["new"] + bars["late"] == receipt.new
+
+
+def test_a_receipt_and_the_cap_hold_bars_against_those_of_a_former_ticker(store):
+    load_closes(store, {D1: 1, D2: 2}, "FB")
+    store.identity.rename("FB", "META", on=D3)
+    history = {D1: 1, D2: 9, D4: 4}
+    with pytest.raises(pit.RefusedError, match="1 of the 2 values"):
+        load_closes(store, history, "META", max_revised=0)
+    receipt = load_closes(store, history, "META")
+    assert (receipt.new, receipt.unchanged, receipt.corrected) == (1, 1, 1)

@@ -119,3 +119,11 @@ def test_a_late_bar_or_a_void_source_makes_it_stale(store):
     for receipt in (first, late):
         store.void(receipt.delivery, reason="wrong vendor")
     assert store.as_of().forecasts().stale()["first_change"].tolist() == [f"A {D2} close was 2 and is absent"]
+
+
+def test_raw_inputs_are_read_back_raw(prices):
+    prices.clean.rescale("A", D1, factor=2, reason="a test")
+    forecast(prices, inputs=prices.as_of(D2).bars("A").raw())
+    forecast(prices, model="cleaned")
+    prices.clean.drop("A", D2, reason="a test")
+    assert prices.as_of().forecasts().stale()["model"].tolist() == ["cleaned"]

@@ -77,10 +77,11 @@ def find_blocks(
     times: Array | None = None,
     after: int = 0,
     through: int | None = None,
+    within: tuple[int, int] | None = None,
 ) -> list[Any]:
     """The blocks, of deliveries after one, that can hold these symbols; or, with `times`, these very bars.
 
-    The symbols must be in order.
+    The symbols must be in order. `within` is a first and a last time, for them all.
     """
     if not len(symbols):
         return []
@@ -90,7 +91,9 @@ def find_blocks(
     if through is not None:
         query = query.where(c.delivery <= through)
     if times is not None:
-        query = query.where(c.last_time >= int(times.min()), c.first_time <= int(times.max()))
+        within = int(times.min()), int(times.max())
+    if within is not None:
+        query = query.where(c.last_time >= within[0], c.first_time <= within[1])
     return holding(snapshot.mirror.database.fetch(query.order_by(c.id)), symbols, times)
 
 

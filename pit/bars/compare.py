@@ -31,11 +31,13 @@ def compare(rows: Columns, context: Context) -> dict[str, int]:
     repeated_key = ~firsts(rows["symbol"], rows["time"])
     snapshot, symbols, times = context.knowledge.snapshot, rows["symbol"], rows["time"]
     blocks = find_blocks(snapshot, context.feed.name, symbols, times)
-    if not blocks and not repeated_key.any():
+    aliased = _under_other_symbols(mine, context)
+    if not blocks and not aliased and not repeated_key.any():
         return counts | {"new": int(np.count_nonzero(finished & mine["present"]))}
     stored = read_blocks(snapshot, blocks, symbols, context.fields, times)
-    others = stored["delivery"] != rows["delivery"][0]  # a long delivery meets its own earlier blocks
-    live = where(stored, others & context.knowledge.deliveries.terms["live"][stored["delivery"]])
+    held = join([stored, *aliased]) if aliased else stored
+    others = held["delivery"] != rows["delivery"][0]  # a long delivery meets its own earlier blocks
+    live = where(held, others & context.knowledge.deliveries.terms["live"][held["delivery"]])
     both = timeline.tied(_together(live, rows), context)
     both = where(both, both["known"] >= context.closes(both["instrument"], both["time"]))
     counts |= _changes(both, int(rows["delivery"][0]), context)
@@ -45,10 +47,8 @@ def compare(rows: Columns, context: Context) -> dict[str, int]:
 
 def count_omissions(spans: Spans, delivery: int, context: Context) -> int:
     """How many standing bars a complete delivery, whose blocks are written, withdraws by leaving them out."""
-    snapshot, symbols, first, last = context.knowledge.snapshot, spans.symbol, spans.first.min(), spans.last.max()
-    blocks = [
-        b for b in find_blocks(snapshot, context.feed.name, symbols) if b.first_time <= last and b.last_time >= first
-    ]
+    snapshot, symbols = context.knowledge.snapshot, spans.symbol
+    blocks = find_blocks(snapshot, context.feed.name, symbols, within=(int(spans.first.min()), int(spans.last.max())))
     count = 0
     if any(block.delivery != delivery for block in blocks):
         for group in np.array_split(symbols, min(len(symbols), sum(b.rows for b in blocks) // _ROWS_AT_ONCE + 1)):
@@ -62,6 +62,16 @@ def count_omissions(spans: Spans, delivery: int, context: Context) -> int:
             keys = bar_keys(*(np.concatenate([stood[name], omitted[name]]) for name in ("instrument", "time")))
             count += len(keys) - len(distinct(keys))
     return count
+
+
+def _under_other_symbols(rows: Columns, context: Context) -> list[Columns]:
+    """What is stored at these times under the instruments' other symbols, as before a rename."""
+    identity, snapshot, times = context.knowledge.identity, context.knowledge.snapshot, rows["time"]
+    if not identity.has_claims or not len(times):
+        return []
+    symbols = np.setdiff1d(identity.symbols_of(distinct(rows["instrument"])), distinct(rows["symbol"]))
+    blocks = find_blocks(snapshot, context.feed.name, symbols, within=(int(times.min()), int(times.max())))
+    return [read_blocks(snapshot, blocks, symbols, context.fields, times)] if blocks else []
 
 
 def _together(stored: Columns, rows: Columns) -> Columns:

@@ -14,7 +14,7 @@ from pit.reference.datasets import CHECKS
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Chosen, Viewpoint
-from pit.times import DAY, FOREVER
+from pit.times import DAY
 
 
 def terms_of(knowledge: Knowledge, feed: Feed, instruments: Array) -> tuple[Columns, dict[str, Array]]:
@@ -52,7 +52,7 @@ class DatasetsQuery(results.Query):
             | dict.fromkeys(names, np.empty(0, np.int64))
         ]
         for feed in named_feeds(knowledge.feeds("bars"), self._source, None):
-            at = np.flatnonzero(feed["first_known"][chosen.instruments] < FOREVER)
+            at = np.flatnonzero(feed["first_known"][chosen.instruments] <= viewpoint.horizon)
             codes, lacking = terms_of(knowledge, feed, chosen.instruments[at])
             undeclared = [", ".join(name for name in lacking if lacking[name][row]) or None for row in range(len(at))]
             codes |= {

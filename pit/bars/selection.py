@@ -17,7 +17,7 @@ from pit.reference.feeds import USUAL_FIELDS, Feed, field_order
 from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import Labels
-from pit.times import DAWN, FOREVER
+from pit.times import DAWN
 
 
 class Group(NamedTuple):
@@ -53,7 +53,7 @@ def select(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:
     if chosen.made:
         return _with_made_series(viewpoint, chosen, request)
     knowledge, interval = viewpoint.knowledge, request.interval
-    instruments, horizon = chosen.instruments, FOREVER - 1 if knowledge.backfill else viewpoint.cutoff
+    instruments, horizon = chosen.instruments, viewpoint.horizon
     feeds = named_feeds(knowledge.feeds("bars"), request.source, interval)
     present = [(feed, has) for feed in feeds if (has := feed["first_known"][instruments] <= horizon).any()]
     if not present:

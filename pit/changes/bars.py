@@ -25,8 +25,8 @@ def bar_changes(scope: Scope) -> Iterator[pa.Table]:
     symbols = distinct(symbols[scope.wanted(symbols)])
     # A bar may have been delivered before under another symbol of its instrument.
     owners = knowledge.identity.holders_ever(symbols)
-    blocks = find_blocks(knowledge.snapshot, scope.feed.name, knowledge.identity.symbols_of(owners))
-    blocks = [each for each in blocks if each.last_time >= first.min() and each.first_time <= last.max()]
+    within = int(first.min()), int(last.max())
+    blocks = find_blocks(knowledge.snapshot, scope.feed.name, knowledge.identity.symbols_of(owners), within=within)
     for group in groups(owners, blocks, knowledge.identity.size) if blocks else ():
         some = knowledge.identity.symbols_of(group)
         rows = read_blocks(knowledge.snapshot, holding(blocks, some), some, context.fields)

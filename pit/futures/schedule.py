@@ -207,7 +207,7 @@ def _candidates(chain: list[_Link]) -> Iterator[tuple[int, _Link]]:
 def _trading_days(viewpoint: Viewpoint, root: int, instruments: Array, first: int, last: int) -> Array:
     """As scheduled, since a sudden closure must not move a roll that was made. With no calendar, weekdays."""
     stated = viewpoint.knowledge.stated("calendar", instruments)
-    pin = replace(viewpoint, cutoff=FOREVER - 1) if viewpoint.knowledge.backfill else viewpoint  # as for bars
+    pin = replace(viewpoint, cutoff=viewpoint.horizon)  # as for bars
     name = root_detail(pin, root, "calendar") or labels.text(int(stated[stated.astype(bool).argmax()]))
     first, last = first - 500 * DAY, last + 400 * DAY
     if name is None:

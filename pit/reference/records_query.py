@@ -123,7 +123,7 @@ class RecordsQuery(results.Query):
             return where(rows, rows["source"] == labels.code(self._source))
         if not kind.one_source or len(feeds) < 2:
             return rows
-        horizon = FOREVER - 1 if knowledge.backfill else self._viewpoint.cutoff
+        horizon = self._viewpoint.horizon
         has = {feed.name.source: feed["first_known"][self._chosen.instruments] <= horizon for feed in feeds}
         chosen = sources.choose(has, knowledge.declarations, len(self._chosen.labels))
         for at in np.flatnonzero(chosen == sources.SEVERAL)[:1]:

@@ -61,6 +61,11 @@ class Viewpoint:
     def day(self) -> int:
         return times.day_of(self.cutoff)
 
+    @property
+    def horizon(self) -> int:
+        """A feed answers for a series if it had it by then."""
+        return times.FOREVER - 1 if self.knowledge.backfill else self.cutoff
+
     @cached_property
     def ref(self) -> str:
         strict = "" if self.knowledge.backfill else "-strict"

@@ -94,3 +94,9 @@ def test_a_bad_declaration_is_refused(store, terms):
     with pytest.raises(pit.InputError):
         store.declare(source="v", symbol="A", **terms)
     assert store.head == 1
+
+
+def test_a_source_that_came_later_is_not_listed_without_backfill(store):
+    load_closes(store, {D1: 1})
+    load_closes(store, {D1: 1}, source="later", known_at=LATER)
+    assert store.as_of(D2, backfill=False).datasets().to_pandas()["source"].tolist() == ["v"]

@@ -11,10 +11,10 @@ from pit import results, times
 from pit.arrays import Array, Columns, firsts, take
 from pit.bars import timeline
 from pit.bars.blocks import column_of
-from pit.bars.cleaning import stored_rows
 from pit.bars.context import Context
 from pit.bars.index import Index
 from pit.bars.selection import named_feeds
+from pit.bars.timeline import stored_rows
 from pit.errors import NotFoundError
 from pit.futures.query import choose
 from pit.quality.log import operations_on, origins

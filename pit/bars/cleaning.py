@@ -9,34 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, equal, find, firsts, join, lasts, take, where
+from pit.arrays import Array, Columns, distinct, equal, find, firsts, join, lasts, run_starts, take, where
 from pit.bars import timeline
-from pit.bars.blocks import column_of, find_blocks, read_blocks
+from pit.bars.blocks import column_of
 from pit.bars.compare import same_as_traded
 from pit.bars.context import Context
-from pit.bars.fields import opposite, scale_of, unit_of
+from pit.bars.decode import decode
+from pit.bars.fields import opposite, unit_of
+from pit.bars.taking import RAW, taken
 from pit.reference.operations import Step
 from pit.reference.resolve import visible_until
-from pit.times import FOREVER, NO_TIME
+from pit.times import FOREVER
 
-RAW, TAKEN = "raw", "taken"  # before a field's column: its value as delivered, and its donor's as traded
 _UNSCALED = {name: timeline.AS_TRADED[name] for name in ("scale", "split_scale", "doubt")}
 _KEPT = ("instrument", "time", "known", "own_known", "since", "delivery", "present", *_UNSCALED)
 
 
 def raw_series(context: Context, instrument: int) -> Columns:
     """From the ledger's blocks, ready for `apply`."""
-    rows = timeline.assertions(stored_rows(context, instrument), context)
+    rows = timeline.assertions(timeline.stored_rows(context, instrument), context)
     return prepared(rows | {"since": timeline.since(rows, firsts(rows["time"]), context)}, context)
-
-
-def stored_rows(context: Context, instrument: int, fields: Sequence[str] | None = None) -> Columns:
-    knowledge = context.knowledge
-    symbols = knowledge.identity.symbols_of(np.array([instrument]))
-    blocks = find_blocks(knowledge.snapshot, context.feed.name, symbols)
-    rows = read_blocks(knowledge.snapshot, blocks, symbols, context.fields if fields is None else fields)
-    rows = timeline.tied(rows, context)
-    return where(rows, rows["instrument"] == instrument)
 
 
 def prepared(series: Columns, context: Context) -> Columns:
@@ -46,7 +38,10 @@ def prepared(series: Columns, context: Context) -> Columns:
     rows = {name: series[name] for name in (*_KEPT, *context.columns)}
     rows |= {RAW + name: series[name] for name in context.columns}
     rows |= {"origin": rows["time"], "until": visible_until(rows["time"], rows["since"])}
-    return take(rows | {"dropped": np.zeros(count, np.int64)}, np.flatnonzero(rows["present"]))
+    rows["stamp"] = series.get("stamp", series["time"])
+    # The operation, if any, that dropped it, that last shifted it, and that made it to fill a gap.
+    rows |= dict.fromkeys(("dropped", "moved", "filler"), np.zeros(count, np.int64))
+    return take(rows, np.flatnonzero(rows["present"]))
 
 
 def latest(rows: Columns) -> Columns:
@@ -68,7 +63,27 @@ def cleaned(series: Columns, steps: Sequence[Step], context: Context) -> Columns
     return {name: rows[name][order] for name in (*_KEPT, *context.columns)}
 
 
+def settled(rows: Columns) -> Columns:
+    """A shifted bar that shares its new label with another gives way to it, and counts as dropped from then on."""
+    if not rows["moved"].any():
+        return rows
+    at = np.flatnonzero((rows["dropped"] == 0) & (rows["since"] < rows["until"]))
+    at = at[np.lexsort((rows["since"][at], rows["moved"][at], rows["time"][at]))]
+    winners = at[run_starts(firsts(rows["time"][at]))]
+    lost = (rows["moved"][at] != 0) & (rows["origin"][at] != rows["origin"][winners])
+    losers, until = take(rows, at[lost]), rows["until"].copy()
+    until[at[lost]] = np.minimum(losers["until"], rows["since"][winners[lost]])
+    return join([rows | {"until": until}, losers | {"dropped": losers["moved"]}])
+
+
+def displaced(rows: Columns) -> Array:
+    """The labels at which a shifted bar has given way."""
+    rows = take(settled(rows), slice(len(rows["time"]), None))
+    return distinct(rows["time"][rows["until"] == FOREVER])
+
+
 def served(rows: Columns) -> Columns:
+    rows = settled(rows)
     rows = where(rows, (rows["dropped"] == 0) & (rows["since"] < rows["until"]))
     return rows if (np.diff(rows["time"]) > 0).all() else take(rows, np.lexsort((rows["since"], rows["time"])))
 
@@ -78,7 +93,7 @@ def apply(rows: Columns, step: Step, context: Context) -> tuple[Columns, Array]:
     operation, held = step
     at, source = _matching(rows, step, context)
     if operation.type == "take":
-        return _take(rows, at, source, held, context)
+        return taken(rows, at, source, operation, held, context)
     if operation.type == "drop":
         rows["dropped"][at] = operation.number
     elif operation.type == "shift":
@@ -97,9 +112,25 @@ def _concerned(operation: Any, context: Context) -> list[str]:
     return [field for field in context.fields if operation.type in ("drop", "take") or unit_of(field) == "price"]
 
 
+def held_labels(step: Step, context: Context) -> Array:
+    """The raw labels that its bars have now. A declaration of stamps moves them, but not what a donor gave."""
+    held = step.held
+    if step.row.type == "take":
+        return held["origin"]
+    labels = held["stamp"]
+    if context.declared is not None:
+        zones = context.knowledge.deliveries.terms["clock_zone"][held["delivery"]]
+        labels = context.declared.starts(context.knowledge.identity.canonical[held["instrument"]], labels, zones)
+    return np.where(held["filler"] == 0, labels, held["origin"])
+
+
 def _matching(rows: Columns, step: Step, context: Context) -> tuple[Array, Array]:
     """The rows that it was made for, and the position of each among the held bars."""
-    found = find(step.held["origin"], rows["origin"])
+    labels, found = held_labels(step, context), np.full(len(rows["time"]), -1)
+    for filler in distinct(step.held["filler"][step.held["present"] != 0]).tolist():
+        some = np.flatnonzero((step.held["filler"] == filler) & (step.held["present"] != 0))
+        some, own = some[np.argsort(labels[some], kind="stable")], rows["filler"] == filler
+        found[own] = np.append(some, -1)[find(labels[some], rows["origin"][own])]
     at = np.flatnonzero((found >= 0) & (rows["dropped"] == 0))
     held = take(step.held, found[at])
     fields = [field for field in _concerned(step.row, context) if column_of(field) in held]
@@ -109,7 +140,7 @@ def _matching(rows: Columns, step: Step, context: Context) -> tuple[Array, Array
     untouched = np.ones(len(at), bool)
     for name in map(column_of, fields):
         untouched &= equal(raw[name], held[name])
-    at = at[(untouched | same_as_traded(raw, held, fields)) & (held["present"] != 0)]
+    at = at[untouched | same_as_traded(raw, held, fields)]
     return at, found[at]
 
 
@@ -136,39 +167,16 @@ def _shift(rows: Columns, at: Array, operation: Any, context: Context) -> None:
     rows["time"][at] += operation.shift
     closes = context.closes(instruments, rows["time"][at])
     rows["since"][at] = np.where(since < known, np.minimum(known, since + closes - closed), since)
-    rows["dropped"][at[known < closes]] = operation.number
+    rows["dropped"][at[known < closes]], rows["moved"][at] = operation.number, operation.number
+    _decode_again(rows, at, context)
 
 
-def _take(rows: Columns, at: Array, source: Array, held: Columns, context: Context) -> tuple[Columns, Array]:
-    """A taken bar is not shown before its donor was known, and not at all once that is void."""
-    knowledge, terms = context.knowledge, context.knowledge.deliveries.terms
-    live = terms["live"][held["donor"]]
-    at, source, gaps = at[live[source]], source[live[source]], np.flatnonzero(live & (held["present"] == 0))
-    if len(gaps) and len(rows["time"]):
-        at = np.concatenate([at, len(rows["time"]) + np.arange(len(gaps))])
-        source, rows = np.concatenate([source, gaps]), join([rows, _fillers(rows, take(held, gaps), context)])
-    donors = take(held, source)
-    known = knowledge.deliveries.known(donors["donor"], donors["donor_known"])
-    assumed = np.minimum(
-        known, context.closes(rows["instrument"][at], rows["time"][at]) + terms["lag"][donors["donor"]]
-    )
-    since = np.where((donors["donor_history"] != 0) & knowledge.backfill, assumed, known)
-    rows["since"][at], rows["known"][at] = np.maximum(rows["since"][at], since), np.maximum(rows["known"][at], known)
-    own = take(rows, at)
-    for field, name in zip(context.fields, context.columns, strict=True):
-        rows[name][at] = donors.get(TAKEN + name, np.nan) / scale_of(own, field)
-    return rows, at
-
-
-def _fillers(rows: Columns, gaps: Columns, context: Context) -> Columns:
-    """Rows for bars that the series lacked. Each gives way to the vendor's own, once that comes."""
-    count = len(gaps["origin"])
-    until = np.full(count, FOREVER)
-    place = find(gaps["origin"], rows["time"])
-    own = (place >= 0) & (rows["dropped"] == 0) & (rows["until"] == FOREVER)
-    np.minimum.at(until, place[own], rows["since"][own])
-    constant = _UNSCALED | {"instrument": rows["instrument"][0], "present": True, "dropped": 0}
-    constant |= dict.fromkeys(("known", "own_known", "since"), NO_TIME) | dict.fromkeys(context.columns, np.nan)
-    fillers = {name: np.full(count, value) for name, value in constant.items()}
-    fillers |= {RAW + name: gaps.get(TAKEN + name, fillers[name]) for name in context.columns}
-    return fillers | {"time": gaps["origin"], "origin": gaps["origin"], "until": until, "delivery": gaps["donor"]}
+def _decode_again(rows: Columns, at: Array, context: Context) -> None:
+    """A restated bar that moves across an ex-date has other actions to undo."""
+    own = np.flatnonzero(rows["filler"] == 0)
+    own = own[np.lexsort((rows["delivery"][own], rows["known"][own], rows["time"][own]))]
+    delivered = take(rows, own)
+    delivered |= {name: delivered[RAW + name] for name in context.columns}
+    moved = np.isin(own, at)
+    for name, values in decode(delivered, context).items():
+        rows[name][own[moved]] = values[moved]

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, Columns
+from pit.arrays import Array, Columns, mix
 from pit.bars.blocks import column_of
 from pit.bars.fields import closing_fields
+from pit.ledger.hashing import short_hash
 from pit.reference import labels
 from pit.reference.answered import Answered
 from pit.reference.book import Book
@@ -50,7 +51,7 @@ class Context:
     @cached_property
     def holds(self) -> dict[int, Any]:
         """By instrument: why research should not use it."""
-        return holds_of(self.knowledge.snapshot, self.feed.name, self.knowledge.identity.canonical)
+        return holds_of(self.knowledge.snapshot, self.feed.name, self.knowledge.identity)
 
     @cached_property
     def book(self) -> Book:
@@ -69,6 +70,28 @@ class Context:
         knowledge = self.knowledge
         chosen = np.where(self.book.implied, NO_SOURCE, self.book.chosen)
         return Answered(knowledge.feeds("actions"), chosen)
+
+    @cached_property
+    def lineage(self) -> Array:
+        """A hash of all that its raw rows' meaning depends on, but for the deliveries themselves."""
+        feed, knowledge = self.feed, self.knowledge
+        calendars = knowledge.calendar_fingerprints(self.calendars)
+        shape = short_hash(*feed.name, *self.fields, knowledge.backfill)
+        lineage = mix(np.arange(len(calendars)), shape, calendars, knowledge.identity.fingerprints)
+        if self.declared is not None:
+            lineage += self.declared.fingerprints
+        if (restated := feed["restated_until"] > times.DAWN).any():
+            with_cash = feed["restated_for_cash"]
+            actions = self.book.fingerprints(feed["restated_until"] + 2 * times.DAY, with_cash)
+            actions += self.answered.fingerprints(feed["restated_until"])
+            lineage += restated * mix(actions, self.uncovered.astype(np.int64), self.currencies * with_cash)
+        return lineage
+
+    def donor_of(self, operation: Any) -> tuple["Context", int]:
+        """The feed and the instrument from which an operation takes bars."""
+        knowledge, name = self.knowledge, self.feed.name._replace(source=operation.donor_source)
+        donor = knowledge.kept(("donor", name), lambda: Context(knowledge, knowledge.feed(name)))
+        return donor, int(knowledge.identity.canonical[operation.donor_instrument])
 
     def without_actions(self, instruments: Array) -> Array:
         """Those for which it was declared that actions do not apply."""

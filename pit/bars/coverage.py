@@ -5,7 +5,6 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.arrays import Array
-from pit.bars.held import HeldStock
 from pit.bars.reading import Reading, read_rows
 from pit.bars.recent import slots_within
 from pit.bars.window import Window
@@ -32,7 +31,7 @@ def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Ta
     ):
         source[members[selection.held[members]]] = stock.feed.name.source
         actions["actions"][members[stock.without_actions(window.instruments)]] = "not applicable"
-        if stock.holds and not isinstance(stock, HeldStock):
+        if stock.holds:
             held[members] = [stock.holds[each].status if each in stock.holds else None for each in window.instruments]
         found = read_rows(window, (), "delivered", None)
         owner = members[found.owner]

@@ -13,10 +13,9 @@ from pit.bars.extend import extend
 from pit.bars.index import Index
 from pit.bars.shelf import Shelf
 from pit.bars.steps import Steps
-from pit.ledger.hashing import short_hash
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
-from pit.times import DAWN, DAY, FOREVER
+from pit.times import FOREVER
 
 _MISSING = -1
 
@@ -85,20 +84,14 @@ class Stock(Context):
     @cached_property
     def headers(self) -> Array:
         """For every instrument, the columns of a record that say what it was built from."""
-        feed, knowledge = self.feed, self.knowledge
-        calendars = knowledge.calendar_fingerprints(self.calendars)
-        shape = short_hash(*feed.name, *self.fields, knowledge.backfill)
-        lineage = mix(np.arange(len(calendars)), shape, calendars, knowledge.identity.fingerprints)
-        if self.declared is not None:
-            lineage += self.declared.fingerprints
-        if (restated := feed["restated_until"] > DAWN).any():
-            with_cash = feed["restated_for_cash"]
-            actions = self.book.fingerprints(feed["restated_until"] + 2 * DAY, with_cash)
-            actions += self.answered.fingerprints(feed["restated_until"])
-            lineage += restated * mix(actions, self.uncovered.astype(np.int64), self.currencies * with_cash)
+        feed, lineage = self.feed, self.lineage
         last_known = feed["last_known"]
         if self.operations is not None:
-            lineage += self.operations.fingerprints
+            donors = np.zeros(len(lineage), np.int64)
+            for row in self.operations.takes:
+                donor, instrument = self.donor_of(row)
+                donors[[row.symbol]] += donor.lineage[instrument]
+            lineage = lineage + self.operations.fingerprints + self.knowledge.identity.over_symbols(donors)
             last_known = np.maximum(last_known, self.operations.last_known)
         through = np.full(len(lineage), feed.deliveries[-1].id)
         key = mix(lineage, feed["fingerprint"]) | 1

@@ -1,10 +1,12 @@
 """From stored rows to revisions: whose each row is, when it is the answer, and what it was as traded."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pit.arrays import Array, Columns, equal, firsts, join, take, where
 from pit.bars import seams
-from pit.bars.blocks import WITHDRAWN, bar_keys, sorted_by
+from pit.bars.blocks import WITHDRAWN, bar_keys, find_blocks, read_blocks, sorted_by
 from pit.bars.context import Context
 from pit.bars.decode import decode
 from pit.reference.doubts import doubt_kinds
@@ -13,6 +15,15 @@ from pit.reference.resolve import NEVER_ASSUMED, in_order, visible_from, withdra
 from pit.times import NO_TIME
 
 AS_TRADED = {"scale": 1.0, "split_scale": 1.0, "doubt": 0, "level": 0}
+
+
+def stored_rows(context: Context, instrument: int, fields: Sequence[str] | None = None) -> Columns:
+    """All of one instrument's, tied."""
+    knowledge = context.knowledge
+    symbols = knowledge.identity.symbols_of(np.array([instrument]))
+    blocks = find_blocks(knowledge.snapshot, context.feed.name, symbols)
+    rows = tied(read_blocks(knowledge.snapshot, blocks, symbols, context.fields if fields is None else fields), context)
+    return where(rows, rows["instrument"] == instrument)
 
 
 def tied(rows: Columns, context: Context) -> Columns:
@@ -25,6 +36,7 @@ def tied(rows: Columns, context: Context) -> Columns:
     rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, rows["time"]))
     if context.declared is not None:
         zones = deliveries.terms["clock_zone"][rows["delivery"]]
+        rows["stamp"] = rows["time"]  # as stored
         rows["time"] = context.declared.starts(rows["instrument"], rows["time"], zones)
     return sorted_by(bar_keys(rows["instrument"], rows["time"]), rows)[1]
 

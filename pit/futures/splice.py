@@ -61,7 +61,12 @@ class Continuous:
             )
         days = np.array([each.start for each in tenures], np.int64)
         contracts = chosen.labels, starts[:-1] if selection.length < DAY else days, days
-        return Group(HeldStock(stock, selection.fields, series, contracts, fault), calendar, np.empty(0, np.int64))
+        made = HeldStock(stock, selection.fields, series, contracts, fault)
+        holds = (
+            each.stock.holds.get(at) for each in selection.groups for at in chosen.instruments[each.members].tolist()
+        )
+        made.holds = {} if (hold := next(filter(None, holds), None)) is None else {self.root: hold}
+        return Group(made, calendar, np.empty(0, np.int64))
 
     def contract_at(self, viewpoint: Viewpoint, written: tuple[int, bool]) -> str:
         """Of the bar with a label, given with whether that is a date."""

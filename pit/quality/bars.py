@@ -13,6 +13,7 @@ from pit.reference.resolve import day_key
 from pit.times import DAY, FOREVER, NO_TIME
 
 RECENT = 20  # bars in a trailing mean
+_LARGEST_MOVE = 200  # a vendor's stand-in for "no price" can be the largest float, and a move to it infinite
 _CORE = ("open", "high", "low", "close", "bid", "ask", "settle")
 
 
@@ -149,6 +150,7 @@ class Bars:
     def move(self) -> Array:
         """The log return since the previous price, allowing for splits, and for cash as far as the price did fall."""
         move: Array = np.log(self.price * self.shares / self.price[self.previous])
+        move.clip(-_LARGEST_MOVE, _LARGEST_MOVE, out=move)
         events = take(self.events, (self.events["paid"] > 0) & (self.events["paid"] < 1))
         without = move[events["row"]]
         with_cash = without - np.log1p(-events["paid"])

@@ -146,12 +146,12 @@ def _recorded(check: Check, series: Series, finding: Finding) -> Found:
         spans = series.time[np.column_stack([rows[np.append(0, breaks + 1)], rows[np.append(breaks, -1)]])].tolist()
         rests_on = [series.time[evidence].tobytes(), *_coarsely(series, evidence)]
     fix, scope = finding.fix, series.scope
-    subject = scope.source, scope.interval, series.instrument, check.name, str(fix and fix.fields), finding.about
+    proof = hash_values(scope.source, scope.interval, check.name, str(fix and fix.fields), finding.about, *rests_on)
     fails = check.level != "advisory" and not finding.warning
     return Found(
-        hash_values(*subject, *rests_on)[:6].hex(),
+        hash_values(series.instrument, proof)[:6].hex(),
         *(check.name, check.level, fails, str(finding.detail), spans, len(rows)),
-        *(fix and list(fix), finding.advice, bool(finding.reference)),
+        *(fix and list(fix), finding.advice, bool(finding.reference), proof[:6].hex()),
     )
 
 

@@ -60,7 +60,8 @@ class Quality(Desk):
             if writer is not None:
                 judged, commit = promotion.promote(writer, judged, author), writer.number
         latest = {scope: earlier[scope] | {each.instrument: each for each in own} for scope, own in judged.items()}
-        return Report(survey, [(scope, own.tolist(), latest[scope]) for scope, own in datasets], count, commit)
+        carried = {key: row for each in judged.items() for key, row in promotion.carried(snapshot, *each).items()}
+        return Report(survey, [(scope, own.tolist(), latest[scope]) for scope, own in datasets], count, commit, carried)
 
     def results(
         self,

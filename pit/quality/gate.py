@@ -165,8 +165,12 @@ def series_of(snapshot: Snapshot, row: Any) -> pd.DataFrame:
 def held_since(gate: Gate, now: Survey) -> list[str]:
     """Those that passed at the view's pin, and would not at the head."""
     holds = {(each.source, each.interval): each.stock.holds for each in now.scopes}
-    passed = (each for each in gate._outcomes if each.outcome == "passed")
-    return [each.symbol for each in passed if each.id in holds.get((str(each.source), str(each.interval)), ())]
+    viewpoint, made, late = gate._bars._viewpoint, gate._bars._chosen.made, []
+    for at, each in enumerate(each for each in gate._outcomes if each.outcome == "passed"):
+        instruments = contracts_of(viewpoint, made[at]).tolist() if at in made else [each.id]
+        if any(one in holds.get((str(each.source), str(each.interval)), ()) for one in instruments):
+            late.append(each.symbol)
+    return late
 
 
 def stale_alert(gate: Gate) -> str:

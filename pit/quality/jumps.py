@@ -68,6 +68,8 @@ def split_like(jump: Jump) -> float:
 def _classified(series: Series, row: int) -> Jump:
     move, before = float(series.move[row]), series.previous[row]
     jump = Jump(row, move, series.typical_move(row, row), _traded(series, row), "other", 0)
+    if np.isnan(move):
+        return jump
     for ex_date, exact in _splits(series, row, move):
         on_the_day = series.day[before] < ex_date <= series.day[row]
         if on_the_day and abs(move - exact) < min(0.35 * abs(exact), 0.3) and abs(exact) > 0.4:

@@ -30,7 +30,7 @@ _LOG = {"operation": "int", **DATASET, "change": "text", "bars": "int", "first":
 
 def described(row: Any) -> str:
     fields = row.fields and tuple(row.fields.split(","))
-    return str(Fix(row.type, fields, row.factor, row.volume_factor, row.shift, row.donor))
+    return str(Fix(row.type, fields, row.factor, row.volume_factor, row.shift, row.donor_source, row.donor))
 
 
 def _history(viewpoint: Viewpoint, instruments: Array | None) -> Iterator[tuple[Any, str | None]]:
@@ -69,6 +69,7 @@ def dropped_bars(viewpoint: Viewpoint, datasets: list[tuple[Scope, Array]]) -> p
             if not any(row.type in ("drop", "shift") for row in by_number.values()):
                 continue
             rows = Target(scope.stock, instrument, scope.symbols[instrument]).clean_rows()
+            rows = cleaning.settled(rows)
             rows = take(rows, (rows["dropped"] != 0) & (rows["until"] == FOREVER))
             values = [rows.get(column_of(field), rows["scale"] * np.nan) * scale_of(rows, field) for field in fields]
             for label, number, *bar in zip(rows["time"].tolist(), rows["dropped"].tolist(), *values, strict=True):
@@ -114,7 +115,7 @@ def operations_on(viewpoint: Viewpoint, contexts: list[Context], instrument: int
                 status = "applied" if len(served["time"]) and served["since"][0] <= viewpoint.cutoff else "lapsed"
                 status = "not yet known" if len(served["time"]) and status == "lapsed" else status
                 price = context.traded_prices(served)[0] if status == "applied" and not served["dropped"][0] else None
-            if label in step.held["origin"]:
+            if label in cleaning.held_labels(step, context):
                 found.append(
                     (row.number, described(row), status, price, row.source, row.author, row.reason, row.commit)
                 )

@@ -13,9 +13,9 @@ from pit import results, times
 from pit.arrays import Array, Columns, equal, find, firsts, join, run_starts, take, where
 from pit.bars import cleaning, timeline
 from pit.bars.blocks import column_of
-from pit.bars.cleaning import RAW, TAKEN
 from pit.bars.context import Context
 from pit.bars.fields import scale_of, unit_of
+from pit.bars.taking import RAW, TAKEN, donor_scales
 from pit.errors import InputError, LevelError, NotFoundError, not_found, some
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
@@ -88,7 +88,8 @@ def operate(target: Target, spans: Spans, fix: Fix, donor: Target | None, writer
     _check_fields(fix, context)
     held = _held(where(before, _within(before["time"], spans)), context)
     if donor is not None and len(before["time"]):
-        held = _with_donors(held, target, donor, spans)
+        dropped = where(rows, (rows["dropped"] != 0) & (rows["until"] == FOREVER))
+        held = _with_donors(held, _held(dropped, context), target, donor, spans)
     if not len(held["time"]):
         first, last = spans[0][0], spans[-1][1]
         when = f" from {target.show(first)} to {target.show(last)}" if times.DAWN < first <= last < FOREVER else ""
@@ -97,12 +98,15 @@ def operate(target: Target, spans: Spans, fix: Fix, donor: Target | None, writer
     row = _row(target, held, fix, donor) | {"number": operations.next_number(context.knowledge.snapshot)} | said
     step = Step(SimpleNamespace(**row), held)
     _check_shift(target, before, held, fix.shift)
-    after = cleaning.latest(cleaning.apply(rows, step, context)[0])
+    with np.errstate(over="ignore", invalid="ignore"):
+        after = cleaning.latest(cleaning.apply(rows, step, context)[0])
+    if any(np.isinf(after[name]).sum() > np.isinf(before[name]).sum() for name in context.columns):
+        raise InputError(f"To {fix} would make values of {target.symbol} infinite. Check the factor.")
     statistics = [_statistics(each, held, context) for each in (before, after)]
     change = (
         target.symbol,
         str(fix),
-        len(held["time"]),
+        row["bars"],
         statistics[0],
         statistics[1],
         _changes(before, after, held, context),
@@ -140,16 +144,21 @@ def _check_shift(target: Target, before: Columns, held: Columns, shift: int | No
 
 
 def _held(rows: Columns, context: Context) -> Columns:
-    held = {name: rows[name] for name in ("origin", "time", "present", "scale", "split_scale")}
-    return held | {name: rows[RAW + name] for name in context.columns}
+    names = ("instrument", "origin", "stamp", "filler", "delivery", "time", "present", "scale", "split_scale")
+    return {name: rows[name] for name in names} | {name: rows[RAW + name] for name in context.columns}
 
 
-def _with_donors(held: Columns, target: Target, donor: Target, spans: Spans) -> Columns:
-    """Only labels that the donor has. Those that the target lacks are held as absent."""
+def _with_donors(held: Columns, dropped: Columns, target: Target, donor: Target, spans: Spans) -> Columns:
+    """Only labels that the donor has. Those that the target lacks are held as absent.
+
+    A dropped bar in such a gap is held too, so that the donor's stays in its place if the drop is undone.
+    """
     theirs, context = _donors(donor, spans), target.context
     lacking = np.setdiff1d(theirs["time"], held["time"])
-    blank = {name: np.full(len(lacking), np.nan) for name in held} | {"origin": lacking, "time": lacking}
-    held = join([where(held, np.isin(held["time"], theirs["time"])), blank | {"present": np.zeros(len(lacking), bool)}])
+    blank = {name: np.zeros(len(lacking), each.dtype) for name, each in held.items()}
+    blank |= {"origin": lacking, "time": lacking}
+    parts = where(held, np.isin(held["time"], theirs["time"])), where(dropped, np.isin(dropped["time"], lacking))
+    held = join([*parts, blank])
     theirs = take(theirs, find(theirs["time"], held["time"]))
     units = [
         (1.0, False)
@@ -167,7 +176,9 @@ def _with_donors(held: Columns, target: Target, donor: Target, spans: Spans) -> 
         held[TAKEN + column_of(field)] = theirs[column_of(field)] * scale_of(theirs, field) * unit
     own = theirs["known"] != context.knowledge.deliveries.known(theirs["delivery"], None)
     held |= {"donor": theirs["delivery"], "donor_known": np.where(own, theirs["known"], NO_TIME)}
-    return held | {"donor_history": theirs["since"] < theirs["known"]}
+    held |= {"donor_history": theirs["since"] < theirs["known"], "donor_origin": theirs["origin"]}
+    scales = donor_scales(donor.context, donor.instrument, held)
+    return held | {f"donor_{name}": values for name, values in scales.items()}
 
 
 def _donors(donor: Target, spans: Spans) -> Columns:
@@ -191,12 +202,15 @@ def _row(target: Target, held: Columns, fix: Fix, donor: Target | None) -> dict[
     first, last = int(held["time"].min()), int(held["time"].max())
     symbols, ticker = identity.symbols_of(instruments), identity.tickers(instruments, times.day_of(last))[0]
     row = {"source": name.source, "interval": name.feed, "instrument": target.instrument}
-    row |= {"symbol": int(ticker if ticker in symbols else symbols[0]), "type": fix.type, "bars": len(held["time"])}
-    row |= {"first": first, "last": last, "reach": max(int(held["origin"].max()), last + max(fix.shift or 0, 0))}
+    row |= {"symbol": int(ticker if ticker in symbols else symbols[0]), "type": fix.type}
+    row |= {"first": first, "last": last, "bars": len(np.unique(held["time"]))}
+    margin = 2 * DAY * (target.context.length < DAY)  # a declaration of stamps may move its bars
+    row["reach"] = max(int(held["origin"].max()), last + max(fix.shift or 0, 0)) + margin
     row |= {"fields": fix.fields and ",".join(fix.fields), "shift": fix.shift}
     row |= {"factor": fix.factor, "volume_factor": fix.volume_factor}
     if donor is not None:
-        row["donor"] = f"{donor.context.feed.name.source} {donor.symbol}"
+        row |= {"donor": donor.symbol, "donor_source": donor.context.feed.name.source}
+        row["donor_instrument"] = donor.instrument
         row["donor_deliveries"] = ",".join(map(str, np.unique(held["donor"]).tolist()))
     return row
 

@@ -1,13 +1,15 @@
 """From results and decisions to a dataset's state, and the holds that reads and the gate obey."""
 
 from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from pit.errors import some
 from pit.ledger.commits import Writer
+from pit.ledger.mirror import Snapshot
 from pit.quality.scope import Scope
 from pit.quality.verdict import Found, Verdict, next_run, put_verdicts, standing_verdicts
-from pit.reference.verdicts import DECISIONS, HOLDS, record, standing
+from pit.reference.verdicts import DECISIONS, HOLDS, bound_by, record, standing
 
 Decisions = Mapping[tuple[Any, ...], Any]
 
@@ -42,12 +44,15 @@ def outcome(verdict: Verdict, decisions: Decisions) -> Standing:
 
 
 def standings(
-    scope: Scope, instruments: Iterable[int], verdicts: Mapping[int, Verdict] | None = None
+    scope: Scope,
+    instruments: Iterable[int],
+    verdicts: Mapping[int, Verdict] | None = None,
+    decisions: Decisions | None = None,
 ) -> list[Standing]:
     """At the scope's pin. A hold outlasts new bars: only a run, or a person, lifts it."""
     snapshot, log = scope.survey.knowledge.snapshot, scope.stock.operations
     verdicts = standing_verdicts(snapshot, scope.feed.name) if verdicts is None else verdicts
-    decisions, found = standing(snapshot, DECISIONS), []
+    decisions, found = standing(snapshot, DECISIONS) if decisions is None else decisions, []
     for instrument in instruments:
         verdict, hold = verdicts.get(instrument), scope.stock.holds.get(instrument)
         due = verdict is None or bool(verdict.basis.data != scope.data[instrument])
@@ -65,8 +70,10 @@ def standings(
 
 def promote(writer: Writer, judged: Mapping[Scope, list[Verdict]], author: str) -> dict[Scope, list[Verdict]]:
     """Record one run. The verdicts come back with its number and their steps."""
-    run, decisions, recorded = next_run(writer.snapshot()), standing(writer.snapshot(), DECISIONS), {}
+    run, recorded = next_run(writer.snapshot()), {}
     for scope, verdicts in judged.items():
+        record(writer, DECISIONS, [vars(each) for each in carried(writer.snapshot(), scope, verdicts).values()])
+        decisions = standing(writer.snapshot(), DECISIONS)
         outcomes = {each.instrument: outcome(each, decisions) for each in verdicts}
         recorded[scope] = [
             each._replace(run=run, steps=f"{before.state} validating {outcomes[each.instrument].state}")
@@ -79,18 +86,56 @@ def promote(writer: Writer, judged: Mapping[Scope, list[Verdict]], author: str) 
     return recorded
 
 
+def carried(snapshot: Snapshot, scope: Scope, verdicts: list[Verdict]) -> Decisions:
+    """A finding's id changes when its instrument is merged, and when the fault grows. What was decided should not."""
+    identity = scope.survey.knowledge.identity
+    decisions, earlier = standing(snapshot, DECISIONS), standing_verdicts(snapshot, scope.feed.name)
+    decided: dict[int, list[tuple[Found, Any]]] = {}
+    for instrument in {row.instrument for row in decisions.values()} & earlier.keys():
+        own = [(each, row) for each in earlier[instrument].findings if (row := decision_on(each, decisions))]
+        for heir in identity.relatives(instrument).tolist():
+            decided.setdefault(heir, []).extend(own)
+    heirs: dict[tuple[Any, ...], Any] = {}
+    for verdict in (each for each in verdicts if each.instrument in decided):
+        rows = {
+            (found.id,): SimpleNamespace(**{name: getattr(row, name) for name in DECISIONS.forms})
+            for found in verdict.findings
+            for before, row in decided[verdict.instrument]
+            if (found.id,) not in decisions and _is_the_same(found, before, row.decision)
+        }
+        state = outcome(verdict, decisions | rows).state
+        for (finding,), row in rows.items():
+            row.finding, row.instrument, row.state = finding, verdict.instrument, state
+        heirs |= rows
+    return heirs
+
+
+def _is_the_same(found: Found, before: Found, decision: str) -> bool:
+    """A dismissal is of those very values. A confirmed fault stands for as long as any of its bars still fails."""
+    if decision == "dismissed" or found.check != before.check:
+        return found.evidence == before.evidence
+    shared = any(first <= end and start <= last for first, last in found.spans for start, end in before.spans)
+    return found.fails and (shared or found.evidence == before.evidence)
+
+
 def set_holds(writer: Writer, scope: Scope, origin: str, wanted: Mapping[int, Standing], author: str) -> None:
-    canonical, own = scope.survey.knowledge.identity.canonical, (scope.source, scope.interval, origin)
+    identity, own = scope.survey.knowledge.identity, (scope.source, scope.interval, origin)
     rows: dict[int, tuple[str | None, str | None]] = {}
     for row in standing(writer.snapshot(), HOLDS).values():
-        # It may have been placed on an instrument that has since been merged into this one.
-        now = wanted.get(int(canonical[row.instrument]))
-        if row.status and (row.source, row.interval, row.origin) == own and now is not None:
-            rows[row.instrument] = None, now.reason if origin == "curator" else f"it is {now.state}"
+        if row.status and (row.source, row.interval, row.origin) == own:
+            for instrument in bound_by(row, identity):
+                if (now := wanted.get(instrument)) is not None:
+                    # It may have been placed on an instrument that has since been merged into this one.
+                    merged = identity.canonical[row.instrument] == instrument
+                    why = now.reason if origin == "curator" else f"it is {now.state}"
+                    rows[row.instrument if merged else instrument] = None, why
     rows |= {instrument: (each.held, each.reason) for instrument, each in wanted.items() if each.held}
     shared = {"source": scope.source, "interval": scope.interval, "origin": origin, "author": author}
     record(
         writer,
         HOLDS,
-        [shared | {"instrument": at, "status": status, "reason": why} for at, (status, why) in rows.items()],
+        [
+            shared | {"instrument": at, "ties": int(identity.fingerprints[at]), "status": status, "reason": why}
+            for at, (status, why) in rows.items()
+        ],
     )

@@ -1,7 +1,7 @@
 """Results, findings and states as tables."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,7 @@ class Report(results.Query):
     _datasets: list[tuple[Scope, list[int], dict[int, Verdict]]]
     judged: int = 0  # how many of them were due
     commit: int | None = None  # that recorded the run, if there was anything to record
+    _carried: Decisions = field(default_factory=dict)  # by the run, from findings that had other ids
 
     @property
     def ok(self) -> bool:
@@ -63,7 +64,7 @@ class Report(results.Query):
 
     @property
     def _decisions(self) -> Decisions:
-        return standing(self._survey.knowledge.snapshot, DECISIONS)
+        return {**standing(self._survey.knowledge.snapshot, DECISIONS), **self._carried}
 
     def _verdicts(self) -> list[tuple[Scope, Verdict]]:
         found = [(scope, verdicts[each]) for scope, own, verdicts in self._datasets for each in own if each in verdicts]
@@ -114,7 +115,7 @@ class Report(results.Query):
         """A row for each dataset: unclean, cleaning, clean or quarantined, and why."""
         rows, decisions = [], self._decisions
         for scope, own, verdicts in self._datasets:
-            for instrument, now in zip(own, standings(scope, own, verdicts), strict=True):
+            for instrument, now in zip(own, standings(scope, own, verdicts, decisions), strict=True):
                 tally: tuple[int | None, ...] = (None,) * 4
                 if (verdict := verdicts.get(instrument)) is not None:
                     warnings = sum(not each.fails for each in verdict.findings)

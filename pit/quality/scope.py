@@ -203,8 +203,8 @@ class Scope:
 
     @cached_property
     def company(self) -> Array:
-        """A hash of the other sources' bars."""
-        hashes = (each.stock.headers[:, layout.KEY] * each.has for each in self.peers)
+        """A hash of the other sources' bars, and of what is declared of them."""
+        hashes = (mix(each.stock.headers[:, layout.KEY], each.data) * each.has for each in self.peers)
         total: Array = sum(hashes, np.zeros(len(self.has), np.int64))
         return total
 

@@ -26,6 +26,7 @@ class Found(NamedTuple):
     fix: list[Any] | None
     advice: str | None
     reference: bool
+    evidence: str  # a hash of what it rests on, whichever instrument has those bars
 
 
 class Basis(NamedTuple):

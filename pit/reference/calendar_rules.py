@@ -125,7 +125,7 @@ def ruled_calendar(name: str, rules: Rules, first_year: int, last_year: int) -> 
         days, labels = days[inside], labels[inside]
         holidays.append(labels[other.are_holidays(labels) & (other.hours(labels)["announced"] <= DAWN)])
     weekdays = [get_args(Weekday).index(day) for day in rules.weekdays]
-    trades = np.isin(days.weekday, weekdays) & ~np.isin(labels, np.concatenate(holidays))
+    trades = np.isin(days.day_of_week, weekdays) & ~np.isin(labels, np.concatenate(holidays))
     per_day = {column: np.full(len(labels), NO_TIME) for column in (*HOURS, "announced")}
     per_day["unconfirmed"] = np.zeros(len(labels), np.int64)
     for at, hours in enumerate(sorted(rules.hours, key=lambda each: each.start)):

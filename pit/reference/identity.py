@@ -119,6 +119,10 @@ class Identity:
         claimed = self._holder[np.isin(key_owner(self._keys), symbols)]
         return distinct(np.concatenate([claimed[claimed > 0], self.unclaimed[symbols]]))
 
+    def relatives(self, instrument: int) -> Array:
+        """Every instrument that may now have rows which were once this one's."""
+        return self.holders_ever(self.symbols_of(self.canonical[[instrument]]))
+
     def symbols_of(self, instruments: Array) -> Array:
         """Every symbol under which their rows may have been delivered."""
         holders, symbols = self._symbols_by_holder

@@ -27,13 +27,15 @@ class Operation(Fact):
     type: Type
     first: Moment
     last: Moment
-    reach: Moment  # the last label that it reads or writes
+    reach: Moment  # the last label that it may read or write
     bars: int
     fields: str | None = None
     factor: float | None = None
     volume_factor: float | None = None
     shift: int | None = None
-    donor: str | None = None
+    donor: str | None = None  # its symbol
+    donor_source: str | None = None
+    donor_instrument: int | None = None
     donor_deliveries: str | None = None
     held: str  # the blob with the raw bars that it was made for, and any that it takes
     statistics: str
@@ -90,7 +92,8 @@ class Operations:
         self.last_known = np.full(identity.size, DAWN)  # of any bar that was taken
         hashes = np.zeros(identity.size, np.int64)
         np.add.at(hashes, log["symbol"], log["hash"])
-        for row in map(self._rows.__getitem__, log["at"][log["takes"] != 0].tolist()):
+        self.takes = [self._rows[at] for at in log["at"][log["takes"] != 0].tolist()]
+        for row in self.takes:
             owners = identity.holders_ever(np.array([row.symbol]))
             for donor in (deliveries[int(number)] for number in row.donor_deliveries.split(",")):
                 hashes[[row.symbol]] += donor.fingerprint * donor.live

@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from pit.arrays import Array
 from pit.ledger import blobs, revisions
 from pit.ledger.commits import Writer
 from pit.ledger.kinds import Fact, Kind
 from pit.ledger.mirror import Snapshot
 from pit.reference.deliveries import FeedName
+from pit.reference.identity import Identity
 
 Mark = Literal["corrupt", "misderived"]
 
@@ -42,6 +42,7 @@ class Hold(Fact):
     """Why research should not use a dataset. There is a row only when that changes, so reads can afford to look."""
 
     instrument: int
+    ties: int  # the fingerprint of its symbols' history
     source: str
     interval: str
     origin: Literal["checks", "curator"]
@@ -93,7 +94,21 @@ def standing(snapshot: Snapshot, kind: Kind) -> dict[tuple[Any, ...], Any]:
     )
 
 
-def holds_of(snapshot: Snapshot, feed: FeedName, canonical: Array) -> dict[int, Any]:
+def bound_by(hold: Any, identity: Identity) -> list[int]:
+    """Its instrument; and, if that one's rows have been tied anew since, all that may have the faulty ones."""
+    instrument = int(identity.canonical[hold.instrument])
+    if hold.ties == identity.fingerprints[instrument]:
+        return [instrument]
+    return sorted({instrument, *identity.relatives(instrument).tolist()})
+
+
+def holds_of(snapshot: Snapshot, feed: FeedName, identity: Identity) -> dict[int, Any]:
     """By instrument. A curator's mark comes before what the checks say."""
-    rows = [row for row in standing(snapshot, HOLDS).values() if row.status and (row.source, row.interval) == feed[1:]]
-    return {int(canonical[row.instrument]): row for row in sorted(rows, key=lambda row: row.origin == "curator")}
+    rows, found = standing(snapshot, HOLDS), {}
+    in_force = (row for row in rows.values() if row.status and (row.source, row.interval) == feed[1:])
+    for row in sorted(in_force, key=lambda row: row.origin == "curator"):
+        for instrument in bound_by(row, identity):
+            own = rows.get((instrument, row.source, row.interval, row.origin), row)
+            if instrument == identity.canonical[row.instrument] or own.commit <= row.commit:
+                found[instrument] = row
+    return found

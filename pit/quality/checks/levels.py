@@ -16,11 +16,18 @@ from pit.reference.doubts import DOUBT_BITS, Doubt, doubt_kinds, doubted
 from pit.times import DAY
 
 _LONGEST_SPIKE = 3
+_VAST_WICK = 50
 
 
 def _wide(bars: Bars, ratio: float) -> Array:
     wide: Array = bars.highest > ratio * bars.lowest
     return wide
+
+
+def _is_unit(powers: Array) -> Array:
+    """Whether each power of ten is near one by which units differ."""
+    near: Array = np.isin(np.abs(np.rint(powers)), UNITS) & (np.abs(powers - np.rint(powers)) < 0.25)
+    return near
 
 
 def _edges(series: Series, rows: Array) -> Array:
@@ -36,8 +43,7 @@ def unit_jump(series: Series) -> Iterator[Finding]:
         return
     right, names = series.price / np.exp(off), series.price_fields
     powers = np.log10(np.array([series[name] for name in names]) / right)
-    whole = np.rint(powers)
-    whole = np.where(np.isin(np.abs(whole), UNITS) & (np.abs(powers - whole) < 0.25) & ~series.idle, whole, 0)
+    whole = np.where(_is_unit(powers) & ~series.idle, np.rint(powers), 0)
     whole = np.where(np.isnan(powers) | series.idle, np.rint(off / np.log(10)), whole)
     for power in np.unique(whole[whole != 0]).tolist():
         patterns = (2 ** np.arange(len(names))) @ (whole == power)
@@ -127,7 +133,9 @@ def inverted_quote(series: Series) -> Iterator[Finding]:
         yield Finding(detail, rows, Fix("invert"), evidence=_edges(series, rows))
     for peer in () if turned.any() else series.peers:
         theirs = series.aligned(peer, peer.quoted)
-        product, ratio = (np.abs(np.log(each[each > 0])) for each in (series.quoted * theirs, series.quoted / theirs))
+        both = (series.quoted > 0) & (theirs > 0)
+        own, other = np.log(series.quoted[both]), np.log(theirs[both])
+        product, ratio = np.abs(own + other), np.abs(own - other)
         if len(product) and np.mean((product < 0.02) & (ratio > 4 * product + 0.01)) > 0.9:
             yield Finding(
                 f"The quote is the reciprocal of {peer.scope.source}'s throughout.",
@@ -188,8 +196,12 @@ def spike(series: Series) -> Iterator[Finding]:
         ("high", series["high"] / np.fmax.reduce(body)),
         ("low", np.fmin.reduce(body) / series["low"]),
     ):
-        wick = (np.log(beyond) > np.maximum(np.log(1.6), 12 * usual)) & (beyond < 50) & ~series.idle & ~inside
-        for row in (row for row in np.flatnonzero(wick & (usual > 0))[:RECENT] if surge(series, row) < 3):
+        others = (series[field] <= 0) | _is_unit(np.log10(series[field] / series.price)) | series.idle | inside
+        wick = (np.log(beyond) > np.maximum(np.log(1.6), 12 * usual)) & (usual > 0)
+        vast = (beyond > _VAST_WICK) & (field == "high")  # no trading explains that; a low near zero may be real
+        for row in np.flatnonzero((wick | vast) & ~others)[:RECENT]:
+            if not vast[row] and surge(series, row) >= 3:
+                continue
             detail = f"The {field} of {series[field][row]:g} on {series.label(row)} is far beyond the rest of its bar."
             yield Finding(detail, np.array([row]), Fix("blank", (field,)))
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from pit.arrays import Array, distinct, firsts, lasts
 from pit.bars import layout, timeline
-from pit.bars.cleaning import stored_rows
+from pit.bars.cleaning import displaced
+from pit.bars.context import Context
 from pit.quality.bars import Bars
 from pit.quality.findings import Finding, Fix, few_runs
+from pit.quality.operating import Target
 from pit.quality.registry import check
 from pit.quality.series import Series
 from pit.times import DAY, NO_TIME, SECOND
@@ -18,14 +20,33 @@ _HOUR = 3600 * SECOND
 
 
 def _has_duplicates(bars: Bars) -> Array:
-    return np.repeat(bars.window.entries.records[layout.DUPLICATED] != 0, np.diff(bars.starts))
+    shifted = [_shifts(bars.scope.stock, each) for each in bars.instruments.tolist()]
+    return np.repeat((bars.window.entries.records[layout.DUPLICATED] != 0) | shifted, np.diff(bars.starts))
+
+
+def _shifts(stock: Context, instrument: int) -> bool:
+    log = stock.operations
+    return (
+        log is not None
+        and bool(log.fingerprints[instrument])
+        and any(row.type == "shift" for row in log.rows(instrument))
+    )
 
 
 @check("bar", suspects=_has_duplicates)
 def duplicate_stamps(series: Series) -> Iterator[Finding]:
-    """A delivery that has one bar twice. Its last row is served, until a later delivery replaces it."""
+    """A delivery that has one bar twice. Its last row is served, until a later delivery replaces it. Or a
+    bar that cleaning has shifted onto another."""
     stock = series.scope.stock
-    again = timeline.duplicated(stored_rows(stock, series.instrument, ()), stock)
+    if _shifts(stock, series.instrument):
+        shared = np.flatnonzero(np.isin(series.time, displaced(Target(stock, series.instrument, "").clean_rows())))
+        if len(shared):
+            yield Finding(
+                f"Cleaning has shifted a bar onto another {series.where(shared)}, so it is not served.",
+                shared,
+                advice="See it with `pit clean quarantine`. Shift or drop the other, or undo the shift.",
+            )
+    again = timeline.duplicated(timeline.stored_rows(stock, series.instrument, ()), stock)
     at = series.time.searchsorted(again["time"]).clip(max=len(series) - 1)
     standing = (series.time[at] == again["time"]) & (series.known[at] == again["known"])
     for number in distinct(again["delivery"][standing]).tolist():

@@ -39,8 +39,11 @@ class Audit:
         """One line that vouches for the whole ledger up to a commit. Keep it where the store's writers cannot."""
         return digest(pins.find_commit(self._ledger, commit))
 
-    def verify(self, digest: str | None = None) -> Verification:
-        """Recompute every hash. Only a saved digest can show that the end was cut off, or the chain rewritten."""
+    def verify(self, digest: str | None = None, *, incremental: bool = False) -> Verification:
+        """Recompute every hash. Only a saved digest can show that the end was cut off, or the chain rewritten.
+
+        `incremental` checks only the commits after the digest's, and so does not find damage to earlier ones.
+        """
         if self._ledger.writer is not None:
             raise InputError("verify() inside a batch would take its unfinished commit for damage. Call it afterwards.")
-        return verify(self._ledger.database, digest)
+        return verify(self._ledger.database, digest, incremental)

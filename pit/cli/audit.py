@@ -1,6 +1,6 @@
 """Commands that show where an answer came from, and that it still stands."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import complain, counted, say
 from pit.errors import InputError
+
+if TYPE_CHECKING:
+    from pit.audit.verify import Verification
 
 
 def trace(
@@ -52,6 +55,7 @@ def trace(
 def verify(
     session: Session,
     digest: Annotated[str | None, option("--digest", "DIGEST", "A line that `pit digest` printed earlier.")] = None,
+    incremental: Annotated[bool, option("--incremental", None, "Check only the commits after the digest's.")] = False,
 ) -> None:
     """Recompute every hash; exit with 1 on a problem.
 
@@ -59,15 +63,22 @@ def verify(
 
     pit verify
     pit verify --digest "$(cat digest.txt)"
+    pit verify --digest "$(cat digest.txt)" --incremental
     """
     with session.reading() as store, progress_bar("Verifying"):
-        result = store.audit.verify(digest)
+        result = store.audit.verify(digest, incremental=incremental)
+    report_verification(result, incremental)
+
+
+def report_verification(result: "Verification", incremental: bool = False) -> None:
     for problem in result.problems:
         say(problem)
     if not result.ok:
-        complain(f"Error: Verification found {counted(len(result.problems), 'problem')}. Restore a backup.")
+        where = "" if result.commit_at_fault is None else f" The first commit at fault is {result.commit_at_fault}."
+        complain(f"Error: Verification found {counted(len(result.problems), 'problem')}.{where} Restore a backup.")
         raise typer.Exit(1)
-    say(f"Verified {counted(result.commits, 'commit')}{'' if digest is None else ' and the digest'}: no problems.")
+    against = "" if result.digest_status is None else " after the digest" if incremental else " and the digest"
+    say(f"Verified {counted(result.commits, 'commit')}{against}: no problems.")
     say(f"Digest: {result.digest}")
 
 

@@ -7,6 +7,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine
 _WRITE_LOCK = 0x706974  # "pit"
 # Unless the address says otherwise. Without keepalives, a server that vanished would be waited on for hours.
 _CONNECTION = {"connect_timeout": 10, "keepalives_idle": 60, "keepalives_interval": 10, "keepalives_count": 6}
+_REFUSAL = " BEGIN RAISE EXCEPTION USING MESSAGE = 'pit: ' || TG_TABLE_NAME || ' is append-only'; END "
+_BEFORE_ANY_CHANGE = 2 | 8 | 16 | 32  # in pg_trigger.tgtype: BEFORE, DELETE, UPDATE, TRUNCATE
 
 
 def engine(url: URL, read_only: bool, timeout: float) -> Engine:
@@ -50,19 +52,21 @@ def clock(connection: Connection) -> int:
 
 def guards(table: str, unique: tuple[str, ...]) -> list[str]:
     return [
-        "CREATE OR REPLACE FUNCTION pit_refuse() RETURNS trigger LANGUAGE plpgsql AS "
-        "$$ BEGIN RAISE EXCEPTION USING MESSAGE = 'pit: ' || TG_TABLE_NAME || ' is append-only'; END $$",
+        f"CREATE OR REPLACE FUNCTION pit_refuse() RETURNS trigger LANGUAGE plpgsql AS $${_REFUSAL}$$",
         f'CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON "{table}" EXECUTE FUNCTION pit_refuse()',
         f'ALTER TABLE "{table}" ENABLE ALWAYS TRIGGER append_only',  # or a replication role would skip it
     ]
 
 
 def guarded_tables(connection: Connection) -> set[str]:
+    """The function's text is compared, so a change to it needs a migration."""
     query = (
-        "SELECT relname FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid "
-        "WHERE tgname = 'append_only' AND tgenabled = 'A' AND pg_table_is_visible(tgrelid)"
+        "SELECT relname FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid JOIN pg_proc ON pg_proc.oid = tgfoid "
+        "WHERE tgname = 'append_only' AND tgenabled = 'A' AND pg_table_is_visible(tgrelid) "
+        "AND tgtype = %s AND prosrc = %s "
+        "AND tgqual IS NULL AND tgattr::text = ''"  # neither WHEN nor UPDATE OF narrows it
     )
-    return set(connection.exec_driver_sql(query).scalars())
+    return set(connection.exec_driver_sql(query, (_BEFORE_ANY_CHANGE, _REFUSAL)).scalars())
 
 
 def insert(connection: Connection, table: str, rows: list[tuple[object, ...]], names: tuple[str, ...]) -> None:

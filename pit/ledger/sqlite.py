@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event
+from sqlalchemy import URL, Connection, Engine, QueuePool, Table, create_engine, event
 
 from pit import times
 from pit.errors import StoreError
+from pit.ledger import schema
 
 _ATTEMPT_MILLISECONDS = 50
 # 256 MB: until then, a writer does not lock readers out. SQLite takes a multiple of 256 to mean never.
@@ -108,11 +109,13 @@ def guards(table: str, unique: tuple[str, ...]) -> list[str]:
 
 
 def guarded_tables(connection: Connection) -> set[str]:
-    query = (
-        "SELECT tbl_name FROM sqlite_master WHERE type = 'trigger' "
-        "AND name GLOB '*_no_*' GROUP BY 1 HAVING count(*) = 3"
-    )
-    return set(connection.exec_driver_sql(query).scalars())
+    """SQLite keeps each trigger's text as it was written, so a change to `guards` needs a migration."""
+    found = set(connection.exec_driver_sql("SELECT sql FROM sqlite_master WHERE type = 'trigger'").scalars())
+    return {name for name, table in schema.metadata.tables.items() if found.issuperset(guards(name, _unique(table)))}
+
+
+def _unique(table: Table) -> tuple[str, ...]:
+    return ("id", *sorted(column.name for index in table.indexes if index.unique for column in index.columns))
 
 
 def insert(connection: Connection, table: str, rows: list[tuple[object, ...]], names: tuple[str, ...]) -> None:

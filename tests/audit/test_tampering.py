@@ -14,6 +14,7 @@ from pit.ledger import schema
 from pit.ledger.hashing import hash_commit
 
 TABLES = sorted(schema.metadata.tables)
+LETS_THROUGH = "RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$"
 
 
 @pytest.fixture
@@ -63,6 +64,16 @@ def run(url, *statements):
 def damage(store, digest=None):
     """What `verify` finds besides the missing triggers."""
     return " ".join(problem for problem in store.audit.verify(digest).problems if "triggers" not in problem)
+
+
+def verdict(store, digest=None, **options):
+    found = store.audit.verify(digest, **options)
+    return found.digest_status, found.commit_at_fault
+
+
+def unguarded(store):
+    (problem,) = store.audit.verify().problems
+    return problem.partition("altered on ")[2].rstrip(".").split(", ")
 
 
 def another(value):
@@ -135,7 +146,9 @@ def test_only_a_saved_digest_shows_a_cut_tail(filled, url):
     drop_triggers(url)
     run(url, 'DELETE FROM "commit" WHERE id = 8', 'DELETE FROM declaration WHERE "commit" = 8')
     assert damage(filled) == damage(filled, earlier) == ""
-    assert "cut short" in damage(filled, saved)
+    assert "behind the digest" in damage(filled, saved)
+    assert verdict(filled, earlier) == ("matches", None)
+    assert verdict(filled, saved) == verdict(filled, saved, incremental=True) == ("behind", 8)
     with pytest.raises(pit.StoreError, match="no longer has commit 8"):
         filled.as_of()
 
@@ -148,7 +161,8 @@ def test_only_a_saved_digest_shows_a_rewritten_chain(filled, url):
     forged["hash"] = hash_commit(forged, {})
     run(url, 'DELETE FROM declaration WHERE "commit" = 8', commit.update().where(commit.c.id == 8).values(forged))
     assert damage(filled) == ""
-    assert "rewritten" in damage(filled, saved)
+    assert "differs from the digest" in damage(filled, saved)
+    assert verdict(filled, saved) == verdict(filled, saved, incremental=True) == ("differs", 8)
 
 
 def test_a_digest_holds_as_the_store_grows(filled):
@@ -158,3 +172,70 @@ def test_a_digest_holds_as_the_store_grows(filled):
     assert (found.ok, found.problems, found.digest) == (True, [], filled.audit.digest())
     with pytest.raises(pit.InputError, match="not a digest"):
         filled.audit.verify(digest=saved[:-1])
+
+
+@pytest.fixture
+def revised(store):
+    """Commits 1 to 4 each have one delivery, one blob, and one revision of the same rate."""
+    for day in range(1, 5):
+        store.load.rates(csv("date,value", f"2020-01-01,{day}"), series="R", source="v", known_at=f"2020-02-0{day}")
+    return store
+
+
+def test_an_incremental_check_covers_the_later_commits_and_no_others(revised, url):
+    digests = [revised.audit.digest(number) for number in range(5)]
+    checks = [revised.audit.verify(digest, incremental=True) for digest in digests]
+    assert [(each.problems, each.commits, each.digest) for each in checks] == [
+        ([], 4 - n, digests[4]) for n in range(5)
+    ]
+    drop_triggers(url)
+    run(url, 'UPDATE rate SET value = 9 WHERE "commit" = 2')
+    assert verdict(revised, digests[1], incremental=True) == verdict(revised, digests[1]) == ("matches", 2)
+    assert verdict(revised, digests[2], incremental=True) == ("matches", None)
+    assert verdict(revised, digests[2]) == ("differs", 2)
+    assert not revised.audit.verify(digests[4], incremental=True).ok  # the triggers
+
+
+def test_an_incremental_check_needs_a_digest_that_the_later_commits_follow(revised, url):
+    with pytest.raises(pit.InputError, match="starts from a digest"):
+        revised.audit.verify(incremental=True)
+    foreign = f"pit:2:{'ab' * 32}"
+    found = revised.audit.verify(foreign, incremental=True)
+    assert (found.digest_status, found.commits) == ("differs", 5)
+    drop_triggers(url)
+    run(url, schema.commit.update().where(schema.commit.c.id == 2).values(hash=b"\xab" * 32))
+    assert verdict(revised, foreign, incremental=True) == ("matches", 3)
+
+
+def test_a_trigger_with_the_right_name_and_another_definition_is_found(store, url, backend):
+    if backend == "sqlite":
+        altered = ["blob", "name", "rate"]
+        refuse = "BEGIN SELECT RAISE(ABORT, 'pit: {} is append-only'); END".format
+        triggers = {
+            "blob_no_replace": f"BEFORE INSERT ON blob WHEN NEW.id IN (SELECT id FROM blob) {refuse('blob')}",
+            "name_no_delete": f'BEFORE DELETE ON "name" WHEN 0 {refuse("name")}',
+            "rate_no_update": 'BEFORE UPDATE ON "rate" BEGIN SELECT 1; END',
+        }
+        for name, definition in triggers.items():
+            run(url, f"DROP TRIGGER {name}", f"CREATE TRIGGER {name} {definition}")
+    else:
+        altered = ["blob", "block", "name", "rate"]
+        run(url, f"CREATE FUNCTION allow() {LETS_THROUGH}")
+        triggers = [
+            "UPDATE OR DELETE ON blob EXECUTE FUNCTION pit_refuse()",
+            "UPDATE OF id OR DELETE OR TRUNCATE ON block EXECUTE FUNCTION pit_refuse()",
+            "UPDATE OR DELETE OR TRUNCATE ON name WHEN (false) EXECUTE FUNCTION pit_refuse()",
+            "UPDATE OR DELETE OR TRUNCATE ON rate EXECUTE FUNCTION allow()",
+        ]
+        for table, definition in zip(altered, triggers, strict=True):
+            run(url, f"DROP TRIGGER append_only ON {table}", f"CREATE TRIGGER append_only BEFORE {definition}")
+            run(url, f"ALTER TABLE {table} ENABLE ALWAYS TRIGGER append_only")
+    assert unguarded(store) == altered
+
+
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+def test_a_disabled_trigger_or_a_replaced_function_is_found(store, url):
+    run(url, "ALTER TABLE blob DISABLE TRIGGER append_only", "ALTER TABLE rate ENABLE TRIGGER append_only")
+    assert unguarded(store) == ["blob", "rate"]
+    run(url, f"CREATE OR REPLACE FUNCTION pit_refuse() {LETS_THROUGH}")
+    assert unguarded(store) == TABLES

@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 import pit
 import pit.store
+from pit.cli import main
 from pit.ledger import schema
 from pit.ledger.hashing import hash_commit
 
@@ -74,6 +75,10 @@ def verdict(store, digest=None, **options):
 def unguarded(store):
     (problem,) = store.audit.verify().problems
     return problem.partition("altered on ")[2].rstrip(".").split(", ")
+
+
+def swap(table, one, other):
+    return [f'UPDATE "{table}" SET id = {new} WHERE id = {old}' for old, new in ((one, -1), (other, one), (-1, other))]
 
 
 def another(value):
@@ -180,6 +185,60 @@ def revised(store):
     for day in range(1, 5):
         store.load.rates(csv("date,value", f"2020-01-01,{day}"), series="R", source="v", known_at=f"2020-02-0{day}")
     return store
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        pytest.param(["UPDATE delivery SET source = 'other' WHERE id = 2"], id="edit"),
+        pytest.param(["DELETE FROM rate WHERE id = 2"], id="delete"),
+        pytest.param(['DELETE FROM "commit" WHERE id = 2'], id="delete a commit"),
+        pytest.param([schema.name.insert().values(id=1000, commit=2, kind="symbol", text="EXTRA")], id="insert"),
+        pytest.param([*swap("commit", 2, 3), 'UPDATE rate SET "commit" = 5 - id WHERE id IN (2, 3)'], id="reorder"),
+    ],
+)
+def test_the_commit_at_fault_is_named(revised, url, statements):
+    saved = revised.audit.digest()
+    drop_triggers(url)
+    run(url, *statements)
+    assert (verdict(revised), verdict(revised, saved)) == ((None, 2), ("differs", 2))
+
+
+def test_rows_reordered_within_a_commit_are_found(store, url):
+    store.load.rates(csv("date,value", f"{D1},1", f"{D2},2"), series="R", source="v")
+    drop_triggers(url)
+    run(url, *swap("rate", 1, 2))
+    assert verdict(store) == (None, 1)
+
+
+def test_a_flipped_byte_in_a_file_or_a_block_is_found(store, url):
+    saved, blob = store.audit.digest(), schema.blob
+    load_closes(store, {D1: 10, D2: 11})
+    drop_triggers(url)
+    with sql(url) as connection:
+        rows = connection.execute(select(blob).where(blob.c.commit == 1)).all()
+    assert len(rows) >= 2
+    for row in rows:
+        flipped, update = bytearray(row.content), blob.update().where(blob.c.id == row.id)
+        flipped[len(flipped) // 2] ^= 0xFF
+        run(url, update.values(content=bytes(flipped)))
+        assert f"blob {row.id}, of commit 1, is damaged" in damage(store)
+        assert verdict(store, saved, incremental=True) == ("matches", 1)
+        run(url, update.values(content=row.content))
+
+
+def test_one_dropped_trigger_is_found_and_blames_no_commit(store, url, backend):
+    run(url, "DROP TRIGGER " + ("rate_no_delete" if backend == "sqlite" else "append_only ON rate"))
+    assert (unguarded(store), verdict(store)) == (["rate"], (None, None))
+
+
+def test_the_command_says_what_it_checked_and_names_the_commit_at_fault(revised, url, capsys):
+    arguments = ["verify", "--store", url, "--digest", revised.audit.digest(1), "--incremental"]
+    assert main(arguments) == 0
+    assert "Verified 3 commits after the digest" in capsys.readouterr().out
+    run(url, schema.name.insert().values(id=1000, commit=3, kind="symbol", text="EXTRA"))
+    assert main(arguments) == 1
+    assert "first commit at fault is 3" in capsys.readouterr().err
 
 
 def test_an_incremental_check_covers_the_later_commits_and_no_others(revised, url):

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect
 
-from pit.errors import StoreError, some
+from pit.errors import FormatTooNewError, FormatTooOldError, StoreError, some
 from pit.ledger import schema
 from pit.ledger.commits import Ledger, Writer
+from pit.ledger.database import Database
 
-FORMAT = "0001"
+FORMATS = ("0001",)  # one for each script in versions/, oldest first. Listed here, since Alembic is slow to import
+FOLDER = Path(__file__).parent
 VERSION_TABLE = "pit_format"
 
 
@@ -20,15 +22,41 @@ def prepare(ledger: Ledger, create: bool, furnish: Callable[[Writer], None]) -> 
         found = _format(connection)
     if found is None and create:
         with database.writing() as connection:
-            if _format(connection) is None:  # another process may have won the lock
+            if (found := _format(connection)) is None:  # another process may have won the lock
                 _refuse_clashes(connection, database.name)
-                _upgrade(connection)
+                migrate(connection, FORMATS[-1])
                 ledger.begin_chain(connection, furnish)
                 connection.commit()
-    elif found is None:
-        raise StoreError(f"There is no store in {database.name}. Create one with `pit init` or create=True.")
-    elif found != FORMAT:
-        raise StoreError(f"The store {database.name} has format {found}, from a newer pit. Upgrade pit-store.")
+                return
+    if _known(found, database.name) != FORMATS[-1]:
+        raise FormatTooOldError(
+            f"The store {database.name} has format {found}, and this pit uses {FORMATS[-1]}. "
+            "Back it up, and run `pit upgrade`."
+        )
+
+
+def upgrade(database: Database) -> tuple[str, str]:
+    """Run the migrations that the store lacks, all or none. Returns its format before and after."""
+    with database.reading() as connection:
+        found = _known(_format(connection), database.name)
+    if found != FORMATS[-1]:
+        with database.writing() as connection:
+            found = _known(_format(connection), database.name)  # another process may have won the lock
+            migrate(connection, FORMATS[-1])
+            connection.commit()
+    return found, FORMATS[-1]
+
+
+def _known(found: str | None, name: str) -> str:
+    if found is None:
+        raise StoreError(f"There is no store in {name}. Create one with `pit init` or create=True.")
+    if found in FORMATS:
+        return found
+    if found.isdecimal() and found > FORMATS[-1]:
+        raise FormatTooNewError(
+            f"The store {name} has format {found}, from a newer pit: this one uses {FORMATS[-1]}. Upgrade pit-store."
+        )
+    raise StoreError(f"The store {name} has format {found!r:.40}, which no pit wrote. Restore a backup.")
 
 
 def _format(connection: Connection) -> str | None:
@@ -42,7 +70,8 @@ def _refuse_clashes(connection: Connection, name: str) -> None:
         raise StoreError(f"{name} already has tables called {some(taken)}. Create the store in an empty database.")
 
 
-def _upgrade(connection: Connection) -> None:
+def migrate(connection: Connection, target: str) -> None:
+    """Take the tables to a format, in the caller's transaction."""
     # Imported here because it is slow, and most connections have no need of it.
     from alembic.config import Config
     from alembic.operations import Operations
@@ -50,10 +79,10 @@ def _upgrade(connection: Connection) -> None:
     from alembic.script import ScriptDirectory
 
     config = Config()
-    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
     scripts = ScriptDirectory.from_config(config)
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     # Alembic's own runner keeps its state in module globals, so two threads could not each create a store.
-    for script in reversed(list(scripts.iterate_revisions("head", context.get_current_revision()))):
+    for script in reversed(list(scripts.iterate_revisions(target, context.get_current_revision()))):
         script.module.upgrade(Operations(context))
-    context.stamp(scripts, "head")
+    context.stamp(scripts, target)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from pit.errors import (
     AmbiguousError,
+    FormatTooNewError,
+    FormatTooOldError,
     GateError,
     InputError,
     LevelError,
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AmbiguousError",
+    "FormatTooNewError",
+    "FormatTooOldError",
     "GateError",
     "InputError",
     "LevelError",

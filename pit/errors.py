@@ -41,6 +41,14 @@ class StoreError(PitError):
     """The database cannot be opened, read or written."""
 
 
+class FormatTooOldError(StoreError):
+    """The store has an earlier format than this version uses. `pit upgrade` migrates it."""
+
+
+class FormatTooNewError(StoreError):
+    """The store has a later format than this version knows."""
+
+
 class PitWarning(UserWarning):
     """The call worked, but its result needs a second look."""
 

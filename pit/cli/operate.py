@@ -3,6 +3,7 @@
 import os
 from typing import Annotated
 
+from pit.cli.audit import report_verification
 from pit.cli.options import Commit, argument, option
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
@@ -29,6 +30,25 @@ def copy(
         copied = operate.copy(_address(session), target, commit=commit, progress=progress)
     session.report(f"Copied {counted(copied.commits, 'commit')}. The copy is at commit {copied.head}.")
     session.report(f"Digest: {copied.digest}")
+
+
+def upgrade(session: Session) -> None:
+    """Migrate the store to this version's format, and verify it.
+
+    The migrations run all or none. Back the store up and stop its other users first. It exits with 1 if the
+    verification finds a problem.
+
+    pit upgrade
+    """
+    from pit import operate
+
+    with progress_bar("Upgrading"):
+        done = operate.upgrade(_address(session))
+    if done.before == done.after:
+        session.report(f"The store already has format {done.after}.")
+    else:
+        session.report(f"Upgraded the store from format {done.before} to {done.after}.")
+    report_verification(done.verification)
 
 
 def roles(

@@ -15,13 +15,20 @@ Address = str | os.PathLike[str]
 
 
 @contextmanager
-def opened(address: Address, read_only: bool, maker: Callable[[Database], Ledger] | None = None) -> Iterator[Ledger]:
-    """With a `maker`, a store that is not there is created, and begun by the ledger that this gives."""
+def connected(address: Address, read_only: bool, create: bool = False) -> Iterator[Database]:
+    """Whatever its format, and whether or not it holds a store."""
     if not isinstance(address, str | os.PathLike):
         raise InputError(f"A {type(address).__name__} is not an address. Give a file or a postgresql:// address.")
     with closing(Database(parse_address(address), read_only)) as database:
         if database.path is not None:
-            sqlite.require_file(database.path, maker is not None)
+            sqlite.require_file(database.path, create)
+        yield database
+
+
+@contextmanager
+def opened(address: Address, read_only: bool, maker: Callable[[Database], Ledger] | None = None) -> Iterator[Ledger]:
+    """With a `maker`, a store that is not there is created, and begun by the ledger that this gives."""
+    with connected(address, read_only, maker is not None) as database:
         ledger = (maker or Ledger)(database)
         migrations.prepare(ledger, maker is not None, lambda writer: None)
         yield ledger

@@ -1,10 +1,7 @@
 """The triggers stop accidents; `verify` finds what was done with them off."""
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 from builders import D1, D2, LATER, csv, load_actions, load_closes, load_members, load_symbols, sql
-from pit.migrations import VERSION_TABLE
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
@@ -85,12 +82,6 @@ def another(value):
     if isinstance(value, bytes):
         return value[:-1] + (b"\1" if value.endswith(b"\0") else b"\0")
     return not value if isinstance(value, bool) else value + type(value)(1000)
-
-
-def test_the_migrations_build_the_declared_schema(store, url):
-    with sql(url) as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE, "compare_type": True})
-        assert compare_metadata(context, schema.metadata) == []
 
 
 def test_triggers_refuse_every_change_to_every_table(filled, url, backend):

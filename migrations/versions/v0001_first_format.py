@@ -29,29 +29,6 @@ _TABLES = {
         "last_symbol:int first_time:int last_time:int first_known:int last_known:int"
     ),
     "calendar": "commit:int name:text canonical:text version:text zone:text first_day:int last_day:int sessions:bytes",
-    "operation": (
-        "commit:int number:int source:text interval:text instrument:int symbol:int type:text first:int last:int "
-        "reach:int bars:int fields:text? factor:real? volume_factor:real? shift:int? donor:text? donor_source:text? "
-        "donor_instrument:int? donor_deliveries:text? held:text statistics:text finding:text? author:text "
-        "reason:text undone:bool known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? "
-        "delivery:int?"
-    ),
-    "validation": (
-        "commit:int run:int source:text interval:text pin:int datasets:int complete:bool results:text author:text "
-        "known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? delivery:int?"
-    ),
-    "decision": (
-        "commit:int finding:text instrument:int source:text interval:text decision:text state:text author:text "
-        "reason:text known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? delivery:int?"
-    ),
-    "hold": (
-        "commit:int instrument:int ties:int source:text interval:text origin:text status:text? author:text "
-        "reason:text known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? delivery:int?"
-    ),
-    "gate_run": (
-        "commit:int number:int name:text? ref:text require_clean:bool passed:int dropped:int stale:int series:text "
-        "author:text known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? delivery:int?"
-    ),
 }
 # Each kind of reference data: what it is found by, and its own columns.
 _KINDS = {
@@ -70,6 +47,10 @@ _KINDS = {
             "tick_size:real? currency:text? withdrawn:bool"
         ),
     ),
+    "decision": (
+        "finding",
+        "finding:text instrument:int source:text interval:text decision:text state:text author:text reason:text",
+    ),
     "declaration": ("subject", "about:text subject:text name:text value:text?"),
     "forecast": (
         "symbol time",
@@ -77,6 +58,14 @@ _KINDS = {
             "source:text symbol:text time:int interval:text target:text? horizon:text? value:real available_at:int "
             "inputs_hash:text inputs:text"
         ),
+    ),
+    "gate_run": (
+        "number",
+        "number:int name:text? ref:text require_clean:bool passed:int dropped:int stale:int series:text author:text",
+    ),
+    "hold": (
+        "instrument",
+        "instrument:int relatives:text source:text interval:text origin:text status:text? author:text reason:text",
     ),
     "link": (
         "symbol date",
@@ -99,6 +88,15 @@ _KINDS = {
     ),
     "member": ("symbol", "source:text universe:text symbol:text role:text valid_from:int? valid_to:int? change:int?"),
     "observation": ("symbol date", "source:text symbol:text date:int field:text value:real? withdrawn:bool"),
+    "operation": (
+        "number",
+        (
+            "number:int source:text interval:text instrument:int symbol:int type:text first:int last:int reach:int "
+            "bars:int fields:text? factor:real? volume_factor:real? shift:int? donor:text? donor_source:text? "
+            "donor_instrument:int? donor_deliveries:text? held:text statistics:text finding:text? author:text "
+            "reason:text undone:bool"
+        ),
+    ),
     "rate": ("series date", "source:text series:text date:int value:real? withdrawn:bool"),
     "roll": ("root date", "source:text root:text date:int contract:text withdrawn:bool"),
     "root": (
@@ -123,6 +121,10 @@ _KINDS = {
             "min_stop_unit:text? min_guaranteed_stop:real? min_guaranteed_stop_unit:text? max_stop:real? "
             "max_stop_unit:text? margin:real? margin_unit:text? margin_bands:text? withdrawn:bool"
         ),
+    ),
+    "validation": (
+        "run",
+        "run:int source:text interval:text pin:int datasets:int complete:bool results:text author:text",
     ),
 }
 _CHAIN = "known_at:int revision:int content_hash:bytes hash:bytes previous_hash:bytes? delivery:int?"

@@ -39,8 +39,8 @@ def prepared(series: Columns, context: Context) -> Columns:
     rows |= {RAW + name: series[name] for name in context.columns}
     rows |= {"origin": rows["time"], "until": visible_until(rows["time"], rows["since"])}
     rows["stamp"] = series.get("stamp", series["time"])
-    # The operation, if any, that dropped it, that last shifted it, and that made it to fill a gap.
-    rows |= dict.fromkeys(("dropped", "moved", "filler"), np.zeros(count, np.int64))
+    # The operation, if any, that dropped it, that last shifted it, that gave it a donor's values, and that made it.
+    rows |= dict.fromkeys(("dropped", "moved", "taken", "filler"), np.zeros(count, np.int64))
     return take(rows, np.flatnonzero(rows["present"]))
 
 
@@ -113,15 +113,10 @@ def _concerned(operation: Any, context: Context) -> list[str]:
 
 
 def held_labels(step: Step, context: Context) -> Array:
-    """The raw labels that its bars have now. A declaration of stamps moves them, but not what a donor gave."""
+    """The raw labels that its bars have now: a declaration of stamps moves them."""
     held = step.held
-    if step.row.type == "take":
-        return held["origin"]
-    labels = held["stamp"]
-    if context.declared is not None:
-        zones = context.knowledge.deliveries.terms["clock_zone"][held["delivery"]]
-        labels = context.declared.starts(context.knowledge.identity.canonical[held["instrument"]], labels, zones)
-    return np.where(held["filler"] == 0, labels, held["origin"])
+    labels = context.starts(context.knowledge.identity.canonical[held["instrument"]], held["stamp"], held["delivery"])
+    return np.where((held["filler"] == 0) & held["present"], labels, held["origin"])
 
 
 def _matching(rows: Columns, step: Step, context: Context) -> tuple[Array, Array]:

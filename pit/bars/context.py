@@ -93,6 +93,12 @@ class Context:
         donor = knowledge.kept(("donor", name), lambda: Context(knowledge, knowledge.feed(name)))
         return donor, int(knowledge.identity.canonical[operation.donor_instrument])
 
+    def starts(self, instruments: Array, stamps: Array, deliveries: Array) -> Array:
+        """The labels that stored stamps have, given what is declared of them."""
+        if self.declared is None:
+            return stamps
+        return self.declared.starts(instruments, stamps, self.knowledge.deliveries.terms["clock_zone"][deliveries])
+
     def without_actions(self, instruments: Array) -> Array:
         """Those for which it was declared that actions do not apply."""
         return np.zeros(len(instruments), bool) if self.declared is None else self.declared.without_actions[instruments]

@@ -13,6 +13,8 @@ from pit.bars.extend import extend
 from pit.bars.index import Index
 from pit.bars.shelf import Shelf
 from pit.bars.steps import Steps
+from pit.bars.taking import conversion
+from pit.ledger.hashing import short_hash
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
 from pit.times import FOREVER
@@ -90,7 +92,9 @@ class Stock(Context):
             donors = np.zeros(len(lineage), np.int64)
             for row in self.operations.takes:
                 donor, instrument = self.donor_of(row)
-                donors[[row.symbol]] += donor.lineage[instrument]
+                owners = self.knowledge.identity.holders_ever(np.array([row.symbol])).tolist()
+                units = (conversion(donor, instrument, self, each) for each in owners)
+                donors[[row.symbol]] += short_hash(int(donor.lineage[instrument]), *units)
             lineage = lineage + self.operations.fingerprints + self.knowledge.identity.over_symbols(donors)
             last_known = np.maximum(last_known, self.operations.last_known)
         through = np.full(len(lineage), feed.deliveries[-1].id)

@@ -35,9 +35,8 @@ def tied(rows: Columns, context: Context) -> Columns:
         return rows
     rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, rows["time"]))
     if context.declared is not None:
-        zones = deliveries.terms["clock_zone"][rows["delivery"]]
         rows["stamp"] = rows["time"]  # as stored
-        rows["time"] = context.declared.starts(rows["instrument"], rows["time"], zones)
+        rows["time"] = context.starts(rows["instrument"], rows["time"], rows["delivery"])
     return sorted_by(bar_keys(rows["instrument"], rows["time"]), rows)[1]
 
 

@@ -14,8 +14,8 @@ from pit.arrays import Array, Columns, equal, find, firsts, join, run_starts, ta
 from pit.bars import cleaning, timeline
 from pit.bars.blocks import column_of
 from pit.bars.context import Context
-from pit.bars.fields import scale_of, unit_of
-from pit.bars.taking import RAW, TAKEN, donor_scales
+from pit.bars.fields import scale_of
+from pit.bars.taking import RAW, TAKEN, conversion, donor_scales
 from pit.errors import InputError, LevelError, NotFoundError, not_found, some
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
@@ -160,23 +160,16 @@ def _with_donors(held: Columns, dropped: Columns, target: Target, donor: Target,
     parts = where(held, np.isin(held["time"], theirs["time"])), where(dropped, np.isin(dropped["time"], lacking))
     held = join([*parts, blank])
     theirs = take(theirs, find(theirs["time"], held["time"]))
-    units = [
-        (1.0, False)
-        if (said := each.context.declared) is None
-        else (said.unit[each.instrument], said.inverted[each.instrument])
-        for each in (donor, target)
-    ]
-    currencies = {int(each.context.currencies[each.instrument]) for each in (donor, target)} - {0}
-    if units[0][1] != units[1][1] or (len(currencies) > 1 and units[0][0] == units[1][0]):
+    if not conversion(donor.context, donor.instrument, context, target.instrument):
         raise InputError(
             f"The two series of {target.symbol} are quoted in other currencies or directions. Drop the bars instead."
         )
     for field in (field for field in context.fields if field in donor.context.fields):
-        unit = units[0][0] / units[1][0] if unit_of(field) == "price" else 1
-        held[TAKEN + column_of(field)] = theirs[column_of(field)] * scale_of(theirs, field) * unit
+        held[TAKEN + column_of(field)] = theirs[column_of(field)] * scale_of(theirs, field)
     own = theirs["known"] != context.knowledge.deliveries.known(theirs["delivery"], None)
     held |= {"donor": theirs["delivery"], "donor_known": np.where(own, theirs["known"], NO_TIME)}
     held |= {"donor_history": theirs["since"] < theirs["known"], "donor_origin": theirs["origin"]}
+    held["donor_stamp"] = theirs["stamp"]
     scales = donor_scales(donor.context, donor.instrument, held)
     return held | {f"donor_{name}": values for name, values in scales.items()}
 
@@ -188,6 +181,11 @@ def _donors(donor: Target, spans: Spans) -> Columns:
     changed = firsts(rows["time"])
     changed[1:] |= timeline.differ(take(rows, slice(1, None)), take(rows, slice(-1)), donor.context)
     rows = take(rows, run_starts(changed)[rows["until"] == FOREVER])
+    for at in np.flatnonzero(rows["taken"])[:1]:
+        raise InputError(
+            f"The donor's bar of {donor.show(rows['time'][at])} was itself taken, by operation {rows['taken'][at]}. "
+            "Take it from where that did: see `pit clean log`."
+        )
     if not np.isin(doubt_kinds(rows["doubt"]), (0, Doubt.NO_ACTIONS)).all():
         raise LevelError(f"What {donor.symbol} traded at is in doubt there. See why with `pit bars {donor.symbol}`.")
     return rows

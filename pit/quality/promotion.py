@@ -9,7 +9,7 @@ from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
 from pit.quality.scope import Scope
 from pit.quality.verdict import Found, Verdict, next_run, put_verdicts, standing_verdicts
-from pit.reference.verdicts import DECISIONS, HOLDS, bound_by, record, standing
+from pit.reference.verdicts import DECISIONS, HOLDS, bound_by, record, relatives_of, standing
 
 Decisions = Mapping[tuple[Any, ...], Any]
 
@@ -131,11 +131,12 @@ def set_holds(writer: Writer, scope: Scope, origin: str, wanted: Mapping[int, St
                     rows[row.instrument if merged else instrument] = None, why
     rows |= {instrument: (each.held, each.reason) for instrument, each in wanted.items() if each.held}
     shared = {"source": scope.source, "interval": scope.interval, "origin": origin, "author": author}
+    relatives = {at: " ".join(map(str, sorted(relatives_of(at, identity)))) for at in rows}
     record(
         writer,
         HOLDS,
         [
-            shared | {"instrument": at, "ties": int(identity.fingerprints[at]), "status": status, "reason": why}
+            shared | {"instrument": at, "relatives": relatives[at], "status": status, "reason": why}
             for at, (status, why) in rows.items()
         ],
     )

@@ -42,7 +42,7 @@ class Hold(Fact):
     """Why research should not use a dataset. There is a row only when that changes, so reads can afford to look."""
 
     instrument: int
-    ties: int  # the fingerprint of its symbols' history
+    relatives: str  # the other instruments that shared a symbol with it then
     source: str
     interval: str
     origin: Literal["checks", "curator"]
@@ -94,12 +94,17 @@ def standing(snapshot: Snapshot, kind: Kind) -> dict[tuple[Any, ...], Any]:
     )
 
 
+def relatives_of(instrument: int, identity: Identity) -> set[int]:
+    return set(identity.relatives(instrument).tolist()) - {int(identity.canonical[instrument])}
+
+
 def bound_by(hold: Any, identity: Identity) -> list[int]:
-    """Its instrument; and, if that one's rows have been tied anew since, all that may have the faulty ones."""
+    """Its instrument, and any that has since parted from it or had it handed back: they may have the faulty bars."""
     instrument = int(identity.canonical[hold.instrument])
-    if hold.ties == identity.fingerprints[instrument]:
+    if not (identity.has_claims or hold.relatives):
         return [instrument]
-    return sorted({instrument, *identity.relatives(instrument).tolist()})
+    then = {int(identity.canonical[int(each)]) for each in hold.relatives.split()}
+    return sorted({instrument} | (then ^ relatives_of(instrument, identity)))
 
 
 def holds_of(snapshot: Snapshot, feed: FeedName, identity: Identity) -> dict[int, Any]:

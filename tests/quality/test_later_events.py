@@ -93,6 +93,40 @@ def test_an_operation_follows_its_bar_when_stamps_are_declared(store, terms):
     assert store.audit.trace("A", moved).operations["status"].tolist() == ["applied"]
 
 
+def hourly(store, source, *values):
+    rows = csv("time,close", *(f"{D1} {hour}:00,{value}" for hour, value in enumerate(values, 14) if value))
+    store.load.bars(rows, symbol="A", source=source, basis="raw", interval="1h", zone="UTC", known_at=LATER)
+
+
+@pytest.mark.parametrize("own", [99, None])
+def test_a_taken_bar_moves_with_declarations_and_is_never_early(store, own):
+    hourly(store, "v", 10, own, 12)
+    hourly(store, "w", 10, 11, 12)
+    store.clean.take("A", f"{D1}T15:00Z", from_source="w", **WHY)
+    store.declare(source="w", symbol="A", zone="America/New_York")
+    assert 11 not in served(store, time=f"{D1}T19:59Z")
+    store.declare(source="v", symbol="A", zone="America/New_York")
+    assert (served(store, time=f"{D1}T19:59Z"), served(store)) == ([10], [10, 11, 12])
+
+
+@pytest.mark.parametrize(("pence", "own", "theirs"), [("v", (1000, 9900), 11), ("w", (10, 99), 1100)])
+def test_a_taken_bar_follows_a_unit_that_was_declared_late(store, pence, own, theirs):
+    load_closes(store, dict(zip((D1, D2), own, strict=True)))
+    load_closes(store, {D2: theirs}, source="w")
+    store.clean.take("A", D2, from_source="w", **WHY)
+    assert served(store)[1] == theirs
+    store.declare(source=pence, symbol="A", unit=0.01)
+    assert served(store) == pytest.approx([10, 11])
+
+
+def test_a_bar_is_taken_only_from_the_source_that_delivered_it(store):
+    for source, close in (("v", 99), ("w", 98), ("u", 11)):
+        load_closes(store, {D2: close}, source=source)
+    store.clean.take("A", D2, source="w", from_source="u", reason="a test")
+    with pytest.raises(pit.InputError, match="itself taken, by operation 1"):
+        store.clean.take("A", D2, from_source="w", **WHY)
+
+
 def test_resampling_and_replay_read_the_clean_layer(store):
     load_closes(store, {D1: 10, D2: 11, D3: 12, D4: 1300, D5: 99}, calendar="XNYS", known_at=LATER)
     store.clean.rescale("A", D4, factor=0.01, **WHY)
@@ -160,6 +194,17 @@ def test_a_mark_holds_both_parts_until_it_is_taken_off_one(store):
     store.quality.mark("A", None, reason="it was the older company's")
     assert store.quality.states()["held"].dropna().tolist() == ["corrupt"]
     assert state(store) == "clean"
+
+
+def test_a_mark_on_one_part_passes_to_the_other_only_if_they_are_one_again(store):
+    load(store, BARS)
+    separation = store.identity.separate("A", on=SESSIONS[20])
+    store.quality.mark("A", "corrupt", reason="a test")
+    renaming = store.identity.rename("A", "Z", on=SESSIONS[60])
+    assert store.quality.states()["held"].dropna().tolist() == ["corrupt"]
+    for receipt in (renaming, separation):
+        store.identity.undo(receipt.delivery, reason="a test")
+    assert store.quality.states()["held"].tolist() == ["corrupt"]
 
 
 def test_a_continuous_series_is_held_with_its_contract(store):

@@ -1,9 +1,9 @@
-"""Whatever a vendor sends, the checks judge it and do not raise."""
+"""The checks on series that are unlike a liquid share's, and on values that no market has."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import PRICES, SESSIONS, TERMS, daily, half_hours
+from made_up import PRICES, SESSIONS, TERMS, daily, failing, half_hours, load, scaled, statuses
 
 ODD = [0, -1, -50, 1e-310, 1e-9, 1e9, 1.79e308, np.nan, 100, 0.01]
 ACTIONS = [("split", 2), ("split", 0.1), ("split", 100), ("dividend", 0.5), ("dividend", 99), ("dividend", 1e4)]
@@ -14,8 +14,8 @@ def spoiled(bars, rng):
     for _ in range(rng.integers(1, 5)):
         rows = bars.index[rng.integers(len(bars)) :][: rng.choice([1, 1, 2, 5, 100])]
         fields = [each for each in (*PRICES, "volume") if rng.random() < 0.6]
-        scaled = bars.loc[rows, fields].clip(-1e305, 1e305) * rng.choice([2, 0.5, 100, 0.01, 1e-4, -1])
-        bars.loc[rows, fields] = rng.choice(ODD) if rng.random() < 0.5 else scaled
+        multiplied = bars.loc[rows, fields].clip(-1e305, 1e305) * rng.choice([2, 0.5, 100, 0.01, 1e-4, -1])
+        bars.loc[rows, fields] = rng.choice(ODD) if rng.random() < 0.5 else multiplied
     return bars
 
 
@@ -39,3 +39,21 @@ def test_every_series_gets_a_state(local, seed, kind):
     states = local.quality.validate().states["state"]
     assert set(states) <= {"clean", "cleaning", "quarantined"}
     assert (states == "quarantined").mean() > 0.5
+
+
+def test_a_penny_shares_ticks_are_no_spikes_but_a_leap_is(local):
+    bars = daily(level=0.03, step=0.05)
+    load(local, bars)
+    load(local, scaled(bars, 30, 20), "B")
+    assert (failing(local), failing(local, "B")) == ([], ["spike"])
+
+
+def test_a_series_of_nothing_but_copies_is_stale(local):
+    load(local, daily().assign(open=10, high=11, low=9, close=10, volume=500))
+    assert failing(local) == ["stale_feed"]
+
+
+def test_with_only_closes_a_move_of_several_days_warns(local):
+    load(local, scaled(daily(), slice(30, 32), 1.4)[["time", "close"]])
+    load(local, scaled(daily(), 30, 1.4)[["time", "close"]], "B")
+    assert (statuses(local)["spike"], statuses(local, "B")["spike"]) == ("warn", "fail")

@@ -1,6 +1,8 @@
 """States, decisions, incremental runs, the gate and the trace."""
 
 import io
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -220,3 +222,19 @@ def test_the_exit_status_says_the_worst_state_whether_or_not_it_was_due(mixed, u
     assert (run("gate BAD"), run("quality fix --all-of BAD"), run("gate BAD")) == (1, 0, 0)
     assert run(f"trace BAD {SESSIONS[30].date()}") == 0
     assert "Operation 1 (applied): drop" in capsys.readouterr().out
+
+
+def test_the_command_runs_a_check_that_a_package_names_as_an_entry_point(local, tmp_path):
+    load(local, BARS)
+    (tmp_path / "house_rules.py").write_text(
+        "from pit.quality import Finding, check\n"
+        "@check('series')\n"
+        "def house_rule(series):\n"
+        "    yield Finding('The house says no.')\n"
+    )
+    (about := tmp_path / "house_rules-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: house_rules\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[pit.checks]\nhouse = house_rules\n")
+    command = [sys.executable, "-m", "pit", "validate", "--store", str(tmp_path / "store.db")]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, "house_rule: The house says no." in done.stdout) == (3, True)

@@ -17,6 +17,7 @@ from pit.times import DAY
 
 _LONGEST_SPIKE = 3
 _VAST_WICK = 50
+_TICKS_AROUND = 100
 
 
 def _wide(bars: Bars, ratio: float) -> Array:
@@ -157,9 +158,20 @@ def _spikes(series: Series) -> Iterator[tuple[Array, float]]:
         noise = series.typical_move(jump.row, end)
         size = min(abs(jump.move), abs(series.move[end]))
         least = 0.2 if np.isnan(noise) else max(min(7 * noise, 1), 3 * noise, 0.08 if series.length == DAY else 0.03)
-        if size > least and not _really_traded(series, jump, end, noise):
+        if size > least and not _really_traded(series, jump, end, noise) and not _within_ticks(series, jump.row):
             done = end
             yield np.arange(jump.row, end), jump.move
+
+
+def _within_ticks(series: Series, row: int) -> bool:
+    """A penny share moves by a large part of its price with every tick."""
+    near = slice(max(row - _TICKS_AROUND, 0), row + _TICKS_AROUND)
+    steps = np.abs(series.price - series.price[series.previous])
+    seen = steps[near][steps[near] > 0]
+    # The least step is the grid if the price often takes it. A spike alone takes its own twice.
+    grid = seen.min() if np.count_nonzero(seen < 1.01 * seen.min(initial=np.inf)) > 4 else 0
+    cent = 0.01 * (series.price[row] < 1) * np.allclose(series.price[near], series.price[near].round(2), equal_nan=True)
+    return bool(steps[row] < 2.5 * np.fmax.reduce([series.scope.tick[series.instrument], grid, cent]))
 
 
 def _really_traded(series: Series, jump: Jump, end: int, noise: float) -> bool:
@@ -189,7 +201,11 @@ def spike(series: Series) -> Iterator[Finding]:
         inside[rows] = True
         detail = f"The price moves {np.expm1(size):+.0%} {series.where(rows)}, and straight back."
         quote = bool(series.untraded[rows].all()) and abs(size) < 0.4 and not series.is_future
-        yield Finding(detail, rows, replacement(series, rows), warning=quote)
+        # With only closes, nothing can show that a move of several days was traded.
+        unprovable = (
+            len(rows) > 1 and abs(size) < 0.4 and np.isnan([series["volume"][rows], series["high"][rows]]).all()
+        )
+        yield Finding(detail, rows, replacement(series, rows), warning=bool(quote or unprovable))
     body = [series.price, series["open"], series.price[series.previous] / series.shares]
     usual = series.trailing(np.log(series.highest / series.lowest))
     for field, beyond in (

@@ -8,7 +8,7 @@ from pit import times
 from pit.arrays import Array, distinct, find, firsts, take
 from pit.bars import layout
 from pit.bars.compare import same_as_traded
-from pit.quality.bars import Bars
+from pit.quality.bars import RECENT, Bars
 from pit.quality.checks.levels import replacement
 from pit.quality.findings import Finding, Fix, few_runs, runs_of
 from pit.quality.registry import check
@@ -53,9 +53,12 @@ def _unlikely_runs(series: Series, flat: Array) -> Iterator[Array]:
 def stale_feed(series: Series) -> Iterator[Finding]:
     """A run of repeated or rangeless bars that is too long to be chance, given how often the series has them."""
     frozen = _frozen(series)
-    for rows in _unlikely_runs(series, frozen):
+    # However quiet a series is, trading does not repeat one range and one volume for a month.
+    copied = frozen & (series["high"] > series["low"]) & (series["volume"] == series.before(series["volume"]))
+    copies = [rows for rows in runs_of(copied & (series["volume"] > 0)) if len(rows) >= RECENT]
+    for rows in list(_unlikely_runs(series, frozen)) or copies:
         detail = f"The price stays at {series.price[rows[-1]]:g} {series.where(rows)}"
-        yield Finding(f"{detail}, in a series that otherwise moves.", rows, replacement(series, rows))
+        yield Finding(f"{detail}, which is too long to be chance.", rows, replacement(series, rows))
     for rows in (rows for rows in _unlikely_runs(series, _rangeless(series)) if not frozen[rows[1:]].all()):
         detail = f"The high is the low {series.where(rows)}, in a series that otherwise has a range."
         yield Finding(detail, rows, Fix("blank", ("high", "low")))

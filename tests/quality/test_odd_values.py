@@ -20,7 +20,7 @@ def spoiled(bars, rng):
 
 
 @pytest.mark.filterwarnings("ignore::pit.PitWarning", "ignore::RuntimeWarning")
-@pytest.mark.parametrize(("seed", "kind"), enumerate(["raw", "split", "total", "intraday", "futures"]))
+@pytest.mark.parametrize(("seed", "kind"), [*enumerate(["raw", "split", "total", "intraday", "futures"])])
 def test_every_series_gets_a_state(local, seed, kind):
     rng = np.random.default_rng(seed)
     series = (

@@ -29,6 +29,14 @@ def to_numpy(values: Any) -> NDArray[Any]:
     return np.asarray(values.to_numpy(zero_copy_only=False))
 
 
+def as_written(cell: Any) -> str:
+    try:
+        value = cell.as_py()
+    except OverflowError:  # Python has no year past 9999
+        value = cell.value
+    return "" if value is None else str(value).strip()
+
+
 def is_missing(texts: Any) -> Mask:
     return to_numpy(pc.is_in(texts, _MISSING))
 
@@ -42,9 +50,7 @@ class Cells:
     beside: Sequence[pa.ChunkedArray] = ()  # all of the input's columns, which may settle what this one cannot
 
     def describe(self, row: int) -> str:
-        value = self.values[int(row)].as_py()
-        shown = "" if value is None else str(value).strip()[:80]
-        return f"{self.place} {self.lines[row]}: {self.header} {shown!r}"
+        return f"{self.place} {self.lines[row]}: {self.header} {as_written(self.values[int(row)])[:80]!r}"
 
     def refuse(self, wrong: Mask, problem: str) -> None:
         """Raise for the first wrong row, if there is one."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pit.loaders.cells import Cells, Floats, Ints, Mask, reads_as_words, to_numpy
+from pit.loaders.cells import Cells, Floats, Ints, Mask, as_written, reads_as_words, to_numpy
 from pit.loaders.headers import DATE_INDEX, DETAILS, squashed
 from pit.loaders.numbers import read_numbers
 from pit.loaders.rows import ReadOptions
@@ -158,8 +158,7 @@ class Grid:
         return not any(re.search(r"\w", self._text(at, row)) for at in range(len(self.headers)))
 
     def _text(self, position: int, row: int) -> str:
-        value = self.columns[position][row].as_py()
-        return "" if value is None else str(value).strip()
+        return as_written(self.columns[position][row])
 
 
 def blank_rows(columns: Iterable[Cells], count: int) -> Mask:

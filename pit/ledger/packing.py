@@ -18,6 +18,7 @@ _HEADER = struct.Struct("<HcBqqq")  # length of name, form, byte planes, rows, u
 _WHOLE, _DECIMAL, _BITS = b"i", b"d", b"b"
 _NAN = -(2**53)
 _SAMPLE = 32
+_LONGEST_CONSTANT = 1 << 20  # a longer one has a plane of zeros, so that a few bytes cannot ask for all memory
 
 
 def pack(columns: Mapping[str, Array]) -> bytes:
@@ -27,7 +28,7 @@ def pack(columns: Mapping[str, Array]) -> bytes:
         first = int(whole[0]) if len(whole) else 0
         steps = whole[1:] - whole[:-1]
         zigzag = ((steps << 1) ^ (steps >> 63)).astype("<i8", copy=False).view("<u8")
-        planes = (int(zigzag.max(initial=0)).bit_length() + 7) // 8
+        planes = max((int(zigzag.max(initial=0)).bit_length() + 7) // 8, int(len(whole) > _LONGEST_CONSTANT))
         label = name.encode()
         parts += [_HEADER.pack(len(label), form, planes, len(whole), unit, first), label]
         parts += [(zigzag >> np.uint64(8 * plane)).astype(np.uint8).tobytes() for plane in range(planes)]
@@ -47,6 +48,8 @@ def _unpacked(packed: bytes) -> Columns:
         length, form, planes, rows, unit, first = _HEADER.unpack_from(packed, at)
         at += _HEADER.size + length
         name = packed[at - length : at].decode()
+        if rows > max(_LONGEST_CONSTANT, len(packed)):
+            raise ValueError(rows)
         whole = np.zeros(rows, "<i8")
         steps = whole[1:]
         for plane in range(planes):

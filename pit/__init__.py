@@ -18,6 +18,7 @@ from pit.errors import (
 )
 
 if TYPE_CHECKING:
+    from pit.audit.evidence import verify_evidence
     from pit.load import Receipt
     from pit.operate import copy
     from pit.replay import Replay
@@ -42,6 +43,7 @@ __all__ = [
     "View",
     "connect",
     "copy",
+    "verify_evidence",
 ]
 _MODULES = {
     "Receipt": "load",
@@ -50,6 +52,7 @@ _MODULES = {
     "View": "view",
     "connect": "store",
     "copy": "operate",
+    "verify_evidence": "audit.evidence",
 }
 
 

@@ -1,8 +1,8 @@
 """Results as they leave the store: tables and frames that belong to the caller and carry their view's ref."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ import pyarrow as pa
 
 from pit.arrays import Array
 from pit.times import DAWN, FOREVER, NO_TIME
+
+if TYPE_CHECKING:
+    from pit.audit.lineage import Lineage
 
 Labels: TypeAlias = "pd.Index[str]"
 TEXT: Any = pd.Index(["text"]).dtype  # object in pandas 2
@@ -20,12 +23,31 @@ def as_labels(symbols: list[str]) -> Labels:
     return labels  # type: ignore[no-any-return]
 
 
-class Query(ABC):
+class Result(ABC):
     @abstractmethod
     def to_arrow(self) -> pa.Table: ...
 
     def to_pandas(self) -> pd.DataFrame:
         return to_frame(self.to_arrow())
+
+
+class Query(Result):
+    """A question put to a view or a replay."""
+
+    def described(self) -> str:
+        """What was asked, in words."""
+        words = repr(self).removeprefix("<pit ").removesuffix(">").partition(" as of ")[0]
+        return words[:1].upper() + words[1:]
+
+    def quiet_table(self) -> pa.Table:
+        """`to_arrow` for pit's own second readings, which need not repeat a warning."""
+        return self.to_arrow()
+
+    def lineage(self) -> "Lineage":
+        """Every delivery, list, action, check, operation and declaration behind the answer."""
+        from pit.audit.lineage import Lineage
+
+        return Lineage(self)
 
 
 def to_table(columns: Mapping[str, Any], ref: str | None = None) -> pa.Table:
@@ -37,6 +59,17 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get).copy()  # Arrow's own buffers are read-only
     frame.attrs = {name.decode(): value.decode() for name, value in (table.schema.metadata or {}).items()}
     return frame
+
+
+def table_of(forms: Mapping[str, str], rows: Iterable[Sequence[Any]], ref: str | None = None) -> pa.Table:
+    values = list(zip(*rows, strict=True)) or [()] * len(forms)
+    return to_table(
+        {name: typed(form, list(each)) for (name, form), each in zip(forms.items(), values, strict=True)}, ref
+    )
+
+
+def frame_of(forms: Mapping[str, str], rows: Iterable[Sequence[Any]], ref: str | None = None) -> pd.DataFrame:
+    return to_frame(table_of(forms, rows, ref))
 
 
 def dates(days: Iterable[int | None], zone: str | None = None) -> pa.Array:
@@ -61,6 +94,8 @@ def counts(values: Iterable[int]) -> pa.Array:
 
 def numbers(values: Iterable[int | None]) -> pa.Array:
     """Whole numbers, of which some may be missing. They stay whole in pandas."""
+    if isinstance(values, np.ndarray):
+        return pa.array(values, pa.int32(), mask=values == 0)
     return pa.array([value or None for value in values], pa.int32())
 
 

@@ -20,9 +20,9 @@ _TABLES = {
         "commit:int kind:text source:text feed:text layout:text outcome:text loaded_at:int name:text? reason:text? "
         "effective:int? known_at:int? basis:text? basis_date:int? layout_basis:text? zone:text? calendar:text? "
         "currency:text? backfill:bool? lag:int? symbols_on:text? layout_currency:text? layout_calendar:text? "
-        "clock_zone:text? part_of:int? complete:bool request_hash:bytes format:text size:int content_hash:bytes "
-        "parts:bytes fields:text rows:int spans:bytes assertions:bytes all_rows_known:bool first_row_known:int? "
-        "last_row_known:int?"
+        "clock_zone:text? reading:text? part_of:int? complete:bool request_hash:bytes format:text size:int "
+        "content_hash:bytes parts:bytes fields:text rows:int spans:bytes assertions:bytes all_rows_known:bool "
+        "first_row_known:int? last_row_known:int?"
     ),
     "block": (
         "commit:int delivery:int source:text interval:text rows:int size:int hash:bytes first_symbol:int "

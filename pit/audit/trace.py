@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pit import results, times
+from pit import results, showing, times
 from pit.arrays import Array, Columns, firsts, take
 from pit.bars import timeline
 from pit.bars.blocks import column_of
@@ -22,6 +22,8 @@ from pit.quality.scope import Survey
 from pit.quality.steps import checks_on
 from pit.reference import labels
 from pit.reference.action_query import ActionsQuery
+from pit.reference.deliveries import FeedName
+from pit.reference.feeds import field_order
 from pit.reference.kept import provenance
 from pit.reference.viewpoint import Viewpoint
 from pit.times import DAY, FOREVER, When
@@ -29,8 +31,8 @@ from pit.times import DAY, FOREVER, When
 _REVISIONS = ("served", "superseded", "withdrawn")
 
 
-@dataclass(frozen=True)
-class Trace(results.Query):
+@dataclass(frozen=True, eq=False)
+class Trace(results.Result):
     """`to_pandas()` is `revisions`."""
 
     symbol: str
@@ -40,6 +42,11 @@ class Trace(results.Query):
     actions: pd.DataFrame  # those after the bar, which decode and adjust it
     checks: pd.DataFrame  # the standing results of its datasets, and whether each is about `this_bar`
     operations: pd.DataFrame  # the cleaning operations that were made for it
+    # For evidence: where it was looked for, and where each of `deliveries` is stored.
+    viewpoint: Viewpoint
+    instrument: int
+    feeds: list[FeedName]
+    places: Columns
 
     def to_arrow(self) -> pa.Table:
         return self._rows.filter(pa.array(np.isin(self._rows["status"].to_pylist(), _REVISIONS)))
@@ -55,7 +62,7 @@ class Trace(results.Query):
         return results.to_frame(self._rows)
 
     def __repr__(self) -> str:
-        shown = self.deliveries.drop(columns=["text", "file_hash", "recorded_at"]).to_string(index=False)
+        shown = showing.lines(self.deliveries.drop(columns=["text", "file_hash", "recorded_at"]))
         return f"{self.symbol} {self.time}, as of {self.ref}\n{shown}"
 
 
@@ -73,7 +80,8 @@ def trace(
     feeds = [feed for feed in feeds if (feed.name.feed == "1d") == daily]
     contexts, instrument = [Context(knowledge, feed) for feed in feeds], int(chosen.instruments[0])
     raw_label = next((origin for each in contexts for origin in origins(each, instrument, label)), label)
-    tables = [table for each in contexts if len(table := _rows(viewpoint, each, instrument, raw_label))]
+    found = [(each, rows) for each in contexts if (rows := _rows(viewpoint, each, instrument, raw_label))]
+    tables = [_table(rows, each) for each, rows in found]
     operations = operations_on(viewpoint, contexts, instrument, raw_label)
     for donor in operations["change"][operations["change"].str.startswith("take")] if not tables else ():
         raise NotFoundError(f"{chosen.labels[0]} was never delivered that bar. Cleaning says: {donor}. Trace that one.")
@@ -91,7 +99,12 @@ def trace(
     )
     checks = checks_on(Survey(viewpoint, index, viewpoint.cutoff), [feed.name for feed in feeds], instrument, label)
     after = results.to_frame(actions.table(refuse_doubts=False))
-    return Trace(chosen.labels[0], shown, viewpoint.ref, rows, after, checks, operations)
+    stored = [
+        (row["delivery"], row["line"], row["symbol"], row.get("stamp", row["time"])) for _, own in found for row in own
+    ]
+    places = dict(zip(("delivery", "line", "symbol", "time"), np.array(stored, np.int64).T, strict=True))
+    where = viewpoint, instrument, [feed.name for feed in feeds], places
+    return Trace(chosen.labels[0], shown, viewpoint.ref, rows, after, checks, operations, *where)
 
 
 def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
@@ -101,11 +114,10 @@ def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
     return symbol
 
 
-def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -> pa.Table:
-    knowledge, feed = viewpoint.knowledge, context.feed
+def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -> list[dict[str, Any]]:
+    knowledge = viewpoint.knowledge
     # The whole series is read, since what a bar was as traded can depend on its neighbours.
-    fields = sorted({name for delivery in feed.deliveries for name in delivery.row.fields.split(",") if name})
-    stored = stored_rows(context, instrument, fields)
+    stored = stored_rows(context, instrument, _every_field(context))
     counted = timeline.assertions(stored, context)
     counted["traded"] = context.traded_prices(counted)
     counted["since"] = timeline.since(counted, firsts(counted["time"]), context)
@@ -116,25 +128,20 @@ def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -
     live = knowledge.deliveries.terms["live"][stored["delivery"]]
     others = _records(stored, np.where(~live, "void", np.where(finished, "replaced", "unfinished")))
     found += [row | {"since": row["known"]} for row in others if (row["delivery"], row["line"]) not in seen]
-    found = sorted(
+    return sorted(
         (row for row in found if row["since"] <= viewpoint.cutoff),
         key=lambda row: (row["known"], row["delivery"], row["line"]),
     )
-    return _table(
-        found,
-        context,
-        [
-            field
-            for field in dict.fromkeys([*feed.fields, *fields])
-            if any(row[column_of(field)] == row[column_of(field)] for row in found)
-        ],
-    )
+
+
+def _every_field(context: Context) -> tuple[str, ...]:
+    """Those of void deliveries too."""
+    return field_order({name for each in context.feed.deliveries for name in each.row.fields.split(",") if name})
 
 
 def _statuses(rows: Columns, cutoff: int, context: Context) -> Array:
     status = np.full(len(rows["time"]), "repeat", object)
-    changed = np.ones(len(status), bool)
-    changed[1:] = timeline.differ(take(rows, slice(1, None)), take(rows, slice(-1)), context)
+    changed = timeline.changed(rows, firsts(rows["time"]), context)
     status[changed] = "superseded"
     status[np.flatnonzero(changed & (rows["since"] <= cutoff))[-1:]] = "served"
     status[changed & ~rows["present"]] = "withdrawn"
@@ -146,8 +153,9 @@ def _records(rows: Columns, statuses: Array) -> list[dict[str, Any]]:
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
-def _table(rows: list[dict[str, Any]], context: Context, fields: list[str]) -> pa.Table:
+def _table(rows: list[dict[str, Any]], context: Context) -> pa.Table:
     knowledge = context.knowledge
+    fields = [name for name in _every_field(context) if not all(np.isnan(row[column_of(name)]) for row in rows)]
     deliveries = [knowledge.deliveries[row["delivery"]] for row in rows]
     places = {name: np.array([row[name] for row in rows], np.int64) for name in ("instrument", "delivery", "line")}
     traded = [row["traded"] if "traded" in row and not row.get("doubt") else np.nan for row in rows]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from pit.arrays import Array, pick
-from pit.bars import faults, layout
+from pit.bars import faults, layout, watching
 from pit.bars.fields import opposite, unit_of
 from pit.bars.steps import cash_of
 from pit.bars.window import Cut, Window
@@ -32,6 +32,7 @@ class Events(NamedTuple):
 
 def find_events(window: Window, mode: Mode) -> Events | None:
     """Also refuses the read if it would have to guess a level."""
+    watching.note(window, mode)
     if mode == "delivered":
         return None
     faults.check_rows(window, mode)
@@ -39,10 +40,7 @@ def find_events(window: Window, mode: Mode) -> Events | None:
     book = stock.book
     if mode == "none" or not len(book.keys):
         return None
-    first = book.after(window.instruments, entries.cells[entries.offset + window.low] - DAY * (stock.length < DAY))
-    counts = np.maximum(book.after(window.instruments, cutoff + DAY) - first, 0) * (window.high > window.low)
-    if stock.declared is not None:
-        counts[stock.without_actions(window.instruments)] = 0
+    first, counts = candidates(window)
     if not counts.any():
         return None
     position, ratio, divisor, settled = window.steps.table(entries, window.numbers, window.instruments, first, counts)
@@ -57,16 +55,32 @@ def find_events(window: Window, mode: Mode) -> Events | None:
     return events
 
 
+def candidates(window: Window) -> tuple[Array, Array]:
+    """Of the book's events that may act on each series: the first, and how many."""
+    stock, entries, book = window.stock, window.entries, window.stock.book
+    first = book.after(window.instruments, entries.cells[entries.offset + window.low] - DAY * (stock.length < DAY))
+    counts = np.maximum(book.after(window.instruments, window.cutoff + DAY) - first, 0) * (window.high > window.low)
+    if stock.declared is not None:
+        counts[stock.without_actions(window.instruments)] = 0
+    return first, counts
+
+
+def in_force(window: Window, series: Array, event: Array, position: Array) -> tuple[Array, Array]:
+    """Whether each event's split acts on its series' rows at the cut-off, and whether its cash does."""
+    traded = position < window.visible[series]  # a bar on or after the ex-date is visible
+    reached = window.stock.book.ex_date[event] <= window.calendar.reached(np.atleast_1d(pick(window.cutoff, series)))
+    applies = (traded | reached) & (position > window.low[series])
+    return applies, applies & traded
+
+
 def _settle(window: Window, mode: Mode, events: Events, cells: tuple[Array, Array], event: Array) -> None:
     """Work these events out as they stood at the cut-off."""
     book, series, position = window.stock.book, cells[0], events.position[cells]
-    traded = position < window.visible[series]  # a bar on or after the ex-date is visible
-    reached = book.ex_date[event] <= window.calendar.reached(np.atleast_1d(pick(window.cutoff, series)))
-    applies = (traded | reached) & (position > window.low[series])
+    applies, pays = in_force(window, series, event, position)
     for at in (applies & book.doubled[event]).nonzero()[0][:1]:
         raise faults.doubled_split(window, series[at], book.ex_date[event[at]])
     events.ratio[cells] = events.divisor[cells] = ratio = np.where(applies, book.ratio[event], 1)
-    if mode == "all" and len(paid := (applies & traded).nonzero()[0]):
+    if mode == "all" and len(paid := pays.nonzero()[0]):
         series, event = series[paid], event[paid]
         cash = cash_of(window.stock, window.entries, series, event, position[paid], pick(window.cutoff, series))
         faults.check_doubts(window, series, cash.doubt, mode)

@@ -111,6 +111,13 @@ def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> li
 def read_blocks(
     snapshot: Snapshot, blocks: list[Any], symbols: Array, fields: Sequence[str], times: Array | None = None
 ) -> Columns:
+    contents = blobs.get(snapshot.mirror.database, [block.hash for block in blocks])
+    return rows_in(blocks, contents, symbols, fields, times)
+
+
+def rows_in(
+    blocks: list[Any], contents: Iterable[blobs.Blob], symbols: Array, fields: Sequence[str], times: Array | None
+) -> Columns:
     """These symbols' rows, at these times if any are given: by symbol and time, then in the order stored.
 
     Each has its `delivery`, and `known` is NO_TIME unless it had its own.
@@ -131,7 +138,6 @@ def read_blocks(
         part = where(part, keep)
         return part | {"delivery": np.full(len(part["time"]), block.delivery)}
 
-    contents = blobs.get(snapshot.mirror.database, [block.hash for block in blocks])
     parts = list(threaded(decode, zip(blocks, contents, strict=True)))
     absent = dict.fromkeys(("symbol", "time", "line", "state", "delivery", "known"), NO_TIME)
     rows = {}

@@ -23,13 +23,7 @@ _ROWS_IN_CACHE = 1 << 16
 
 def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) -> None:
     """`headers` has the start of every instrument's last record: what it is built from."""
-    knowledge = context.knowledge
-    blocks = find_blocks(knowledge.snapshot, context.feed.name, knowledge.identity.symbols_of(instruments))
-    for group in groups(instruments, blocks, knowledge.identity.size):
-        symbols = knowledge.identity.symbols_of(group)
-        rows = timeline.tied(
-            read_blocks(knowledge.snapshot, holding(blocks, symbols), symbols, context.fields), context
-        )
+    for group, rows in tied_groups(context, instruments):
         records, duplicated = [], set(timeline.duplicated(rows, context)["instrument"].tolist())
         steps = {} if context.operations is None else context.operations.steps(group)
         for slab in threaded(partial(_laid_out, context, steps), _slabs(rows, group)):
@@ -40,7 +34,16 @@ def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) ->
                     previous = shelf.count + len(records) - 1
                 records[-1][: layout.SINCE] = *headers[instrument], last_time
                 records[-1][layout.DUPLICATED] = instrument in duplicated
-        shelf.publish(np.array(records, np.int64))
+        shelf.publish(np.array(records, np.int64), whole=True)
+
+
+def tied_groups(context: Context, instruments: Array) -> Iterator[tuple[Array, Columns]]:
+    """Some of the instruments at a time, with all that the ledger has under their symbols."""
+    snapshot, identity = context.knowledge.snapshot, context.knowledge.identity
+    blocks = find_blocks(snapshot, context.feed.name, identity.symbols_of(instruments))
+    for group in groups(instruments, blocks, identity.size):
+        symbols = identity.symbols_of(group)
+        yield group, timeline.tied(read_blocks(snapshot, holding(blocks, symbols), symbols, context.fields), context)
 
 
 def groups(instruments: Array, blocks: list[Any], size: int) -> list[Array]:
@@ -93,4 +96,6 @@ def stored_edition(shelf: Shelf, edition: Edition, previous: int) -> list[int]:
     record[layout.CAPACITY] = edition.spine.shape[1]
     record[layout.PATCH_OFFSET] = shelf.store(edition.patches)
     record[layout.PATCH_COUNT] = record[layout.PATCH_CAPACITY] = len(edition.patches)
+    record[layout.WIDTH] = len(edition.spine)
+    record[layout.SUM] = edition.checksum
     return record

@@ -35,7 +35,7 @@ def terms_of(knowledge: Knowledge, feed: Feed, instruments: Array) -> tuple[Colu
     return codes, {name: lacking[name] for name in CHECKS if name in lacking}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DatasetsQuery(results.Query):
     """Declarations follow the pin. A dataset is listed if it had begun by the view's time."""
 
@@ -69,3 +69,6 @@ class DatasetsQuery(results.Query):
         columns |= {name: results.texts(list(map(labels.text, rows[name].tolist()))) for name in names}
         columns |= {"unit": columns["unit"].cast(pa.float64()), "undeclared": results.texts(rows["undeclared"])}
         return results.to_table(columns, viewpoint.ref)
+
+    def __repr__(self) -> str:
+        return f"<pit datasets as of {self._viewpoint.ref}>"

@@ -17,11 +17,16 @@ _LONGEST_WEEKEND = 5 * DAY
 
 def decode(rows: Columns, context: Context) -> Columns:
     """`scale`, `split_scale` and `doubt` for rows sorted by instrument and time; nothing if all are as traded."""
+    return decode_and_explain(rows, context)[0]
+
+
+def decode_and_explain(rows: Columns, context: Context) -> tuple[Columns, Columns]:
+    """And which actions were undone: those after each row's `day`, `through` another, perhaps `with_cash`."""
     terms = context.knowledge.deliveries.terms
     basis = context.bases(rows)
     restated = basis != labels.code("raw")
     if not restated.any():
-        return {}
+        return {}, {}
     instrument, book = rows["instrument"], context.book
     day = context.days(instrument, rows["time"])
     basis_date = terms["basis_date"][rows["delivery"]]
@@ -56,7 +61,7 @@ def decode(rows: Columns, context: Context) -> Columns:
         doubt[affected & (basis == 0)] = Doubt.NO_BASIS
         _undo_cash(rows | decoded | {"day": day, "through": through}, affected & (doubt == 0), context)
     decoded["doubt"] = np.where(doubt, rows["delivery"] << DOUBT_BITS | doubt, 0)
-    return decoded
+    return decoded, {"day": day, "through": through, "with_cash": with_cash}
 
 
 def _last_days(rows: Columns, at: Array, context: Context) -> Array:

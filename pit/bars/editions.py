@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pit.arrays import Array, Columns, firsts, mix, run_starts, take
-from pit.bars import layout
+from pit.bars import checksums, layout
 from pit.bars.timeline import AS_TRADED
 from pit.reference.resolve import visible_until
 from pit.times import DAWN, FOREVER, NO_TIME
@@ -18,6 +18,7 @@ class Edition(NamedTuple):
     rows: int
     spine: Array  # column by row, with room to grow
     patches: Array  # row by column, in the order in which they apply
+    checksum: int
 
 
 def row_flags(rows: Columns) -> Array:
@@ -92,8 +93,9 @@ def _edition(spine: Columns, patches: Columns, start: int, field_columns: Sequen
     names, count = layout.column_names(field_columns, flags != 0), len(spine["time"])
     spine_cells = cells_of(spine, names, count + count // 16 + 32)
     mix(spine["time"]).cumsum(out=spine_cells[layout.TIME_SUM, :count])
-    if not len(patches["time"]):
-        return Edition(start, flags, count, spine_cells, spine_cells[:, :0].T)
-    patch_cells = cells_of(patches, names)
-    patch_cells[layout.POSITION] = patches["position"]
-    return Edition(start, flags, count, spine_cells, np.ascontiguousarray(patch_cells.T))
+    patch_cells = spine_cells[:, :0]
+    if len(patches["time"]):
+        patch_cells = cells_of(patches, names)
+        patch_cells[layout.POSITION] = patches["position"]
+    checksum = checksums.of_all(spine_cells, patch_cells)
+    return Edition(start, flags, count, spine_cells, np.ascontiguousarray(patch_cells.T), checksum)

@@ -17,7 +17,7 @@ class Entries:
         self.cells, self.field_count, self.size = cells, field_count, len(records)
         self.records = columns = np.ascontiguousarray(records.T)
         self.offset, self.count, self.capacity = columns[layout.OFFSET], columns[layout.COUNT], columns[layout.CAPACITY]
-        self.flags = columns[layout.FLAGS]
+        self.flags, self.widths = columns[layout.FLAGS], columns[layout.WIDTH]
         # The patches in force, by series and position, and the first cell of each.
         self.patch_series = self.patch_position = self.patch_cell = self._patch_keys = NO_INTS
         self.any_hidden, counts = False, columns[layout.PATCH_COUNT]
@@ -32,11 +32,6 @@ class Entries:
             self.patch_series, self.patch_cell, self._patch_keys = series[order], cell[order], keys[order]
             self.patch_position = cells[self.patch_cell + layout.POSITION]
             self.any_hidden = bool(self.hidden.any())
-
-    @cached_property
-    def widths(self) -> Array:
-        widths: Array = layout.FIRST_FIELD + self.field_count + len(layout.DETAILS) * (self.flags != 0)
-        return widths
 
     def detail(self, name: str) -> int:
         return layout.FIRST_FIELD + self.field_count + layout.DETAILS.index(name)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pit.arrays import Array, Columns, distinct, firsts, lasts, mix, ranges, run_starts, take
-from pit.bars import layout, timeline
+from pit.bars import checksums, layout, timeline
 from pit.bars.blocks import REPEAT, find_blocks, holding, read_blocks
 from pit.bars.build import groups
 from pit.bars.context import Context
@@ -151,6 +151,8 @@ def _append(cells: Array, records: Array, rows: Columns, context: Context) -> No
     for column, row in enumerate(values):
         has = flags != 0 if column >= layout.FIRST_FIELD + len(context.fields) else slice(None)
         cells[(where + column * capacity)[has]] = row[has]
+    values[layout.FIRST_FIELD + len(context.fields) :] *= flags != 0
+    np.add.at(records[:, layout.SUM], series, checksums.of_rows(values))
     records[:, layout.COUNT] += np.bincount(series, minlength=len(records))
     last = lasts(series)
     records[series[last], layout.LAST_TIME] = rows["time"][last]
@@ -174,3 +176,4 @@ def _patch(shelf: Shelf, entries: Entries, records: Array, rows: Columns, contex
         where = records[series, layout.PATCH_OFFSET] + records[series, layout.PATCH_COUNT] * width
         shelf.cells[where + np.arange(width)[:, None]] = values
         records[series, layout.PATCH_COUNT] += 1
+        records[series, layout.SUM] += checksums.of_rows(values)

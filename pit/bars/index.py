@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -30,9 +31,11 @@ def parse_size(size: int | str) -> int:
 
 
 class Index:
-    def __init__(self, store_id: str, database_file: Path | None, limit: int | str | None) -> None:
+    def __init__(
+        self, store_id: str, database_file: Path | None, limit: int | str | None, root: Path | None = None
+    ) -> None:
         beside = database_file and database_file.with_name(database_file.name + ".index")
-        root = Path(os.environ.get("PIT_INDEX") or beside or user_cache_path("pit")).expanduser().absolute()
+        root = root or Path(os.environ.get("PIT_INDEX") or beside or user_cache_path("pit")).expanduser().absolute()
         self.folder = root / f"{store_id}-{FORMAT}"
         self.limit = parse_size(limit or os.environ.get("PIT_INDEX_LIMIT") or _DEFAULT_LIMIT)
         self._start()
@@ -44,11 +47,16 @@ class Index:
     @contextmanager
     def locked(self) -> Iterator[Shelf]:
         """The current generation, up to date."""
+        with self._lock():
+            yield self._current()
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
         if self._process != os.getpid():  # a forked child would share its parent's file positions
             self._start()
         try:
             with self._threads, FileLock(self._usable_folder() / "lock", mode=0o600):
-                yield self._current()
+                yield
         except OSError as error:
             raise StoreError(
                 f"The index in {self.folder} cannot be written: {error}. Free space, or set PIT_INDEX."
@@ -63,6 +71,8 @@ class Index:
             self.shelf.refresh()
             if self.shelf.is_sound():
                 return self.shelf
+            if self.shelf.is_in_place():
+                return self._renew()
         shelf = self._open()  # another process may have started a new generation
         return shelf if shelf.is_sound() else self._renew()
 
@@ -92,6 +102,20 @@ class Index:
             self.folder = Path(tempfile.mkdtemp(prefix="pit-index-"))
             weakref.finalize(self, _remove, self.folder, os.getpid())
         return self.folder
+
+    def check(self) -> bool:
+        """Whether every cell and record is as it was written. If not, the index starts afresh."""
+        if not (self.folder / FILES[0]).exists():
+            return True
+        with self._lock():
+            shelf = Shelf(self.folder)  # not the one in use, which would not look at anything twice
+            try:
+                intact = shelf.is_whole() and shelf.is_intact(np.arange(1, shelf.count))
+            finally:
+                shelf.close()
+            if not intact:
+                self._renew()
+        return intact
 
     def clear(self) -> None:
         with self.locked():

@@ -35,9 +35,11 @@ DETAILS = ("scale", "split_scale", "doubt", "level")
     PATCH_OFFSET,
     PATCH_COUNT,
     PATCH_CAPACITY,
+    WIDTH,  # how many columns
+    SUM,  # the checksum of its rows and patches
     END,  # of the cells in use when it was written
     CHECK,
-) = range(19)
+) = range(21)
 RECORD_SIZE = CHECK + 1
 
 SCALED, DOUBTFUL, SEAMED = 1, 2, 4

@@ -115,9 +115,11 @@ class BarsQuery(results.Query):
         return query
 
     def quietly(self) -> pd.DataFrame:
-        """`to_pandas` with no warnings, for pit's own second readings."""
+        return results.to_frame(self.quiet_table())
+
+    def quiet_table(self) -> pa.Table:
         reading = self._read(quiet=True)
-        return frames.long_frame(reading.long(reading.selection.fields, self._mode), reading, self._viewpoint.ref)
+        return frames.long_table(reading.long(reading.selection.fields, self._mode), reading, self._viewpoint.ref)
 
     def _request(self, quiet: bool) -> Request:
         if not self._chosen.made:
@@ -144,6 +146,12 @@ class BarsQuery(results.Query):
 
     def _warn(self, reading: Reading) -> None:
         warn_of_gaps(self._chosen.labels, *reading.gaps(self._mode))
+
+    def described(self) -> str:
+        narrowing: dict[str, object] = {"source": self._source, "interval": self._interval, "start": self._start}
+        narrowing |= {"end": self._end, "last": self._count, "resample": self._coarser, "adjusted": self._mode}
+        words = [f"{name} {value}" for name, value in narrowing.items() if value is not None] + ["raw"] * self._raw
+        return f"{super().described()}: {', '.join(words)}"
 
     def __repr__(self) -> str:
         return f"<pit bars of {some(self._chosen.labels, 3)} as of {self._viewpoint.ref}>"

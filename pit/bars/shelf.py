@@ -1,7 +1,8 @@
 """The index on disk: a file of 8-byte cells, and a directory of the records that point into it.
 
 Cells that a record points to never change, and a record is appended, with a checksum, only after its cells. So
-readers take no lock, and a writer that dies leaves nothing that anyone will follow.
+readers take no lock, and a writer that dies leaves nothing that anyone will follow. A record also has the checksum of
+its cells, which each process checks before it first uses them.
 """
 
 import mmap
@@ -12,11 +13,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, mix
+from pit.arrays import NO_INTS, Array, grown, mix
 from pit.bars import layout
+from pit.bars.checksums import Checker
 from pit.times import DAWN
 
-FORMAT = 2
+FORMAT = 3
 FILES = ("directory", "cells")
 _RECORD_BYTES = 8 * layout.RECORD_SIZE
 # The first cells: the pair's shared random number, when the machine last started, and how many records are on disk.
@@ -34,6 +36,8 @@ class Shelf:
         self.records = np.zeros((1, layout.RECORD_SIZE), np.int64)  # record 0 is the series with no bars
         self.records[0, layout.SINCE] = DAWN
         self.count, self.end, self._unsynced = 1, _FIRST_FREE, False
+        self._damaged, self._stamps = False, (0, 0, 0)
+        self._checked, self._checker = np.zeros(1, bool), Checker()
         self.by_key: dict[int, int] = {}
         self.by_lineage: dict[int, tuple[int, int]] = {}  # the furthest record of each, and how far that is
         if not _size(self._directory) and not _size(self._file):
@@ -43,31 +47,72 @@ class Shelf:
             _write(self._directory, 0, header)
         self.refresh()
 
-    def is_sound(self) -> bool:
-        """Whether the files are still in place, belong together, and cannot have been torn by a power cut."""
+    def is_in_place(self) -> bool:
+        """Whether the folder's files are still these."""
+        files = zip((self._directory, self._file), FILES, strict=True)
         try:
-            files = zip((self._directory, self._file), FILES, strict=True)
-            if not all(os.path.samestat(os.fstat(file.fileno()), os.stat(self._folder / name)) for file, name in files):
-                return False
+            return all(os.path.samestat(os.fstat(file.fileno()), os.stat(self._folder / name)) for file, name in files)
         except FileNotFoundError:
             return False
+
+    def is_whole(self) -> bool:
+        """Whether the files belong together, and no damage has been seen."""
         self._directory.seek(0)
-        if _size(self._file) < 8 * self.end or self._directory.read(8) != self.cells[_PAIR].tobytes():
+        if self._damaged or self._is_cut_short() or self._directory.read(8) != self.cells[_PAIR].tobytes():
             return False
-        return bool(self.cells[_SYNCED] == self.count or abs(self.cells[_BOOTED] - _booted()) < 10)
+        return bool(0 < self.cells[_SYNCED] <= self.count)
+
+    def is_sound(self) -> bool:
+        """Whether it can be used. What was not yet on disk when the machine last stopped may have been torn."""
+        if not self.is_in_place() or not self.is_whole():
+            return False
+        return bool(self.cells[_SYNCED] == self.count or abs(int(self.cells[_BOOTED]) - _booted()) < 10)
+
+    def _is_cut_short(self) -> bool:
+        return _size(self._file) < 8 * self.end or _size(self._directory) < self.count * _RECORD_BYTES
+
+    def is_intact(self, numbers: Array) -> bool:
+        """Whether these records' cells are as they were written. Anyone may ask, without the lock."""
+        self._notice_other_writers()
+        checked = self._checked
+        if not self._damaged and not checked[numbers].all():
+            unchecked = np.unique(numbers[~checked[numbers]])
+            if all(self._checker.is_intact(self.cells, record) for record in self.records[unchecked].tolist()):
+                checked[unchecked] = True
+            else:
+                self._damaged = True
+        return not self._damaged
+
+    def _notice_other_writers(self) -> None:
+        """pit follows its cells with a record. After any other write, all is checked again."""
+        try:
+            cells = os.fstat(self._file.fileno())
+            if (cells.st_mtime_ns, cells.st_size) == self._stamps[:2]:
+                return
+            before, self._stamps = self._stamps, (cells.st_mtime_ns, cells.st_size, _size(self._directory))
+            self._damaged |= self._is_cut_short()
+        except (ValueError, OSError):  # another thread has closed it, and the mapping lives on
+            return
+        if before[2] == self._stamps[2]:
+            self._checker, self._checked[:] = Checker(), False
 
     def refresh(self) -> None:
         """Take in what other processes have added."""
+        self._notice_other_writers()
         self._directory.seek(self.count * _RECORD_BYTES)
         content = self._directory.read()
         records = np.frombuffer(content, np.int64, len(content) // _RECORD_BYTES * layout.RECORD_SIZE)
         records = records.reshape(-1, layout.RECORD_SIZE)
-        self._take(records[: np.append(records[:, layout.CHECK] != _checks(records), True).argmax()])
+        if (records[:, layout.CHECK] == _checks(records)).all():
+            self._take(records)
+        else:
+            self._damaged = True
 
     def _take(self, records: Array) -> None:
         self._map()
         if self.count + len(records) > len(self.records):
             self.records = np.concatenate([self.records[: self.count], records, np.empty_like(self.records)])
+            self._checked = grown(self._checked, len(self.records), False)
         self.records[self.count : self.count + len(records)] = records
         keyed = np.flatnonzero(records[:, layout.KEY])
         columns = (records[keyed, column].tolist() for column in (layout.KEY, layout.LINEAGE, layout.THROUGH))
@@ -96,7 +141,8 @@ class Shelf:
             self._file.truncate(max(_size(self._file), 8 * (self.end + self.end // 4)))
             self._map()
 
-    def publish(self, records: Array) -> None:
+    def publish(self, records: Array, whole: bool = False) -> None:
+        """If all their cells were stored just now, they are `whole`, and need no checking."""
         self.make_room()
         self.cells[_BOOTED], self._unsynced = _booted(), True
         records[:, layout.END] = self.end
@@ -104,10 +150,12 @@ class Shelf:
         self._directory.truncate(self.count * _RECORD_BYTES)  # a dead writer's half record
         _write(self._directory, self.count * _RECORD_BYTES, records)
         self._take(records)
+        self._notice_other_writers()
+        self._checked[self.count - len(records) : self.count] = whole
 
     def sync(self) -> None:
         """Until this is done, a restart of the machine discards the index. Doing it at each write would be slow."""
-        if self._unsynced:
+        if self._unsynced and not self._is_cut_short():
             count = self.count
             for file in (self._file, self._directory):
                 os.fsync(file.fileno())

@@ -14,12 +14,13 @@ from pit.bars.index import Index
 from pit.bars.shelf import Shelf
 from pit.bars.steps import Steps
 from pit.bars.taking import conversion
+from pit.errors import StoreError
 from pit.ledger.hashing import short_hash
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
 from pit.times import FOREVER
 
-_MISSING = -1
+_MISSING, _ATTEMPTS = -1, 3
 
 
 class Stock(Context):
@@ -39,13 +40,25 @@ class Stock(Context):
 
     def entries(self, instruments: Array, cutoff: Each) -> tuple[Shelf, Array]:
         """The record of the edition that serves the cut-off, for each instrument."""
-        found = self._found
-        if found is None or found[0] is not self._index.shelf or (found[1][instruments] == _MISSING).any():
-            found = self._provide(distinct(instruments))
-        shelf, numbers = found[0], found[1][instruments]
-        while (later := shelf.records[numbers, layout.SINCE] > cutoff).any():
-            numbers[later] = shelf.records[numbers[later], layout.PREVIOUS]
-        return shelf, numbers
+        for _ in range(_ATTEMPTS):
+            found = self._found
+            if found is None or found[0] is not self._index.shelf or (found[1][instruments] == _MISSING).any():
+                found = self._provide(distinct(instruments))
+            shelf, numbers = found[0], found[1][instruments]
+            while (later := shelf.records[numbers, layout.SINCE] > cutoff).any():
+                numbers[later] = shelf.records[numbers[later], layout.PREVIOUS]
+            if shelf.is_intact(numbers):
+                return shelf, numbers
+            self._found = None  # a damaged generation is replaced by whoever next takes the lock
+        raise StoreError(
+            f"The index in {self._index.folder} is damaged as soon as it is built. Check that disk, or set PIT_INDEX."
+        )
+
+    def indexed(self) -> tuple[Array, Array]:
+        """The instruments that need no building, and how many bars each has."""
+        with self._index.locked() as shelf:
+            numbers = self._look_up(shelf)
+        return np.flatnonzero(numbers > 0), shelf.records[numbers[numbers > 0], layout.COUNT]
 
     def steps(self, shelf: Shelf) -> Steps:
         if (kept := self._steps) is None or kept[0] is not shelf:

@@ -49,11 +49,17 @@ def counting(rows: Columns, context: Context) -> Columns:
     return where(rows, rows["known"] >= rows["closed"])
 
 
-def assertions(rows: Columns, context: Context) -> Columns:
-    """The tied rows that count, decoded, and by instrument, time and the order in which they became known."""
+def ordered(rows: Columns, context: Context) -> Columns:
+    """The tied rows that count, by instrument, time and the order in which they became known."""
     rows = counting(rows, context)
     if not firsts(rows["instrument"], rows["time"]).all():
         rows = take(rows, in_order(bar_keys(rows["instrument"], rows["time"]), rows["known"], rows["delivery"]))
+    return rows
+
+
+def assertions(rows: Columns, context: Context) -> Columns:
+    """The same, decoded."""
+    rows = ordered(rows, context)
     return rows | decode(rows, context)
 
 
@@ -80,9 +86,14 @@ def revisions(series: Columns, context: Context) -> Columns:
         return series
     if (level := seams.levels(series, context.traded_prices(series))) is not None:
         series = {name: np.full(len(level), value) for name, value in AS_TRADED.items()} | series | {"level": level}
-    later = np.flatnonzero(~first)
-    first[later] = differ(take(series, later), take(series, later - 1), context)
-    return where(series, first)
+    return where(series, changed(series, first, context))
+
+
+def changed(rows: Columns, first: Array, context: Context) -> Array:
+    """Which assertions are no repeat of the one before. `first` marks each bar's earliest."""
+    result, later = first.copy(), np.flatnonzero(~first)
+    result[later] = differ(take(rows, later), take(rows, later - 1), context)
+    return result
 
 
 def differ(rows: Columns, others: Columns, context: Context) -> Array:

@@ -16,6 +16,7 @@ from pit.cli import (
     identity,
     index,
     inventory,
+    lineage,
     load,
     load_records,
     operate,
@@ -53,7 +54,8 @@ add_commands(app, prices.bars, prices.coverage, prices.replay)
 add_commands(app, reference.universe, reference.actions, reference.instrument, reference.instruments)
 add_commands(app, records.rates, records.terms, records.calendar, records.forecasts, records.datasets)
 add_commands(app, futures.roots, futures.contracts, futures.observations, futures.rolls, futures.continuous)
-add_commands(app, audit.trace, audit.verify, audit.digest, audit.ref)
+add_commands(app, audit.trace, lineage.lineage, lineage.history, lineage.diff, lineage.evidence)
+add_commands(app, audit.verify, audit.digest, audit.ref)
 add_commands(app, quality.validate, quality.gate)
 add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
 add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)

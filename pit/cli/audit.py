@@ -1,9 +1,11 @@
 """Commands that show where an answer came from, and that it still stands."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import pit
 from pit.cli.options import AsOf, Commit, Format, Interval, Output, Source, Symbol, Viewing, argument, option
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
@@ -56,6 +58,8 @@ def verify(
     session: Session,
     digest: Annotated[str | None, option("--digest", "DIGEST", "A line that `pit digest` printed earlier.")] = None,
     incremental: Annotated[bool, option("--incremental", None, "Check only the commits after the digest's.")] = False,
+    deep: Annotated[bool, option("--deep", None, "Also read each delivery again, and compare its rows.")] = False,
+    evidence: Annotated[Path | None, option("--evidence", "FILE", "Check this bundle, and no store.")] = None,
 ) -> None:
     """Recompute every hash; exit with 1 on a problem.
 
@@ -64,10 +68,30 @@ def verify(
     pit verify
     pit verify --digest "$(cat digest.txt)"
     pit verify --digest "$(cat digest.txt)" --incremental
+    pit verify --deep
     """
+    if evidence is not None:
+        if incremental or deep:
+            raise InputError("--incremental and --deep are about a store. Give --evidence with --digest alone.")
+        _verify_evidence(evidence, digest)
+        return
     with session.reading() as store, progress_bar("Verifying"):
-        result = store.audit.verify(digest, incremental=incremental)
+        result = store.audit.verify(digest, incremental=incremental, deep=deep)
     report_verification(result, incremental)
+
+
+def _verify_evidence(file: Path, digest: str | None) -> None:
+    result = pit.verify_evidence(file, digest)
+    for problem in result.problems:
+        say(problem)
+    if not result.ok:
+        complain(f"Error: {file} is not sound evidence: {counted(len(result.problems), 'problem')}.")
+        raise typer.Exit(1)
+    say(f"Verified {file}{' against the digest' if digest else ''}: {result.title}, as of {result.ref}.")
+    say(f"Digest: {result.digest}")
+    say(f"Bundle: {result.hash}")
+    if digest is None:
+        complain("Warning: Anyone can make a bundle that agrees with itself. Give --digest, with one that you trust.")
 
 
 def report_verification(result: "Verification", incremental: bool = False) -> None:
@@ -75,7 +99,8 @@ def report_verification(result: "Verification", incremental: bool = False) -> No
         say(problem)
     if not result.ok:
         where = "" if result.commit_at_fault is None else f" The first commit at fault is {result.commit_at_fault}."
-        complain(f"Error: Verification found {counted(len(result.problems), 'problem')}.{where} Restore a backup.")
+        advice = "" if result.ledger_ok else " Restore a backup."
+        complain(f"Error: Verification found {counted(len(result.problems), 'problem')}.{where}{advice}")
         raise typer.Exit(1)
     against = "" if result.digest_status is None else " after the digest" if incremental else " and the digest"
     say(f"Verified {counted(result.commits, 'commit')}{against}: no problems.")

@@ -1,5 +1,6 @@
 """Commands that list what a store holds."""
 
+import shutil
 from typing import Annotated
 
 from pit.cli import destination
@@ -34,8 +35,8 @@ def delivery(session: Session, number: DeliveryNumber, file: OutputFile = None) 
     """
     with session.reading() as store:
         kept = store.audit.delivery(number)
-    with destination.opened(file) as sink:
-        sink.write(kept.content)
+        with destination.opened(file) as sink:
+            shutil.copyfileobj(kept.open(), sink, 1 << 20)
 
 
 def log(session: Session, *, commit: Commit = None, output: Output) -> None:

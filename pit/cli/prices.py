@@ -27,6 +27,7 @@ _ROWS_AT_ONCE = 1 << 16
 Fields = Annotated[
     list[str] | None, option("--panel", "FIELD", "This field as a table of time by symbol. May be repeated.")
 ]
+Resample = Annotated[str | None, option("--resample", "LENGTH", "Longer bars: up to 1d, or 1w or 1mo.")]
 Raw = Annotated[bool, option("--raw", None, "Without cleaning operations.")]
 
 
@@ -53,6 +54,11 @@ class Span:
         return query if self.last is None else query.last(self.last)
 
 
+def finished(query: "BarsQuery", adjusted: str | None, resample: str | None, raw: bool) -> "BarsQuery":
+    query = query.raw() if raw else query
+    return (query if resample is None else query.resample(resample)).adjusted(_mode(adjusted))
+
+
 def bars(
     session: Session,
     subjects: Subjects,
@@ -60,7 +66,7 @@ def bars(
     span: Span,
     *,
     adjusted: Adjusted = None,
-    resample: Annotated[str | None, option("--resample", "LENGTH", "Longer bars: up to 1d, or 1w or 1mo.")] = None,
+    resample: Resample = None,
     panel: Fields = None,
     raw: Raw = False,
     output: Output,
@@ -73,10 +79,7 @@ def bars(
     pit bars --universe sp500 --as-of 2020-08-28 --last 252 --panel close --output closes.parquet
     """
     with session.reading() as store:
-        query = span.query(viewing.view(store), subjects).adjusted(_mode(adjusted))
-        query = query.raw() if raw else query
-        if resample is not None:
-            query = query.resample(resample)
+        query = finished(span.query(viewing.view(store), subjects), adjusted, resample, raw)
         output.write(query.panel(_one_or_several(panel)) if panel else query.batches(_ROWS_AT_ONCE))
 
 

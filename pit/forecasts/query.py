@@ -15,7 +15,7 @@ from pit.reference.assertions import revision_rows
 from pit.reference.records_query import RecordsQuery
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ForecastsQuery(RecordsQuery):
     """Those that were available at the view's time. `between` goes by their last input bar."""
 

@@ -13,14 +13,19 @@ from pit.times import DAY, FOREVER
 _SILENT_DAYS = 5  # after so many days with figures of the next contract alone, the front has expired
 
 
+def figures(viewpoint: Viewpoint, rules: Rules, instruments: Array) -> Columns:
+    """The versions that count, each with the moment `at` which it does."""
+    chosen = viewpoint.by_label(instruments[instruments > 0])
+    rows = ObservationsQuery(viewpoint, observations.KIND, chosen, rules.roll_source).versions()
+    rows = where(rows, rows["field"] == observations.FIELDS.index(rules.roll))
+    # A figure from during its day is not the day's.
+    rows["at"] = at = np.maximum(rows["since"][run_starts(rows["first"])], rows["time"] + (DAY - 1))
+    return where(rows, (rows["since"] <= at) & (at < rows["until"]) & (rows["withdrawn"] == 0))
+
+
 class Figures:
     def __init__(self, viewpoint: Viewpoint, rules: Rules, instruments: Array) -> None:
-        chosen = viewpoint.by_label(instruments[instruments > 0])
-        rows = ObservationsQuery(viewpoint, observations.KIND, chosen, rules.roll_source).versions()
-        rows = where(rows, rows["field"] == observations.FIELDS.index(rules.roll))
-        # A figure from during its day is not the day's.
-        rows["at"] = at = np.maximum(rows["since"][run_starts(rows["first"])], rows["time"] + (DAY - 1))
-        rows = where(rows, (rows["since"] <= at) & (at < rows["until"]) & (rows["withdrawn"] == 0))
+        rows = figures(viewpoint, rules, instruments)
         self._rows = {name: rows[name] for name in ("owner", "time", "at", "value")}
         if not len(rows["time"]):
             raise NotFoundError(

@@ -8,6 +8,8 @@ from typing import Any
 from blake3 import blake3
 from sqlalchemy import quoted_name
 
+from pit.parallel import batched
+
 HASH_SIZE = 32
 _VERSION = b"pit/1"
 _whole = struct.Struct("<cq").pack
@@ -56,6 +58,11 @@ def hash_encoded(parts: Iterable[bytes]) -> bytes:
     for part in parts:
         hasher.update(part)
     return hasher.digest()
+
+
+def hash_rows(rows: Iterable[Any]) -> bytes:
+    """Of those that one commit added to one table."""
+    return hash_encoded(map(encode_rows, batched(rows, 16)))
 
 
 def hash_commit(commit: Mapping[str, Any], tables: Mapping[str, bytes]) -> bytes:

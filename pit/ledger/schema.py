@@ -70,6 +70,7 @@ delivery = _table(
     *_optional(currency=Text, backfill=Boolean, lag=BigInteger, symbols_on=Text),
     *_optional(layout_currency=Text, layout_calendar=Text),
     *_optional(clock_zone=Text),  # in which times that had no zone were read
+    *_optional(reading=Text),  # how its bytes were read, as JSON; null if they were not
     *_optional(part_of=BigInteger),  # the delivery whose file it came in
     *_required(complete=Boolean, request_hash=LargeBinary),
     # The vendor's bytes.

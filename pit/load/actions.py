@@ -1,6 +1,7 @@
 """Recording a delivery of corporate actions, and whom it was asked about."""
 
 from dataclasses import replace
+from typing import Any
 
 from pit import times
 from pit.errors import InputError, warn
@@ -13,6 +14,10 @@ from pit.reference.deliveries import Spans
 _COLUMNS = ("ex_date", "type", "value", "child", "currency", "label", "withdrawn")
 
 
+def stated_actions(arrival: Arrival) -> list[dict[str, Any]]:
+    return records(arrival, {name: name for name in _COLUMNS})
+
+
 def load_actions(intake: Intake, arrival: Arrival, asked: list[str], whole: Spans | None = None) -> None:
     """`whole` has the days for which the rows are all that there are, if they are."""
     rows = replace(arrival.rows, symbols=list(dict.fromkeys([*arrival.rows.symbols, *asked])))
@@ -22,7 +27,7 @@ def load_actions(intake: Intake, arrival: Arrival, asked: list[str], whole: Span
             f"{arrival.title} has no actions and names no symbol. Say whom the source was asked about, with symbol=."
         )
     symbols = intake.register(arrival, rows.columns["ex_date"])
-    values = records(arrival, {name: name for name in _COLUMNS})
+    values = stated_actions(arrival)
     seen: dict[tuple[object, ...], float | None] = {}
     for at, (row, known) in enumerate(zip(values, arrival.known().tolist(), strict=True)):
         if row["type"] not in ("split", "delisting"):

@@ -23,7 +23,7 @@ from pit.times import DAY, NO_TIME, day_of
 MOST_FIELDS = 64
 _ROWS_AT_ONCE = 1 << 18
 _ROWS_SORTED = 1 << 24  # a longer delivery is sorted a stretch at a time
-_NOT_FIELDS = ("symbol", "time", "line", "known", "withdrawn")
+NOT_FIELDS = ("symbol", "time", "line", "known", "withdrawn")
 
 
 def load_bars(intake: Intake, arrival: Arrival) -> None:
@@ -31,7 +31,7 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     if not len(arrival.rows):
         intake.record(arrival, intake.register(arrival, columns["time"])[1])  # asked, and there are none
         return
-    fields = [name for name in columns if name not in _NOT_FIELDS]
+    fields = [name for name in columns if name not in NOT_FIELDS]
     if len(fields) > MOST_FIELDS or "assumed" in fields:
         problem = (
             "a field called 'assumed'"

@@ -61,6 +61,10 @@ def _hash_at(ledger: Ledger, query: BarsQuery, inputs: Inputs, cutoff: int) -> s
         return None
 
 
+def stated_forecasts(arrival: Arrival) -> list[dict[str, Any]]:
+    return records(arrival, {name: name for name in ("value", "horizon", "target")})
+
+
 def load_forecasts(intake: Intake, arrival: Arrival, basis: Basis) -> None:
     writer, read = intake.writer, basis.seen
     shared = {
@@ -70,7 +74,7 @@ def load_forecasts(intake: Intake, arrival: Arrival, basis: Basis) -> None:
         "inputs_hash": read.hash,
     }
     shared["inputs"] = blobs.put_parts(writer, read.inputs.packed()).hex()
-    values = [row | shared for row in records(arrival, {name: name for name in ("value", "horizon", "target")})]
+    values = [row | shared for row in stated_forecasts(arrival)]
     # A ticker means what it meant in the inputs' view.
     arrival = replace(arrival, terms=arrival.terms | {"symbols_on": "row"})
     days = np.full(len(values), basis.query._viewpoint.day)

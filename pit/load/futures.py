@@ -12,7 +12,7 @@ from pit.errors import InputError
 from pit.load.bars import load_bars
 from pit.load.facts import fields_of, load_records, records
 from pit.load.intake import Arrival, Intake
-from pit.loaders import Rows, read_observations
+from pit.loaders import Document, ReadOptions, Rows, read_observations
 from pit.reference import observations
 from pit.reference.calendar_records import record_calendar
 from pit.reference.contracts import CONTRACTS, DATES, ROOTS, Spelled, parse_symbol, usual_symbol
@@ -25,14 +25,18 @@ _AS_OBSERVED = {"time": "date", "settle": "settlement"} | {
 }
 
 
+def stated_roots(arrival: Arrival) -> list[dict[str, Any]]:
+    return [arrival.shared("calendar", "currency") | row for row in fields_of(arrival, ROOTS)]
+
+
 def load_roots(intake: Intake, arrival: Arrival) -> None:
-    values = [arrival.shared("calendar", "currency") | row for row in fields_of(arrival, ROOTS)]
+    values = stated_roots(arrival)
     for calendar in sorted({row["calendar"] for row in values if "calendar" in row}):
         record_calendar(intake.writer, calendar)
     load_records(intake, ROOTS, arrival, values)
 
 
-def load_contracts(intake: Intake, arrival: Arrival, root: str | None, approximate: bool) -> None:
+def stated_contracts(arrival: Arrival, root: str | None, approximate: bool) -> list[dict[str, Any]]:
     values = records(arrival, {name: name for name in ("contract", *CONTRACTS.forms) if name != "symbol"}, "unnamed")
     for at, row in enumerate(values):
         del row["unnamed"]
@@ -40,6 +44,11 @@ def load_contracts(intake: Intake, arrival: Arrival, root: str | None, approxima
         row |= arrival.shared("currency") | row | spelled._asdict()
         for name in (name for name in DATES if name in row):
             row.setdefault(f"{name}_status", "approximate" if approximate else "exchange")
+    return values
+
+
+def load_contracts(intake: Intake, arrival: Arrival, root: str | None, approximate: bool) -> None:
+    values = stated_contracts(arrival, root, approximate)
     roots, codes = np.unique(np.array([row["root"] for row in values], object), return_inverse=True)
     columns = arrival.rows.columns | {"symbol": codes, "month": np.array([row["month"] for row in values], np.int64)}
     load_records(
@@ -64,7 +73,7 @@ def _spelled(row: dict[str, Any], root: str | None, place: str) -> Spelled:
     return Spelled(root, month, symbol or usual_symbol(root, month))
 
 
-def load_observations(intake: Intake, arrival: Arrival) -> None:
+def by_figure(arrival: Arrival) -> Arrival:
     """A row of the file is a fact for each figure that it has."""
     rows = arrival.rows
     fields = [name for name in observations.FIELDS if name in rows.columns]
@@ -75,26 +84,32 @@ def load_observations(intake: Intake, arrival: Arrival) -> None:
     table = np.column_stack([rows.columns[name] for name in fields])
     at, field = (~np.isnan(table) | rows.columns.get("withdrawn", np.zeros(len(rows), bool))[:, None]).nonzero()
     columns = take(rows.columns, at) | {"field": np.array(fields, object)[field], "value": table[at, field]}
-    load_records(intake, observations.KIND, replace(arrival, rows=replace(rows, columns=columns)))
-    intake.counts["rows"] += len(at) - len(rows)
+    return replace(arrival, rows=replace(rows, columns=columns))
+
+
+def load_observations(intake: Intake, arrival: Arrival) -> None:
+    figures = by_figure(arrival)
+    load_records(intake, observations.KIND, figures)
+    intake.counts["rows"] += len(figures.rows) - len(arrival.rows)
+
+
+def observed_beside_bars(document: Document, how: ReadOptions) -> Rows:
+    columns = {_AS_OBSERVED[name]: header for name, header in how.columns.items() if name in _AS_OBSERVED}
+    return read_observations(document, replace(how, columns=columns))
 
 
 def load_daily_file(intake: Intake, arrival: Arrival) -> None:
     assert arrival.document is not None
-    named = _contracts_named(arrival)
+    named = contracts_named(arrival)
     load_bars(intake, arrival)
-    how = replace(
-        intake.how,
-        columns={_AS_OBSERVED[name]: header for name, header in intake.how.columns.items() if name in _AS_OBSERVED},
-    )
-    observed = read_observations(arrival.document, how)
+    observed = observed_beside_bars(arrival.document, intake.how)
     if observed.columns.keys() & set(observations.FIELDS):
         load_observations(*intake.companion(observations.KIND.name, arrival, observed))
     bare = replace(arrival, terms=arrival.shared("known_at", "backfill"))
     load_contracts(*intake.companion(CONTRACTS.name, bare, named, FROM_SYMBOLS), root=None, approximate=False)
 
 
-def _contracts_named(arrival: Arrival) -> Rows:
+def contracts_named(arrival: Arrival) -> Rows:
     """The contracts that a file of bars names, as rows for `load_contracts`."""
     rows = arrival.rows
     last = np.zeros(len(rows.symbols), np.int64)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pit.arrays import Array, take
 from pit.errors import warn
 from pit.load.facts import record_facts, records
 from pit.load.intake import Arrival, Intake
+from pit.loaders import Rows
 from pit.reference import listings, names
 from pit.reference.calendar_records import record_calendar
 
@@ -17,12 +19,17 @@ _COLUMNS = {"id": "id", "start": "valid_from", "end": "valid_to", "withdrawn": "
 _DETAILS = {name: name for name in listings.DETAILS}
 
 
-def load_instruments(intake: Intake, arrival: Arrival, claims_isins: bool = True) -> None:
+def stated_instruments(arrival: Arrival, claims_isins: bool) -> list[dict[str, Any]]:
     """Unless `claims_isins`, an ISIN only describes: two listings that share one stay two instruments."""
     values = [arrival.shared("calendar", "currency") | row for row in records(arrival, _COLUMNS | _DETAILS)]
     for row in values:
         own_id, isin = row.pop("id", None), claims_isins and "".join(row.get("isin", "").upper().split())
         row["holder"] = f"id:{own_id}" if own_id else f"isin:{isin}" if isin else ""
+    return values
+
+
+def load_instruments(intake: Intake, arrival: Arrival, claims_isins: bool = True) -> None:
+    values = stated_instruments(arrival, claims_isins)
     drafts = [listings.Listing.model_construct(source=intake.feed.source, **row) for row in values]
     anchors = np.array([listings.anchor_day(draft, times.day_of(arrival.known_at)) for draft in drafts], np.int64)
     symbols = intake.register(arrival, anchors)
@@ -34,23 +41,32 @@ def load_instruments(intake: Intake, arrival: Arrival, claims_isins: bool = True
     record_facts(intake, listings.KIND, arrival, values, symbols)
 
 
-def load_details_of_members(intake: Intake, arrival: Arrival, days: Array) -> None:
-    """What a list says of its members besides. Each row describes whoever had its symbol on its day."""
-    columns = arrival.rows.columns
-    described = np.zeros(len(days), bool)
-    for name in columns.keys() & _DETAILS.keys():
-        described |= columns[name].astype(bool)
-    if not described.any():
-        return
-    intake, arrival = intake.companion(
-        listings.KIND.name, arrival, replace(arrival.rows, columns=take(columns, described))
-    )
+def with_details(members: Rows) -> tuple[Rows, Array]:
+    """The rows of a list that say more of a member than its symbol, and which they are."""
+    described = np.zeros(len(members), bool)
+    for name in members.columns.keys() & _DETAILS.keys():
+        described |= members.columns[name].astype(bool)
+    return replace(members, columns=take(members.columns, described)), described
+
+
+def stated_details(arrival: Arrival) -> tuple[list[dict[str, Any]], list[str]]:
+    """And the place of each ISIN that is left out as invalid."""
     values, wrong = [row | {"holder": ""} for row in records(arrival, _DETAILS)], []
     for at, row in enumerate(values):
         if (isin := row.pop("isin", "-")) != "-":
             with suppress(ValueError):
                 row["isin"] = listings.checked_isin(isin)
             wrong += [] if "isin" in row else [f"{arrival.place(at)}: {isin!r}"]
+    return values, wrong
+
+
+def load_details_of_members(intake: Intake, arrival: Arrival, days: Array) -> None:
+    """What a list says of its members besides. Each row describes whoever had its symbol on its day."""
+    rows, described = with_details(arrival.rows)
+    if not len(rows):
+        return
+    intake, arrival = intake.companion(listings.KIND.name, arrival, rows)
+    values, wrong = stated_details(arrival)
     if wrong:
         warn(f"{wrong[0]} is not a valid ISIN. It was left out of the member's record, as were {len(wrong) - 1} more.")
     record_facts(intake, listings.KIND, arrival, values, intake.register(arrival, days[described]), days[described])

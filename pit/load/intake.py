@@ -17,6 +17,7 @@ from pit.ledger.hashing import hash_values
 from pit.ledger.mirror import Snapshot
 from pit.load.options import FROM_FILE_NAME, Options, Terms
 from pit.load.parquet import as_parquet
+from pit.load.reading import Reading
 from pit.load.receipt import Receipt
 from pit.loaders import Document, ReadOptions, Rows
 from pit.parallel import threaded
@@ -28,7 +29,7 @@ from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, FOREVER, NO_TIME
 
 _ROWS_AT_ONCE = 1 << 20
-_RECORDED = ("name", "format", "request_hash", "loaded_at", "part_of", "clock_zone")
+_RECORDED = ("name", "format", "request_hash", "loaded_at", "part_of", "clock_zone", "reading")
 Reader = Callable[[Document, ReadOptions], Rows]
 
 
@@ -47,6 +48,7 @@ class Arrival:
     part_of: int | None = None
     document: Document | None = None
     clock_zone: str | None = None
+    reading: str | None = None
 
     @property
     def title(self) -> str:
@@ -171,7 +173,10 @@ class Intake:
         if rows.known_at is not None:
             terms.setdefault("known_at", min(rows.known_at, times.now()))
         form, zone = "file" if document.frame is None else "frame", options.zone if rows.zoneless else None
-        return Arrival(document.name, form, content, rows, terms, request, document=document, clock_zone=zone)
+        how = None if "refused" in self.arguments else Reading(options, self.arguments).written()
+        return Arrival(
+            document.name, form, content, rows, terms, request, document=document, clock_zone=zone, reading=how
+        )
 
     def register(self, arrival: Arrival, row_times: Array, kind: str = names.SYMBOL) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""

@@ -1,6 +1,7 @@
 """Recording deliveries of a universe's members, and the guard against a list that was cut short or mixed up."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,11 @@ def effective_day(arrival: Arrival, effective: int | None, one_of_many: bool) ->
     return effective if effective is not None else any_date_in_name(arrival.name)
 
 
+def stated_members(arrival: Arrival, universe: str) -> list[dict[str, Any]]:
+    role = _ROLES[arrival.rows.layout]
+    return [row | {"universe": universe, "role": role} for row in records(arrival, _COLUMNS[role])]
+
+
 def load_members(intake: Intake, arrival: Arrival, effective: int | None, accept: bool) -> None:
     columns, role = arrival.rows.columns, _ROLES[arrival.rows.layout]
     if not len(arrival.rows) and role != "change":
@@ -67,7 +73,7 @@ def load_members(intake: Intake, arrival: Arrival, effective: int | None, accept
     end = np.where(columns["end"] == NO_TIME, FOREVER, columns["end"]) if role == "range" else FOREVER
     held_on = symbol_days(dates, end, columns.get("change", 0))
     symbols = intake.register(arrival, held_on)
-    values = [row | {"universe": intake.feed.feed, "role": role} for row in records(arrival, _COLUMNS[role])]
+    values = stated_members(arrival, intake.feed.feed)
     record_facts(intake, KIND, arrival, values, symbols, days if role == "list" else None, effective=effective)
     load_details_of_members(intake, arrival, held_on)
 

@@ -16,10 +16,9 @@ from pit.ledger import schema
 from pit.ledger.blobs import Blob
 from pit.ledger.commits import Commit, Ledger, Writer
 from pit.ledger.database import Database
-from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded
+from pit.ledger.hashing import hash_commit, hash_rows
 from pit.ledger.mirror import row_type
 from pit.operate.opening import Address, opened
-from pit.parallel import batched
 from pit.reference.pins import Pin, find_commit
 
 # What an interruption can undo, unless one commit is larger.
@@ -161,7 +160,7 @@ def _first_fault(database: Database, starts: dict[Table, int], head: Commit | No
             if table.name in added[number]:
                 return int(number)
             sound = (row for row in rows if table is not schema.blob or _is_intact(row))
-            added[number][table.name] = hash_encoded(map(encode_rows, batched(sound, _BLOBS_PER_PAGE)))
+            added[number][table.name] = hash_rows(sound)
     number, previous = (0, None) if head is None else (head.number + 1, head.hash)
     for row in chain.from_iterable(_pages(database, schema.commit, number - 1, end)):
         follows = row.id == number and previous in (None, row.previous_hash)

@@ -19,7 +19,7 @@ from pit.quality.battery import Run
 from pit.quality.findings import Fix
 from pit.quality.operating import Change, Target, operate
 from pit.quality.promotion import Standing
-from pit.quality.report import Report, frame_of
+from pit.quality.report import Report
 from pit.quality.scope import Scope, Survey
 from pit.quality.steps import promotion_history
 from pit.quality.verdict import Found, Verdict, standing_verdicts
@@ -27,6 +27,7 @@ from pit.reference.declarations import flag, one_of, text
 from pit.reference.pins import Pin
 from pit.reference.verdicts import DECISIONS, GATE_RUNS, Mark, record, standing
 from pit.reference.viewpoint import Symbols, Viewpoint
+from pit.results import frame_of
 
 _MISDERIVED = ("false_basis", "crushed_adjustment", "adjusted_close", "bad_dividend", "roll_jump", "scheduled_contract")
 _MOST_ROUNDS = 8

@@ -19,10 +19,10 @@ from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
 from pit.quality.access import contracts_of
 from pit.quality.promotion import Standing, standings
-from pit.quality.report import frame_of, table_of
 from pit.quality.scope import Survey
 from pit.reference.verdicts import GATE_RUNS, get_document, put_document, record
 from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.results import frame_of, table_of
 from pit.times import FOREVER
 
 _FORMS = {"symbol": "text", "outcome": "text", "reason": "text", "state": "text", "stale": "bool"} | {

@@ -1,7 +1,7 @@
 """The log of operations, and the bars that they have dropped, as tables."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from pit.bars.context import Context
 from pit.bars.fields import scale_of
 from pit.quality.findings import Fix
 from pit.quality.operating import Target
-from pit.quality.report import DATASET, frame_of
+from pit.quality.report import DATASET
 from pit.quality.scope import Scope
 from pit.reference import operations
 from pit.reference.feeds import field_order
 from pit.reference.viewpoint import Viewpoint
+from pit.results import frame_of
 from pit.times import FOREVER
 
 _STATISTICS = [(side, name) for name in ("min", "mean", "max", "largest_move") for side in (0, 1)]
@@ -43,10 +44,12 @@ def _history(viewpoint: Viewpoint, instruments: Array | None) -> Iterator[tuple[
     )
 
 
-def operation_log(viewpoint: Viewpoint, instruments: Array | None, source: str | None) -> pd.DataFrame:
+def operation_log(
+    viewpoint: Viewpoint, instruments: Array | None, source: str | None, numbers: Container[int] | None = None
+) -> pd.DataFrame:
     texts, rows = viewpoint.knowledge.identity.names.texts, []
     for row, undone in _history(viewpoint, instruments):
-        if source in (None, row.source):
+        if source in (None, row.source) and (numbers is None or row.number in numbers):
             statistics = json.loads(row.statistics)
             rows.append(
                 (

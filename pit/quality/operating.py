@@ -21,11 +21,11 @@ from pit.ledger import blobs
 from pit.ledger.commits import Writer
 from pit.ledger.packing import pack
 from pit.quality.findings import Fix
-from pit.quality.report import table_of
 from pit.reference import operations
 from pit.reference.doubts import Doubt, doubt_kinds
 from pit.reference.operations import Step
 from pit.reference.verdicts import record
+from pit.results import table_of
 from pit.times import DAY, FOREVER, NO_TIME
 
 Spans = list[list[int]]

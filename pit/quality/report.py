@@ -1,6 +1,6 @@
 """Results, findings and states as tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from pit.quality.registry import Entry
 from pit.quality.scope import Scope, Survey
 from pit.quality.verdict import FAIL, SHORT, SKIP, STATUSES, Found, Verdict
 from pit.reference.verdicts import DECISIONS, standing
+from pit.results import frame_of, table_of
 
 DATASET = {"symbol": "text", "source": "text", "interval": "text"}
 _FINDINGS = {"id": "text", "symbol": "text", "check": "text", "status": "text", "detail": "text", "fix": "text"} | {
@@ -28,24 +29,13 @@ _STATES = (
 )
 
 
-def table_of(forms: dict[str, str], rows: Iterable[Sequence[Any]], ref: str | None = None) -> pa.Table:
-    values = list(zip(*rows, strict=True)) or [()] * len(forms)
-    return results.to_table(
-        {name: results.typed(form, list(each)) for (name, form), each in zip(forms.items(), values, strict=True)}, ref
-    )
-
-
-def frame_of(forms: dict[str, str], rows: Iterable[Sequence[Any]], ref: str | None = None) -> pd.DataFrame:
-    return results.to_frame(table_of(forms, rows, ref))
-
-
 def extent(findings: Sequence[Found]) -> tuple[int | None, int | None]:
     labels = [label for each in findings if each.spans for label in (each.spans[0][0], each.spans[-1][1])]
     return min(labels, default=None), max(labels, default=None)
 
 
 @dataclass(frozen=True)
-class Report(results.Query):
+class Report(results.Result):
     """`to_pandas()` has a row for each dataset and check."""
 
     _survey: Survey

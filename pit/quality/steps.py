@@ -8,12 +8,13 @@ import pandas as pd
 
 from pit.arrays import Array
 from pit.quality.log import described
-from pit.quality.report import DATASET, Report, frame_of
+from pit.quality.report import DATASET, Report
 from pit.quality.scope import Scope, Survey
 from pit.quality.verdict import runs_of_feed, standing_verdicts, verdicts_in
 from pit.reference import operations
 from pit.reference.deliveries import FeedName
 from pit.reference.verdicts import DECISIONS, HOLDS
+from pit.results import frame_of
 
 _FORMS = DATASET | {"commit": "int", "recorded_at": "moment", "state": "text", "author": "text", "why": "text"}
 

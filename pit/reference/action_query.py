@@ -23,14 +23,18 @@ from pit.times import DAWN, FOREVER, When
 
 def standing(viewpoint: Viewpoint, book: Book, instruments: Array, versions: Columns | None = None) -> Columns:
     """The instruments' actions as known at the cut-off. `asked` is the position of each row's instrument."""
-    versions = book.versions if versions is None else versions
+    rows = _seen(viewpoint, book.versions if versions is None else versions, instruments)
+    return take(rows, rows["present"] & (viewpoint.cutoff < rows["until"]))
+
+
+def _seen(viewpoint: Viewpoint, versions: Columns, instruments: Array) -> Columns:
+    """Each version that has been the answer."""
     at, asked = matches(versions["instrument"], instruments)
     rows = take(versions, at) | {"asked": asked}
     knowledge, cutoff = viewpoint.knowledge, viewpoint.cutoff
     calendars = knowledge.ex_date_calendars[rows["instrument"]]
     reached = rows["ex_date"] <= knowledge.on_calendars(calendars, Calendar.reached, np.full(len(calendars), cutoff))
-    visible = (rows["since"] <= cutoff) & (cutoff < rows["until"]) & (reached | (rows["known"] <= cutoff))
-    return take(rows, rows["present"] & visible)
+    return take(rows, (rows["since"] <= cutoff) & (reached | (rows["known"] <= cutoff)))
 
 
 def delistings(viewpoint: Viewpoint, book: Book, instruments: Array) -> Array:
@@ -78,7 +82,16 @@ class ActionsQuery(results.Query):
 
     def table(self, refuse_doubts: bool) -> pa.Table:
         """A trace must work when a read cannot, so it takes a null for a value in doubt."""
-        rows, knowledge = self._rows(refuse_doubts), self._viewpoint.knowledge
+        return self._table(self._rows(refuse_doubts), refuse_doubts)
+
+    def history(self) -> pd.DataFrame:
+        """Every revision up to the view's time, withdrawals too. A value that is in doubt is null."""
+        rows = self._narrowed(_seen(self._viewpoint, self._book().versions, self._chosen.instruments))
+        rows["value"] = np.where(rows["present"], rows["value"], np.nan)
+        return results.to_frame(self._table(rows, False).append_column("withdrawn", results.flags(~rows["present"])))
+
+    def _table(self, rows: Columns, refuse_doubts: bool) -> pa.Table:
+        knowledge = self._viewpoint.knowledge
         labels = self._chosen.labels.to_numpy(object)[rows["asked"]]
         for at in np.flatnonzero(rows["doubt"] * refuse_doubts)[:1]:
             raise doubted(Doubt(rows["doubt"][at]), labels[at], knowledge.deliveries[rows["delivery"][at]])
@@ -125,8 +138,10 @@ class ActionsQuery(results.Query):
         return book
 
     def _rows(self, refuse_doubts: bool = True) -> Columns:
+        return self._narrowed(standing(self._viewpoint, self._book(), self._chosen.instruments), refuse_doubts)
+
+    def _narrowed(self, rows: Columns, refuse_doubts: bool = True) -> Columns:
         book, instruments = self._book(), self._chosen.instruments
-        rows = standing(self._viewpoint, book, instruments)
         wanted = (rows["ex_date"] >= self._first) & (rows["ex_date"] <= self._last)
         if self._source is not None:
             wanted &= book.chosen[rows["instrument"]] == book.sources.index(self._source)

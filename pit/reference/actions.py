@@ -145,13 +145,19 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     return join([rows, gone | {"present": np.zeros(len(by), bool), "line": np.zeros(len(by), np.int64)}])
 
 
+def restated_through(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Array:
+    """The last ex-date whose split each amount of cash was restated for; DAWN if it is as it was paid."""
+    basis, basis_date = (deliveries.terms[name][rows["delivery"]] for name in ("basis", "basis_date"))
+    moment = np.where(basis_date == NO_TIME, rows["known"], basis_date)
+    restated = is_cash(rows) & rows["present"] & (basis != RAW)
+    return np.where(restated, on_calendars(Calendar.reached, rows["instrument"], moment), DAWN)
+
+
 def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Columns:
     """Undo the splits in restated cash, a split on its own ex-date included."""
     terms, instrument = take(deliveries.terms, rows["delivery"]), rows["instrument"]
     splits = Splits(rows)
-    moment = np.where(terms["basis_date"] == NO_TIME, rows["known"], terms["basis_date"])
-    restated = is_cash(rows) & rows["present"] & (terms["basis"] != RAW)
-    through = np.where(restated, on_calendars(Calendar.reached, instrument, moment), DAWN)
+    through = restated_through(rows, deliveries, on_calendars)
     low, high = splits.between(instrument, rows["ex_date"] - DAY, through)
     undated = ~terms["dated"] & (rows["own_known"] == NO_TIME) & (high > low)
     doubt = np.zeros(len(low), np.int64)

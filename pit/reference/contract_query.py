@@ -107,7 +107,7 @@ def root_detail(viewpoint: Viewpoint, root: int, name: str) -> Any:
     return best.pop() if len(best) == 1 else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ContractsQuery(RecordsQuery):
     """`between` and `on` go by the delivery month."""
 

@@ -146,6 +146,10 @@ class InstrumentsQuery(results.Query):
 
     def select(self) -> Select[Any]:
         """The ledger's rows that list these instruments, as a SQLAlchemy query."""
+        return select_ranges(KIND.table, self.revisions(), self._viewpoint)
+
+    def revisions(self) -> dict[int, int]:
+        """The ids of those rows, and when each became known."""
         knowledge, cutoff, revisions = self._viewpoint.knowledge, self._viewpoint.cutoff, dict[int, int]()
         for instrument in self._chosen.instruments.tolist():
             revisions |= {
@@ -155,4 +159,7 @@ class InstrumentsQuery(results.Query):
             for listed in (listed for start, listed in history if start <= cutoff):
                 at = max(0, bisect_right(listed.known, cutoff) - 1)
                 revisions[listed.rows[at].id] = listed.known[at]
-        return select_ranges(KIND.table, revisions, self._viewpoint)
+        return revisions
+
+    def __repr__(self) -> str:
+        return f"<pit records of {len(self._chosen.labels):,} instruments as of {self._viewpoint.ref}>"

@@ -52,14 +52,17 @@ def kept_delivery(knowledge: Knowledge, number: int) -> KeptDelivery:
     return KeptDelivery(row.id, row.kind, row.source, row.name, known_at, row.content_hash.hex(), opened)
 
 
+def recorded_at(knowledge: Knowledge, commits: list[int]) -> dict[int, int]:
+    columns = schema.commit.c
+    within = columns.id.between(min(commits, default=0), max(commits, default=0))
+    return dict(knowledge.snapshot.mirror.database.fetch(select(columns.id, columns.recorded_at).where(within)))
+
+
 def provenance(knowledge: Knowledge, numbers: Array, lines: Array) -> dict[str, Any]:
     """The columns that lead from rows to their deliveries. Line 0 is a row that its delivery lacks."""
-    deliveries, commit = [knowledge.deliveries[number].row for number in numbers.tolist()], schema.commit.c
+    deliveries = [knowledge.deliveries[number].row for number in numbers.tolist()]
     commits = [row.commit for row in deliveries]
-    query = select(commit.id, commit.recorded_at).where(
-        commit.id.between(min(commits, default=0), max(commits, default=0))
-    )
-    recorded = {row.id: row.recorded_at for row in knowledge.snapshot.mirror.database.fetch(query)}
+    recorded = recorded_at(knowledge, commits)
     texts = np.full(len(lines), None)
     for number in distinct(numbers[lines > 0]).tolist():
         own = (numbers == number) & (lines > 0)

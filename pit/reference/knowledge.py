@@ -236,11 +236,11 @@ class Knowledge:
         complete = sum(delivery.known_at <= horizon for delivery in feed.complete)
         return mix(signatures, self.identity.over_symbols(heard), complete)
 
-    def _action_versions(self, feed: Feed, wanted: Array) -> Columns:
-        def on_calendars(method: Callable[..., Array], instruments: Array, values: Array) -> Array:
-            return self.on_calendars(self.ex_date_calendars[instruments], method, values)
+    def on_ex_date_calendars(self, method: Callable[..., Array], instruments: Array, values: Array) -> Array:
+        return self.on_calendars(self.ex_date_calendars[instruments], method, values)
 
-        horizon = self.horizons.get("actions")
+    def _action_versions(self, feed: Feed, wanted: Array) -> Columns:
+        horizon, on_calendars = self.horizons.get("actions"), self.on_ex_date_calendars
         return read_versions(self.snapshot, self.deliveries, self.identity, feed, on_calendars, horizon, wanted)
 
     def universe(self, name: str, source: str | None, cutoff: int) -> Universe:

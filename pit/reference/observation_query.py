@@ -13,7 +13,7 @@ from pit.reference.observations import FIELDS, Field
 from pit.reference.records_query import RecordsQuery
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ObservationsQuery(RecordsQuery):
     """A row for each contract, date and field."""
 

@@ -42,12 +42,22 @@ def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
     return found
 
 
+def _is_time(pin: Pin) -> bool:
+    return (
+        bool(NUMBER_OR_TIME.match(pin) and "-" in pin[1:])
+        if isinstance(pin, str)
+        else not isinstance(pin, int | np.integer)
+    )
+
+
+def is_time_or_ref(pin: Pin) -> bool:
+    """And so not a commit's number or a tag."""
+    return _is_time(pin) or (isinstance(pin, str) and Ref.is_one(pin))
+
+
 def last_commit_by(ledger: Ledger, pin: Pin) -> int:
     """As `find_commit`, but any time before the store was created is commit 0."""
-    is_time = not isinstance(pin, int | np.integer | str) or bool(
-        isinstance(pin, str) and NUMBER_OR_TIME.match(pin) and "-" in pin[1:]
-    )
-    if is_time and times.cutoff(pin, "since") < ledger.numbered(0).recorded_at:  # type: ignore[arg-type]
+    if _is_time(pin) and times.cutoff(pin, "since") < ledger.numbered(0).recorded_at:  # type: ignore[arg-type]
         return 0
     return find_commit(ledger, pin).number
 

@@ -15,7 +15,7 @@ from pit.reference.records_query import RecordsQuery
 from pit.times import DAY, NO_TIME
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RatesQuery(RecordsQuery):
     _number: int | None = None
     _latest: bool = False
@@ -50,6 +50,11 @@ class RatesQuery(RecordsQuery):
 
     def at_cutoffs(self, cutoffs: Array) -> tuple[Array, Array]:
         """For rising cut-offs, none past the view's: series by cut-off, the newest value and its date."""
+        rows, newest = self.newest(cutoffs)
+        return np.append(rows["value"], np.nan)[newest], np.append(rows["time"], NO_TIME)[newest]
+
+    def newest(self, cutoffs: Array) -> tuple[Columns, Array]:
+        """Some versions, and series by cut-off, which of them is the newest value; -1 for none."""
         rows = self.versions(int(cutoffs[0]) if len(cutoffs) else None)
         rows = self._narrowed(where(rows, rows["withdrawn"] == 0))
         start = cutoffs.searchsorted(np.maximum(rows["since"], rows["time"]))
@@ -64,7 +69,7 @@ class RatesQuery(RecordsQuery):
                 np.maximum.at(newest, (series[at], first), at)
             if half := width // 2:
                 newest[:, half:] = np.maximum(newest[:, half:], newest[:, :-half])
-        return np.append(rows["value"], np.nan)[newest], np.append(rows["time"], NO_TIME)[newest]
+        return rows, newest
 
     def versions(self, earliest: int | None = None) -> Columns:
         rows, cutoff = super().versions(), self._viewpoint.cutoff if earliest is None else earliest

@@ -11,7 +11,7 @@ from sqlalchemy import Select
 
 from pit import results, times
 from pit.arrays import Array, Columns, distinct, find, join, take, where
-from pit.errors import InputError, not_found
+from pit.errors import InputError, not_found, some
 from pit.reference import history, labels, sources
 from pit.reference.assertions import revision_rows, select_revisions
 from pit.reference.history import Record
@@ -208,7 +208,7 @@ class RecordsQuery(results.Query):
         return columns
 
     def __repr__(self) -> str:
-        return f"<pit {self._kind.name} of {len(self._chosen.labels):,} as of {self._viewpoint.ref}>"
+        return f"<pit {self._kind.name} of {some(self._chosen.labels, 3)} as of {self._viewpoint.ref}>"
 
 
 def _among(rows: Columns, others: Columns) -> Array:

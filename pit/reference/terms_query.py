@@ -61,7 +61,7 @@ def _linked_to(knowledge: Knowledge, instruments: Array) -> Array:
     return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TermsQuery(RecordsQuery):
     """The terms in force on the view's date, unless narrowed."""
 

@@ -78,7 +78,7 @@ class UniverseQuery(results.Query):
     def to_arrow(self) -> pa.Table:
         """A row for each unbroken range of membership. `end` is exclusive, and null until it is known."""
         self._instruments()
-        found = [each for each in self._ranges() if each.start <= self._last and each.end > self._first]
+        found = self._shown_ranges()
         labels = self._viewpoint.labels(np.array([each.instrument for each in found], np.int64))
         rows = sorted(zip(labels, found, strict=True), key=lambda pair: (pair[0], pair[1].start))
         columns = {
@@ -150,6 +150,9 @@ class UniverseQuery(results.Query):
     def _history(self) -> Iterator[tuple[int, Membership]]:
         for day in self._universe.turning_days(self._viewpoint.cutoff).tolist():
             yield day, self._universe.on(day, self._viewpoint.cutoff)
+
+    def _shown_ranges(self) -> list[Range]:
+        return [each for each in self._ranges() if each.start <= self._last and each.end > self._first]
 
     def _ranges(self) -> Iterator[Range]:
         opened: dict[int, Range] = {}

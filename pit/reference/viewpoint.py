@@ -26,6 +26,10 @@ class Ref(NamedTuple):
     hash: str  # its first digits
     backfill: bool
 
+    @staticmethod
+    def is_one(text: str) -> bool:
+        return _REF.fullmatch(text.strip()) is not None
+
     @classmethod
     def parse(cls, text: str) -> "Ref":
         if (found := _REF.fullmatch(text.strip())) is None:

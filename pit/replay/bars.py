@@ -19,7 +19,7 @@ from pit.bars.reading import read_rows, warn_of_gaps
 from pit.bars.recent import slots_within
 from pit.bars.selection import Group, Request, Selection, select
 from pit.bars.window import Window
-from pit.errors import InputError, warn
+from pit.errors import InputError, some, warn
 from pit.futures.query import choose
 from pit.reference.viewpoint import Chosen, Symbols
 from pit.replay.decisions import Decisions
@@ -40,6 +40,7 @@ class ReplayedBars(results.Query):
     ) -> None:
         self._decisions, self._index, self._source, self._interval = decisions, index, source, interval
         self._raw, cutoffs = False, decisions.schedule.cutoffs
+        self._universe = symbols if isinstance(symbols, ReplayedUniverse) else None
         if isinstance(symbols, ReplayedUniverse):
             if (
                 not np.array_equal(symbols.decisions.schedule.cutoffs, cutoffs)
@@ -97,7 +98,7 @@ class ReplayedBars(results.Query):
         request = Request(self._index, self._source, self._interval, raw=self._raw, quiet=quiet)
         return select(self._decisions.at(cutoff), chosen, request)
 
-    def _read(self, fields: Sequence[str], mode: Mode, with_previous: bool) -> Array:
+    def _read(self, fields: Sequence[str], mode: Mode, with_previous: bool, quiet: bool = False) -> Array:
         """The last bars, and perhaps the previous decisions' too: each field by instrument by decision."""
         schedule, size = self._decisions.schedule, len(self._chosen.labels)
         extra = len(schedule.earlier) if with_previous and len(schedule.cutoffs) else 0
@@ -120,6 +121,8 @@ class ReplayedBars(results.Query):
                 bar = window.between(label, label)
                 found = read_rows(bar, fields, mode, adjust.find_events(bar, mode))
                 layer[:, column[found.owner], row[found.owner]] = found.values
+        if quiet:
+            return values[..., extra:]
         held = self._select(self._chosen, self._decisions.last.cutoff, quiet=False).held
         warn_of_gaps(self._chosen.labels, ~held, uncovered)
         if values[0].size and np.isnan(values[0]).all():
@@ -155,6 +158,9 @@ class ReplayedBars(results.Query):
                 request = Request(self._index, self._source, self._interval, mode, earliest, raw=self._raw, quiet=True)
                 if (group := series.group(self._decisions.at(cutoff), request)) is not None:
                     yield group, np.array([row]), np.array([column])
+
+    def __repr__(self) -> str:
+        return f"<pit replayed bars of {some(self._chosen.labels, 3)} as of {self._decisions.last.ref}>"
 
 
 def _find_last_labels(window: Window, cutoffs: Array, row: Array, labels: Array) -> None:

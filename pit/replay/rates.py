@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pit import results
+from pit.errors import some
 from pit.reference.rate_query import RatesQuery
 from pit.reference.rates import KIND
 from pit.reference.records_query import subjects
@@ -43,3 +44,6 @@ class ReplayedRates(results.Query):
     def _frame(self, query: RatesQuery) -> pd.DataFrame:
         values = query.at_cutoffs(self._decisions.schedule.cutoffs)[0]
         return self._decisions.frame(np.ascontiguousarray(values), self._chosen.labels.rename("series"))
+
+    def __repr__(self) -> str:
+        return f"<pit replayed rates of {some(self._chosen.labels, 3)} as of {self._decisions.last.ref}>"

@@ -1,5 +1,6 @@
 """A universe at every decision time."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from pit import results
 from pit.arrays import NO_INTS, Array, distinct
+from pit.reference.members import Membership, Universe
 from pit.reference.viewpoint import Chosen
 from pit.replay.decisions import Decisions
 
@@ -19,15 +21,17 @@ class ReplayedUniverse(results.Query):
         self.decisions, self.name, self.source = decisions, name, source
         decisions.last.knowledge.universe(name, source, decisions.last.cutoff)  # a wrong name fails now
 
+    def answers(self) -> Iterator[tuple[Universe, Membership, int]]:
+        """One for each decision, with its time."""
+        for cutoff in self.decisions.schedule.cutoffs.tolist():
+            viewpoint = self.decisions.at(cutoff)
+            universe = viewpoint.knowledge.universe(self.name, self.source, cutoff)
+            yield universe, universe.on(viewpoint.day, cutoff), cutoff
+
     @cached_property
     def cells(self) -> tuple[Chosen, Array]:
         """Everyone who was ever a member; and, decision by column, each one's id at that time, or 0 if out."""
-        lists = []
-        for cutoff in self.decisions.schedule.cutoffs.tolist():
-            viewpoint = self.decisions.at(cutoff)
-            lists.append(
-                viewpoint.knowledge.universe(self.name, self.source, cutoff).on(viewpoint.day, cutoff).instruments
-            )
+        lists = [membership.instruments for _, membership, _ in self.answers()]
         last, members = self.decisions.last, np.concatenate([NO_INTS, *lists])
         merged = last.knowledge.identity.canonical[members]
         chosen = last.by_label(np.flatnonzero(np.bincount(merged)))
@@ -59,3 +63,6 @@ class ReplayedUniverse(results.Query):
             "id": results.counts(ids[decision, column]),
         }
         return results.to_table(columns, self.decisions.last.ref)
+
+    def __repr__(self) -> str:
+        return f"<pit replayed universe {self.name!r} as of {self.decisions.last.ref}>"

@@ -1,0 +1,96 @@
+"""One of two answers that are compared, and why it has a row that the other lacks."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from pit import results, times
+from pit.audit.lineage import Lineage
+from pit.errors import AmbiguousError, InputError, LevelError, NotFoundError
+from pit.reference import operations
+from pit.reference.verdicts import standing
+from pit.reference.viewpoint import Chosen
+from pit.results import Query
+from pit.view import View
+
+Ask = Callable[[View], Query]
+Reason = tuple[str, str]  # a cause, and a sentence
+
+
+class Side:
+    def __init__(self, name: str, view: View, ask: Ask) -> None:
+        self.name, self.viewpoint, self.knowledge = name, view._viewpoint, view._viewpoint.knowledge
+        self.query: Query | None = None
+        self.table: pa.Table | None = None
+        self.error: Exception | None = None
+        self.renamed: dict[str, str] = {}
+        try:
+            query = ask(view)
+            if not isinstance(query, Query):
+                raise InputError(
+                    f"query= gave a {type(query).__name__}. It must give a query, as in "
+                    "lambda view: view.bars('AAPL').last(252), with no panel() or to_pandas()."
+                )
+            self.table, self.query = query.quiet_table(), query
+        except (NotFoundError, LevelError, AmbiguousError) as error:
+            self.error = error
+
+    @property
+    def refused(self) -> bool:
+        """What the store had not heard of is merely absent."""
+        return self.error is not None and not isinstance(self.error, NotFoundError)
+
+    @property
+    def chosen(self) -> Chosen | None:
+        chosen: Chosen | None = getattr(self.query, "_chosen", None)
+        return chosen
+
+    @cached_property
+    def lineage(self) -> Lineage | None:
+        return None if self.query is None else self.query.lineage()
+
+    def take_names_of(self, other: "Side") -> None:
+        """A member that changed its ticker is still the same member."""
+        if self.table is None or not (self.chosen and other.chosen and self.chosen.whole_universe):
+            return
+        theirs = dict(zip(other.chosen.instruments.tolist(), other.chosen.labels, strict=True))
+        pairs = zip(self.chosen.instruments.tolist(), self.chosen.labels, strict=True)
+        names = {label: theirs.get(each, label) for each, label in pairs}
+        self.renamed = {old: new for old, new in names.items() if old != new}
+        if len(set(names.values())) < len(names):
+            self.renamed = {}
+        self.table = self.with_names(self.table)
+
+    def with_names(self, table: pa.Table) -> pa.Table:
+        if not self.renamed:
+            return table
+        symbols = table[0].to_pandas().map(lambda name: self.renamed.get(name, name))
+        return table.set_column(0, table.column_names[0], results.texts(symbols))
+
+    def names(self) -> np.ndarray:
+        """By the lineage's labels."""
+        assert self.lineage is not None
+        return np.array([self.renamed.get(name, name) for name in self.lineage.footing.texts], object)
+
+    def has_operation(self, number: int) -> bool:
+        row = standing(self.knowledge.snapshot, operations.KIND).get((number,))
+        return row is not None and not row.undone
+
+    def lacks(self, other: "Side", number: int, known: int, assumed: bool) -> Reason | None:
+        """Why this side does not use a delivery's row that the other does, if that lies with the delivery."""
+        theirs = other.knowledge.deliveries[number]
+        if number > len(self.knowledge.deliveries.all):
+            return "delivery", f"{theirs} was loaded in commit {theirs.row.commit}"
+        own = self.knowledge.deliveries[number]
+        if own.void is not None:
+            return "void", f"{theirs} is void in the {self.name} view: {own.void}"
+        if own._replace(file=None) != theirs._replace(file=None):
+            terms = [name for name, one, two in zip(own._fields[:-1], own, theirs, strict=False) if one != two]
+            return "declaration", f"{theirs} has another {terms[0].replace('lag', 'lag or backfill')}"
+        if assumed and not self.knowledge.backfill:
+            return "backfill", f"{theirs} is assumed in the {other.name} view, and the {self.name} one assumes nothing"
+        if known > self.viewpoint.cutoff and not assumed:
+            return "time", f"{theirs} was known only after {times.show(self.viewpoint.cutoff)}"
+        return None

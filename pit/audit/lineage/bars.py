@@ -1,0 +1,149 @@
+"""What the rows that a read of bars took rest on: their deliveries, actions and cleaning operations."""
+
+import numpy as np
+
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, join, matches, pick, ranges, take, where
+from pit.audit.lineage import facts
+from pit.audit.lineage.footing import Footing
+from pit.audit.lineage.origins import Acted, origins
+from pit.bars import adjust, layout
+from pit.bars.held import HeldStock
+from pit.bars.steps import cash_of
+from pit.bars.stock import Stock
+from pit.bars.watching import Taken
+from pit.bars.window import Window
+from pit.reference import labels
+from pit.reference.actions import SPLIT, is_cash, is_latest
+from pit.reference.book import Book
+from pit.times import DAWN, DAY, NO_TIME
+
+_IN_RESULT, _BEFORE_DIVIDEND = 0, 1
+_ORIGIN = ("time", "delivery", "line", "known", "operation", "symbol", "stamp")
+
+
+def add_bars(footing: Footing, taken: Taken) -> None:
+    by_stock: dict[Stock, Taken] = {}
+    for window, mode in taken:
+        if not isinstance(window.stock, HeldStock):  # the rows that it was made from are among the others
+            by_stock.setdefault(window.stock, []).append((window, mode))
+    for stock, windows in by_stock.items():
+        _add_stock(footing, stock, windows)
+
+
+def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
+    wanted, spans, adjusting = [], [], [{"version": NO_INTS, "cutoff": NO_INTS}]
+    for window, mode in windows:
+        rows = _rows_of(window)
+        wanted.append(rows | {"decoded": np.full(len(rows["time"]), mode != "delivered")})
+        spans.append(_span_of(window))
+        if mode in ("all", "splits") and len(stock.book.keys):
+            actions, closes = _adjusting(window, mode == "all")
+            adjusting.append(actions)
+            wanted.append(closes)
+    span, bars = join(spans), join(wanted)
+    span = where(span, stock.feed["first_known"][span["instrument"]] <= footing.viewpoint.horizon)
+    footing.datasets.setdefault(stock.feed.name, set()).update(distinct(span["instrument"]).tolist())
+    # A series with no row may lack them because they were dropped, so its operations are looked at too.
+    cleaned = NO_INTS if stock.operations is None else span["instrument"][span["empty"]]
+    blank = {name: np.zeros(len(cleaned), values.dtype) for name, values in bars.items()}
+    bars = join([bars, blank | {"instrument": cleaned, "cutoff": np.full(len(cleaned), NO_TIME)}])
+    bars = take(bars, np.argsort(bars["instrument"], kind="stable"))
+    undone = [dict.fromkeys(("instrument", "day", "through", "with_cash"), NO_INTS)]
+    for found, acted in origins(stock, bars) if len(bars["time"]) else ():
+        found = _once(found) if len(wanted) > 1 else found
+        for code, use in ((_IN_RESULT, "result"), (_BEFORE_DIVIDEND, "dividend")):
+            own = where(found, found["purpose"] == code)
+            footing.add(use, own["instrument"], {name: own[name] for name in _ORIGIN}, own["cutoff"])
+        undone.append(_undone(where(found, found["decoded"] & (found["through"] > found["day"]))))
+        _add_operations(footing, acted, found, span)
+    _add_actions(footing, stock.book, join(adjusting), join(undone))
+    for code in distinct(stock.calendars[span["instrument"]]).tolist():
+        if (name := labels.text(code)) is not None:
+            facts.add_calendar(footing, name, int(span["after"].min()), int(span["before"].max()))
+
+
+def _rows_of(window: Window) -> Columns:
+    cut = window.rows()
+    (time, known), series = cut.read([layout.TIME, layout.KNOWN]), cut.owners()
+    return where(_bars(window, series, time, _IN_RESULT), known != NO_TIME)
+
+
+def _bars(window: Window, series: Array, time: Array, purpose: int) -> Columns:
+    cutoff = np.broadcast_to(pick(window.cutoff, series), len(series))
+    purposes = np.full(len(series), purpose, np.int8)
+    return {"instrument": window.instruments[series], "time": time, "cutoff": cutoff, "purpose": purposes}
+
+
+def _span_of(window: Window) -> Columns:
+    """The labels on either side of each series' rows. A bar that was dropped from the answer lies between them."""
+    cells, offset = window.entries.cells, window.entries.offset
+    cutoff = np.broadcast_to(window.cutoff, len(offset))
+    return {
+        "instrument": window.instruments,
+        "after": np.where(window.low > 0, cells[offset + window.low - 1], DAWN),
+        "before": np.where(window.high < window.visible, cells[offset + window.high], cutoff + DAY),
+        "cutoff": cutoff,
+        "empty": window.high == window.low,
+    }
+
+
+def _once(rows: Columns) -> Columns:
+    """A row that served several times is listed once: as a part of the result if it ever was, and at its earliest."""
+    keys = [rows[name] for name in ("instrument", "time", "delivery", "line")]
+    order = np.lexsort((rows["cutoff"], rows["purpose"], *keys[::-1]))
+    return take(rows, order[firsts(*(key[order] for key in keys))])
+
+
+def _adjusting(window: Window, with_cash: bool) -> tuple[Columns, Columns]:
+    """The versions of actions that adjust the rows, and the closes that their cash was measured against."""
+    stock, entries, book = window.stock, window.entries, window.stock.book
+    first, counts = adjust.candidates(window)
+    series, event = np.arange(len(counts)).repeat(counts), ranges(first, counts)
+    position = entries.rows_up_to(
+        layout.TIME, stock.labels(window.instruments[series], book.ex_date[event]) - 1, series
+    )
+    applies, pays = adjust.in_force(window, series, event, position)
+    pays &= with_cash
+    cutoff, versions = np.broadcast_to(pick(window.cutoff, series), len(series)), book.versions
+    at, owner = matches(versions["place"], book.keys[event])
+    rows = take(versions, at)
+    splits = applies[owner] & (rows["type"] == SPLIT) & is_latest(rows)
+    standing = (rows["since"] <= cutoff[owner]) & (cutoff[owner] < rows["until"])
+    used = splits | (pays[owner] & is_cash(rows) & rows["present"] & standing)
+    cash = cash_of(stock, entries, series[pays], event[pays], position[pays], cutoff[pays])
+    series, row = series[pays][np.isfinite(cash.close)], cash.row[np.isfinite(cash.close)]
+    closes = _bars(window, series, entries.cells[entries.offset[series] + row], _BEFORE_DIVIDEND)
+    return {"version": at[used], "cutoff": cutoff[owner][used]}, closes | {"decoded": np.ones(len(row), bool)}
+
+
+def _undone(rows: Columns) -> Columns:
+    """The rows' periods of actions that were undone. Of a run that ends on one day, the first covers the rest."""
+    at = firsts(rows["instrument"], rows["through"], rows["with_cash"])
+    return {name: rows[name][at].astype(np.int64) for name in ("instrument", "day", "through", "with_cash")}
+
+
+def _add_actions(footing: Footing, book: Book, adjusting: Columns, undone: Columns) -> None:
+    if not len(adjusting["version"]) and not len(undone["day"]):
+        return
+    order = np.lexsort((adjusting["cutoff"], adjusting["version"]))
+    adjusting = take(adjusting, order[firsts(adjusting["version"][order])])
+    decoding = facts.actions_within(book, undone)
+    used = take(book.versions, np.union1d(decoding, adjusting["version"]))
+    decoding = np.union1d(decoding, facts.splits_undone(footing, book, used))
+    facts.add_actions(footing, "adjust", take(book.versions, adjusting["version"]), adjusting["cutoff"])
+    facts.add_actions(footing, "decode", take(book.versions, np.setdiff1d(decoding, adjusting["version"])))
+
+
+def _add_operations(footing: Footing, acted: Acted, found: Columns, span: Columns) -> None:
+    """Those that changed a bar which was read, or took one out of the stretch that was."""
+    for number, versions in acted.items():
+        for instrument in distinct(versions["instrument"]).tolist():
+            rows, own = where(versions, versions["instrument"] == instrument), span["instrument"] == instrument
+            after, before, cutoffs = span["after"][own].min(), span["before"][own].max(), span["cutoff"][own]
+            inside = np.isin(rows["time"], found["time"][found["instrument"] == instrument])
+            for label in (rows["time"], rows["origin"]):
+                inside |= (after < label) & (label < before)
+            inside &= (rows["since"] <= cutoffs.max()) & (cutoffs.min() < rows["until"])
+            if inside.any():
+                name = int(footing.labelled(np.array([instrument]))[0])
+                footing.operations[number] = name, np.union1d(rows["time"][inside], rows["origin"][inside])

@@ -1,0 +1,84 @@
+"""The delivered row behind each of many bars. This reads the ledger's blocks, since the index does not keep lines."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pit.arrays import Array, Columns, distinct, find, firsts, grown, join, matches, run_starts, take, where
+from pit.bars import cleaning, timeline
+from pit.bars.blocks import bar_keys
+from pit.bars.build import tied_groups
+from pit.bars.context import Context
+from pit.bars.decode import decode_and_explain
+from pit.reference.operations import Step
+from pit.reference.resolve import visible_until
+from pit.times import DAWN
+
+_SAID = ("delivery", "line", "known", "symbol", "stamp")  # of the row that first gave a value; repeats only confirm it
+_UNDONE = {"day": DAWN, "through": DAWN, "with_cash": False}
+_KEPT = ("instrument", "time", "since", "until", *_SAID, *_UNDONE, "operation")
+
+Acted = dict[int, Columns]  # by operation: the versions that it changed or dropped
+
+
+def origins(context: Context, wanted: Columns) -> Iterator[tuple[Columns, Acted]]:
+    """`wanted` has each bar's `instrument`, `time` and `cutoff`, by instrument. Its columns are passed on."""
+    for group, rows in tied_groups(context, distinct(wanted["instrument"])):
+        own = take(wanted, slice(*wanted["instrument"].searchsorted([group[0], group[-1] + 1])))
+        versions, acted = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
+        keys = bar_keys(*(np.concatenate([versions[name], own[name]]) for name in ("instrument", "time")))
+        at, asked = matches(*np.split(keys, [len(versions["time"])]))
+        served = (versions["since"][at] <= own["cutoff"][asked]) & (own["cutoff"][asked] < versions["until"][at])
+        yield take(own, asked[served]) | take(versions, at[served]), acted
+
+
+def _versions(context: Context, instruments: Array, tied: Columns) -> tuple[Columns, Acted]:
+    """Each value that the clean layer has had, by instrument and time."""
+    rows = timeline.ordered(tied, context)
+    decoded, undone = decode_and_explain(rows, context)
+    rows |= decoded | {"stamp": rows.get("stamp", rows["time"])}
+    first, count = firsts(rows["instrument"], rows["time"]), len(rows["time"])
+    rows["since"] = timeline.since(rows, first, context)
+    said = {name: rows[name] for name in _SAID} | {name: np.full(count, plain) for name, plain in _UNDONE.items()}
+    said |= undone
+    said = said if first.all() else take(said, run_starts(timeline.changed(rows, first, context)))
+    plain = rows | said | {"until": visible_until(first.cumsum(), rows["since"]), "operation": np.zeros(count, int)}
+    steps = {} if context.operations is None else context.operations.steps(instruments)
+    parts = [where({name: plain[name] for name in _KEPT}, rows["present"] & ~np.isin(rows["instrument"], list(steps)))]
+    acted: Acted = {}
+    for instrument, own in steps.items():
+        span = slice(*rows["instrument"].searchsorted([instrument, instrument + 1]))
+        parts.append(_cleaned(context, take(rows, span), take(said, span), own, acted))
+    versions = join(parts)
+    return take(versions, np.lexsort((versions["time"], versions["instrument"]))) if steps else versions, acted
+
+
+def _cleaned(context: Context, series: Columns, said: Columns, steps: list[Step], acted: Acted) -> Columns:
+    rows, said = cleaning.prepared(series, context), take(said, np.flatnonzero(series["present"]))
+    said["operation"], touched = np.zeros(len(rows["time"]), np.int64), {}
+    for step in steps:
+        rows, at = cleaning.apply(rows, step, context)
+        said = {name: grown(values, len(rows["time"]), _UNDONE.get(name, 0)) for name, values in said.items()}
+        said["operation"][at], touched[step.row.number] = step.row.number, at
+        if step.row.type == "take" and len(at):
+            for name, values in (_donors(context, step, rows["origin"][at]) | {"known": rows["known"][at]}).items():
+                said[name][at] = values
+    for number, at in touched.items():
+        own = take({name: rows[name] for name in ("instrument", "time", "origin", "since", "until")}, at)
+        acted[number] = join([acted[number], own]) if number in acted else own
+    rows = cleaning.served(rows | said)
+    return {name: rows[name] for name in _KEPT}
+
+
+def _donors(context: Context, step: Step, labels: Array) -> Columns:
+    """The donor's rows for the bars that were taken, by their raw labels."""
+    held_labels = cleaning.held_labels(step, context)
+    order = np.argsort(held_labels, kind="stable")
+    held = take(step.held, order[find(held_labels[order], labels)])
+    rows = timeline.stored_rows(*context.donor_of(step.row), [])
+    stamps = np.concatenate([rows.get("stamp", rows["time"]), held["donor_stamp"]])
+    theirs, wanted = np.split(bar_keys(np.append(rows["delivery"], held["donor"]), stamps), [len(rows["time"])])
+    order = np.argsort(theirs, kind="stable")
+    at = find(theirs[order], wanted)
+    found = {name: np.append(rows[name][order], 0)[at] for name in ("line", "symbol")}
+    return found | {"delivery": held["donor"], "stamp": held["donor_stamp"]}

@@ -55,7 +55,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Change(results.Query):
+class Change(results.Result):
     """What an operation does. `to_pandas()` has each value that changes, as traded, before and after."""
 
     symbol: str

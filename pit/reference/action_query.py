@@ -23,11 +23,11 @@ from pit.times import DAWN, FOREVER, When
 
 def standing(viewpoint: Viewpoint, book: Book, instruments: Array, versions: Columns | None = None) -> Columns:
     """The instruments' actions as known at the cut-off. `asked` is the position of each row's instrument."""
-    rows = _seen(viewpoint, book.versions if versions is None else versions, instruments)
+    rows = seen(viewpoint, book.versions if versions is None else versions, instruments)
     return take(rows, rows["present"] & (viewpoint.cutoff < rows["until"]))
 
 
-def _seen(viewpoint: Viewpoint, versions: Columns, instruments: Array) -> Columns:
+def seen(viewpoint: Viewpoint, versions: Columns, instruments: Array) -> Columns:
     """Each version that has been the answer."""
     at, asked = matches(versions["instrument"], instruments)
     rows = take(versions, at) | {"asked": asked}
@@ -86,7 +86,7 @@ class ActionsQuery(results.Query):
 
     def history(self) -> pd.DataFrame:
         """Every revision up to the view's time, withdrawals too. A value that is in doubt is null."""
-        rows = self._narrowed(_seen(self._viewpoint, self._book().versions, self._chosen.instruments))
+        rows = self._narrowed(seen(self._viewpoint, self._book().versions, self._chosen.instruments))
         rows["value"] = np.where(rows["present"], rows["value"], np.nan)
         return results.to_frame(self._table(rows, False).append_column("withdrawn", results.flags(~rows["present"])))
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pit import times
 from pit.arrays import Array, Columns, distinct, find, group_numbers, matches, mix, take, where
+from pit.audit.diff.news import Cause, News
 from pit.audit.diff.sides import Reason, Side
 from pit.audit.diff.values import Differences, differences
 from pit.audit.lineage.footing import USES
@@ -18,7 +19,6 @@ from pit.errors import LevelError
 from pit.reference.universe_query import UniverseQuery
 from pit.times import DAY, FOREVER, NO_TIME
 
-Cause = tuple[str, str, int]  # its word, a sentence, and a delivery or 0
 _UNEXPLAINED = -1
 _PLACE = ("symbol", "time", "delivery", "line")
 
@@ -34,12 +34,14 @@ class Blame:
         self._odd = {side.name: self._odd_rows(side, other) for side, other in self._pairs}
         restated = self._same_as_traded(old, new)
         self._members()
-        self._own_rows(~restated, None)
+        self._own_rows("withdrawal", ~self._in_both, "withdrawal")
+        self._own_rows("result", ~restated)
         self._operations()
         self._actions()
-        self._own_rows(restated, "noise")
+        self._own_rows("result", restated, "noise")
         self._later_rows()
         self._declarations()
+        self._elsewhere()
         self._rest(old, new)
 
     def _claim(self, rows: Array, reason: Reason, delivery: int = 0) -> None:
@@ -121,9 +123,9 @@ class Blame:
             same[self._at(codes, traded.rows["time"])[0]] = False
         return same
 
-    def _own_rows(self, among: Array, word: str | None) -> None:
+    def _own_rows(self, use: str, among: Array, word: str | None = None) -> None:
         """Those whose own delivered row is another."""
-        explained = [each for each in self._explained("result") if each[2] is not None]
+        explained = [each for each in self._explained(use) if each[2] is not None]
         if not explained or not among.any():
             return
         symbols = np.concatenate([rows["symbol"] for _, rows, _ in explained])
@@ -134,7 +136,7 @@ class Blame:
         for (_, rows, reason), own in zip(explained, np.split(at, ends), strict=False):
             assert reason is not None
             own = own[among[own]]
-            if reason[0] == "time":  # a new bar for each day would fill the report
+            if reason[0] == "time" and use == "result":  # a new bar for each day would fill the report
                 own, reason = own[self._in_both[own]], ("revision", reason[1])
             self._claim(own, (word or reason[0], reason[1]), int(rows["delivery"][0]))
 
@@ -166,7 +168,7 @@ class Blame:
 
     def _later_rows(self) -> None:
         """Another close before a dividend or a roll moves all earlier prices; another listing, all of them."""
-        for uses in (("result", "dividend", "roll"), ("identity", "calendar")):
+        for uses in (("withdrawal",), ("result", "dividend", "roll"), ("identity", "calendar")):
             for _, rows, reason in self._explained(*uses) if self._is_open(uses[0] == "identity").any() else ():
                 for symbol in distinct(rows["symbol"]).tolist() if reason else ():
                     assert reason is not None
@@ -174,8 +176,10 @@ class Blame:
                         self._claim(self._of_symbol(symbol), ("identity", reason[1]), int(rows["delivery"][0]))
                     elif reason[0] != "declaration":
                         own = self._of_symbol(symbol, int(rows["time"][rows["symbol"] == symbol].max()))
-                        words = f"a later price that adjusts it differs: {reason[1]}"
-                        self._claim(own[self._in_both[own]], (reason[0], words), int(rows["delivery"][0]))
+                        gone = uses[0] == "withdrawal"
+                        words = f"what adjusts it {'is withdrawn' if gone else 'differs'}: {reason[1]}"
+                        word = "withdrawal" if gone else reason[0].replace("time", "revision")
+                        self._claim(own[self._in_both[own]], (word, words), int(rows["delivery"][0]))
 
     def _is_open(self, lone_too: bool) -> Array:
         return np.asarray((self.of_row == _UNEXPLAINED) & (self._in_both | lone_too))
@@ -191,6 +195,18 @@ class Blame:
         if changed and new.knowledge.declarations.version != old.knowledge.declarations.version:
             rows = self._is_open(new.viewpoint.cutoff == old.viewpoint.cutoff)
             self._claim(np.flatnonzero(rows), ("declaration", f"the views differ in {'; '.join(changed)}"))
+
+    def _elsewhere(self) -> None:
+        """At one time, what the lineages do not explain lies in what else the commits between the pins changed."""
+        (new, old), _ = self._pairs
+        if new.viewpoint.cutoff != old.viewpoint.cutoff or not self._is_open(True).any():
+            return
+        if new.knowledge.backfill == old.knowledge.backfill:
+            kinds = {each.row.kind for side in (new, old) if side.lineage for each in side.lineage.used}
+            news = News(old, new, kinds)
+            for symbol in distinct(self._rows["symbol"][self._is_open(True)]).tolist():
+                if (cause := news.about(self._found.symbols[symbol])) is not None:
+                    self._claim(self._of_symbol(symbol), cause[:2], cause[2])
 
     def _rest(self, old: Side, new: Side) -> None:
         rows = np.arange(len(self.of_row))

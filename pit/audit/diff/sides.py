@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.audit.lineage import Lineage
-from pit.errors import AmbiguousError, InputError, LevelError, NotFoundError
+from pit.errors import InputError, NotFoundError, PitError, StoreError
 from pit.reference import operations
 from pit.reference.verdicts import standing
 from pit.reference.viewpoint import Chosen
@@ -34,7 +34,9 @@ class Side:
                     "lambda view: view.bars('AAPL').last(252), with no panel() or to_pandas()."
                 )
             self.table, self.query = query.quiet_table(), query
-        except (NotFoundError, LevelError, AmbiguousError) as error:
+        except (InputError, StoreError):
+            raise
+        except PitError as error:
             self.error = error
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, join, matches, pick, ranges, take, where
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, join, matches, mix, pick, ranges, take, where
 from pit.audit.lineage import facts
 from pit.audit.lineage.footing import Footing
 from pit.audit.lineage.origins import Acted, origins
@@ -49,14 +49,21 @@ def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
     bars = join([bars, blank | {"instrument": cleaned, "cutoff": np.full(len(cleaned), NO_TIME)}])
     bars = take(bars, np.argsort(bars["instrument"], kind="stable"))
     undone = [dict.fromkeys(("instrument", "day", "through", "with_cash"), NO_INTS)]
-    for found, acted in origins(stock, bars) if len(bars["time"]) else ():
+    for found, withdrawn, acted in origins(stock, bars) if len(bars["time"]) else ():
         found = _once(found) if len(wanted) > 1 else found
         for code, use in ((_IN_RESULT, "result"), (_BEFORE_DIVIDEND, "dividend")):
             own = where(found, found["purpose"] == code)
             footing.add(use, own["instrument"], {name: own[name] for name in _ORIGIN}, own["cutoff"])
         undone.append(_undone(where(found, found["decoded"] & (found["through"] > found["day"]))))
+        for instrument in distinct(withdrawn["instrument"]).tolist():
+            own = where(withdrawn, withdrawn["instrument"] == instrument)
+            own = where(own, _inside(own, span, own["time"]))
+            footing.add("withdrawal", own["instrument"], {name: own[name] for name in _ORIGIN})
         _add_operations(footing, acted, found, span)
     _add_actions(footing, stock.book, join(adjusting), join(undone))
+    if any(mode in ("all", "splits") for _, mode in windows) and footing.knowledge.feeds("actions"):
+        first = int(span["after"].min(initial=footing.viewpoint.day))
+        facts.add_withdrawn_actions(footing, stock.book, distinct(span["instrument"]), first, footing.viewpoint.day)
     for code in distinct(stock.calendars[span["instrument"]]).tolist():
         if (name := labels.text(code)) is not None:
             facts.add_calendar(footing, name, int(span["after"].min()), int(span["before"].max()))
@@ -134,16 +141,21 @@ def _add_actions(footing: Footing, book: Book, adjusting: Columns, undone: Colum
     facts.add_actions(footing, "decode", take(book.versions, np.setdiff1d(decoding, adjusting["version"])))
 
 
+def _inside(versions: Columns, span: Columns, *labels: Array) -> Array:
+    """Which of one series' versions stood at a cut-off, with a label in the stretch that was read."""
+    own = where(span, span["instrument"] == versions["instrument"][0])
+    inside = np.logical_or.reduce([(own["after"].min() < each) & (each < own["before"].max()) for each in labels])
+    return np.asarray(inside & (versions["since"] <= own["cutoff"].max()) & (own["cutoff"].min() < versions["until"]))
+
+
 def _add_operations(footing: Footing, acted: Acted, found: Columns, span: Columns) -> None:
     """Those that changed a bar which was read, or took one out of the stretch that was."""
     for number, versions in acted.items():
         for instrument in distinct(versions["instrument"]).tolist():
-            rows, own = where(versions, versions["instrument"] == instrument), span["instrument"] == instrument
-            after, before, cutoffs = span["after"][own].min(), span["before"][own].max(), span["cutoff"][own]
-            inside = np.isin(rows["time"], found["time"][found["instrument"] == instrument])
-            for label in (rows["time"], rows["origin"]):
-                inside |= (after < label) & (label < before)
-            inside &= (rows["since"] <= cutoffs.max()) & (cutoffs.min() < rows["until"])
-            if inside.any():
+            rows = where(versions, versions["instrument"] == instrument)
+            own = where(found, (found["instrument"] == instrument) & (found["operation"] != 0))
+            read = np.isin(mix(rows["time"], rows["since"]), mix(own["time"], own["since"]))
+            rows = where(rows, read | _inside(rows, span, rows["time"], rows["origin"]))
+            if len(rows["time"]):
                 name = int(footing.labelled(np.array([instrument]))[0])
-                footing.operations[number] = name, np.union1d(rows["time"][inside], rows["origin"][inside])
+                footing.operations[number] = name, np.union1d(rows["time"], rows["origin"])

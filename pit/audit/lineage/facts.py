@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pit.arrays import Array, Columns, Each, distinct, find, ranges, take, where
+from pit.arrays import Array, Columns, Each, distinct, find, lasts, ranges, take, where
 from pit.audit.lineage.footing import USES, Footing, Listed
 from pit.reference import links, listings
+from pit.reference.action_query import seen
 from pit.reference.actions import SPLIT, is_cash, is_latest, restated_through
 from pit.reference.assertions import live_assertions
 from pit.reference.book import Book
@@ -32,6 +33,8 @@ def add_rows(footing: Footing, use: str, rows: Columns, cutoff: Each | None = No
 def add_records(footing: Footing, use: str, query: RecordsQuery) -> None:
     if not isinstance(query, ContractsQuery):
         add_rows(footing, use, query._rows())
+        past = query._history()
+        add_rows(footing, "withdrawal", where(past, (past["withdrawn"] != 0) & lasts(past["slot"])))
         return
     # A contract's record is put together from many rows, and its root's.
     said = [
@@ -58,6 +61,15 @@ def add_actions(footing: Footing, use: str, rows: Columns, cutoff: Each | None =
     kept |= {"label": footing.labelled(rows["instrument"]), "assumed": rows["known"] > cutoff}
     footing.actions.append(kept | {"use": np.full(len(rows["known"]), USES.index(use))})
     add_rows(footing, use, rows | {"owner": rows["instrument"], "time": rows["ex_date"]}, cutoff)
+
+
+def add_withdrawn_actions(footing: Footing, book: Book, instruments: Array, first: int, last: int) -> None:
+    rows, cutoff = (
+        seen(footing.viewpoint, where(book.versions, ~book.versions["present"]), instruments),
+        footing.viewpoint.cutoff,
+    )
+    rows = where(rows, (rows["ex_date"] >= first) & (rows["ex_date"] <= last) & (cutoff < rows["until"]))
+    add_rows(footing, "withdrawal", rows | {"owner": rows["instrument"], "time": rows["ex_date"]})
 
 
 def actions_within(book: Book, periods: Columns) -> Array:

@@ -12,7 +12,7 @@ from pit.reference.deliveries import FeedName
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.times import NO_TIME
 
-USES = ("result", "dividend", "adjust", "decode", "members", "identity", "calendar", "roll")
+USES = ("result", "withdrawal", "dividend", "adjust", "decode", "members", "identity", "calendar", "roll")
 # `symbol` and `stamp` are a bar's as stored, by which its block is found.
 _ABSENT = {"time": NO_TIME, "line": 0, "operation": 0, "symbol": 0, "stamp": NO_TIME}
 _COLUMNS = ("label", "use", "delivery", "known", "assumed", *_ABSENT)

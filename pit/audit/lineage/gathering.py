@@ -102,6 +102,7 @@ def _actions(query: ActionsQuery) -> Footing:
     footing, rows = Footing(query._viewpoint), query._rows()
     footing.call(query._chosen)
     facts.add_actions(footing, "result", rows)
+    facts.add_withdrawn_actions(footing, query._book(), query._chosen.instruments, query._first, query._last)
     splits = take(query._book().versions, facts.splits_undone(footing, query._book(), rows))
     facts.add_actions(footing, "decode", where(splits, ~np.isin(splits["revision"], rows["revision"])))
     _add_chosen(footing, query._chosen)

@@ -1,6 +1,7 @@
 """The delivered row behind each of many bars. This reads the ledger's blocks, since the index does not keep lines."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,18 +22,24 @@ _KEPT = ("instrument", "time", "since", "until", *_SAID, *_UNDONE, "operation")
 Acted = dict[int, Columns]  # by operation: the versions that it changed or dropped
 
 
-def origins(context: Context, wanted: Columns) -> Iterator[tuple[Columns, Acted]]:
+class Origins(NamedTuple):
+    served: Columns
+    withdrawn: Columns  # every withdrawal of these series
+    acted: Acted
+
+
+def origins(context: Context, wanted: Columns) -> Iterator[Origins]:
     """`wanted` has each bar's `instrument`, `time` and `cutoff`, by instrument. Its columns are passed on."""
     for group, rows in tied_groups(context, distinct(wanted["instrument"])):
         own = take(wanted, slice(*wanted["instrument"].searchsorted([group[0], group[-1] + 1])))
-        versions, acted = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
+        versions, withdrawn, acted = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
         keys = bar_keys(*(np.concatenate([versions[name], own[name]]) for name in ("instrument", "time")))
         at, asked = matches(*np.split(keys, [len(versions["time"])]))
         served = (versions["since"][at] <= own["cutoff"][asked]) & (own["cutoff"][asked] < versions["until"][at])
-        yield take(own, asked[served]) | take(versions, at[served]), acted
+        yield Origins(take(own, asked[served]) | take(versions, at[served]), withdrawn, acted)
 
 
-def _versions(context: Context, instruments: Array, tied: Columns) -> tuple[Columns, Acted]:
+def _versions(context: Context, instruments: Array, tied: Columns) -> Origins:
     """Each value that the clean layer has had, by instrument and time."""
     rows = timeline.ordered(tied, context)
     decoded, undone = decode_and_explain(rows, context)
@@ -50,7 +57,11 @@ def _versions(context: Context, instruments: Array, tied: Columns) -> tuple[Colu
         span = slice(*rows["instrument"].searchsorted([instrument, instrument + 1]))
         parts.append(_cleaned(context, take(rows, span), take(said, span), own, acted))
     versions = join(parts)
-    return take(versions, np.lexsort((versions["time"], versions["instrument"]))) if steps else versions, acted
+    versions = take(versions, np.lexsort((versions["time"], versions["instrument"]))) if steps else versions
+    # Until its first value, a bar has nothing to withdraw.
+    gone = np.flatnonzero(~rows["present"])
+    gone = gone[run_starts(rows["present"] | first)[gone] < gone]
+    return Origins(versions, take({name: plain[name] for name in _KEPT}, gone), acted)
 
 
 def _cleaned(context: Context, series: Columns, said: Columns, steps: list[Step], acted: Acted) -> Columns:

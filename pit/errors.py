@@ -49,6 +49,10 @@ class FormatTooNewError(StoreError):
     """The store has a later format than this version knows."""
 
 
+class MissingExtraError(PitError, ImportError):
+    """A feature needs a library that is not installed."""
+
+
 class PitWarning(UserWarning):
     """The call worked, but its result needs a second look."""
 

@@ -15,13 +15,17 @@ from pit import catalog, curation, migrations
 from pit.audit import Audit
 from pit.bars.index import Index
 from pit.bars.upkeep import IndexUpkeep
+from pit.board import Board
 from pit.changes import changes
 from pit.errors import InputError, StoreError
 from pit.fetch import Fetcher
+from pit.health import Health
 from pit.identity import IdentityDesk
+from pit.jobs import Jobs
 from pit.ledger import sqlite
 from pit.ledger.commits import Ledger
 from pit.ledger.database import Database, parse_address, without_password
+from pit.live import Live
 from pit.load import Loader
 from pit.load.options import Declarable
 from pit.quality.cleaner import Cleaner
@@ -81,6 +85,9 @@ class Store:
         self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
         self.fetch = Fetcher(ledger, self.load)
         self.quality, self.clean = Quality(ledger, self._index), Cleaner(ledger, self._index)
+        self._board = Board(database)
+        parts = ledger, self._index, self._board, self
+        self.live, self.health, self.jobs = Live(*parts), Health(*parts), Jobs(*parts)
         _OPEN[database.name, self._id] = self
 
     @property

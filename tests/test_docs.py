@@ -6,22 +6,22 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = """calendars changes forecasts futures instruments loading operating prices quality rates reference-data terms
-time-model"""
-RUNNABLE = ["README.md", *(f"docs/{page}.md" for page in PAGES.split())]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These need a vendor or a file of the reader's own.
+NOT_RUNNABLE = {"fetching.md", "formats.md"}
+RUNNABLE = [page for page in PAGES if "```python\n" in page.read_text() and page.name not in NOT_RUNNABLE]
 
 
 @pytest.mark.filterwarnings("error::pit.PitWarning")
-@pytest.mark.parametrize("page", RUNNABLE)
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    examples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+    examples = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
     assert any("assert" in example for example in examples)
     monkeypatch.chdir(tmp_path)
     exec("\n".join(examples), {})
 
 
 def test_links_lead_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):#]+)[^):]*\)", page.read_text())]
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^):#]+)[^):]*\)", page.read_text())]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

@@ -13,9 +13,12 @@ from pit.cli import (
     define,
     fetch,
     futures,
+    health,
     identity,
     index,
     inventory,
+    jobs,
+    live,
     load,
     load_records,
     operate,
@@ -23,6 +26,7 @@ from pit.cli import (
     quality,
     records,
     reference,
+    serve,
     tour,
 )
 from pit.cli.text import say
@@ -59,7 +63,8 @@ add_commands(app, curation.declare, curation.void, curation.restore, curation.ta
 add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
 add_commands(app, operate.copy, operate.upgrade, operate.roles)
 add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
-fetch.add_to(app)
+for module in (fetch, live, health, jobs, serve):
+    module.add_to(app)
 add_group(app, "define", "Define a calendar or a continuous series.", define.calendar, define.continuous)
 add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)
 add_group(app, "quality", "Review findings, and see or set each dataset's state.", *quality.COMMANDS)

@@ -1,0 +1,7 @@
+"""`pit health`."""
+
+import typer
+
+
+def add_to(app: typer.Typer) -> None:
+    pass

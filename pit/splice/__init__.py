@@ -1,0 +1,1 @@
+"""An exchange's history joined to a broker's tail."""

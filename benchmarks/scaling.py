@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.parts import databases, faults, footprint, minutes, pins, reference, startup, validation
+from benchmarks.parts import capture, databases, faults, footprint, minutes, pins, reference, startup, validation
 from benchmarks.parts.finding import Finding, Setting
 from benchmarks.timing import Effort, progress
 
@@ -18,6 +18,7 @@ PARTS = {
     "reference": reference,
     "faults": faults,
     "validation": validation,
+    "capture": capture,
 }
 
 

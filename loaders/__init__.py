@@ -12,6 +12,7 @@ from pit.loaders.names import date_in_name, is_data_file
 from pit.loaders.rates import read_rates
 from pit.loaders.records import read_forecasts, read_sessions, read_terms
 from pit.loaders.rows import Document, ReadOptions, Rows
+from pit.loaders.ticks import read_ticks
 from pit.loaders.whole import read_whole, show_rows
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "read_roots",
     "read_sessions",
     "read_terms",
+    "read_ticks",
     "read_whole",
     "show_rows",
     "symbol_list",

@@ -81,7 +81,7 @@ def _refuse_longer_bars(rows: Rows, title: str) -> None:
 def _read(document: Document, options: ReadOptions) -> Rows:
     """With the column `adj_close`, if actions are to be taken from it."""
     sheet = Sheet(document, VOCABULARY, options)
-    time_role, daily = _time_role(sheet), _is_daily(sheet)
+    time_role, daily = time_role_of(sheet), _is_daily(sheet)
     # The basis is that of the layout's own prices.
     renamed = options.format is None and bool({headers.squashed(name) for name in options.columns} & _OHLC)
     fields = sheet.numbers(_field_cells(sheet))
@@ -100,7 +100,7 @@ def _read(document: Document, options: ReadOptions) -> Rows:
         fields = {name: values[~empty] for name, values in fields.items()}
     sheet.refuse_ragged()
     symbols, codes = sheet.subjects()
-    cells, zoneless = _time_cells(sheet, time_role), False
+    cells, zoneless = time_cells(sheet, time_role), False
     if daily:
         time = moments.trading_dates(cells, sheet.options, codes)
     else:
@@ -172,7 +172,7 @@ def _field_cells(sheet: Sheet) -> dict[str, Cells]:
     return {name: sheet[name] for name in names}
 
 
-def _time_role(sheet: Sheet) -> str:
+def time_role_of(sheet: Sheet) -> str:
     if "time" not in sheet and "date" not in sheet and sheet.grid.headers:
         raise sheet.lacks("time")
     if "date" in sheet and ("time" not in sheet or sheet.grid.headers[sheet.roles["time"]] == headers.DATE_INDEX):
@@ -188,7 +188,7 @@ def _has_clock(sheet: Sheet) -> bool:
     return bool(re.match(r"\d\d?:\d\d|\d{1,6}$", first))
 
 
-def _time_cells(sheet: Sheet, role: str) -> Cells:
+def time_cells(sheet: Sheet, role: str) -> Cells:
     cells = sheet[role]
     if role == "date" or not _has_clock(sheet):
         return cells

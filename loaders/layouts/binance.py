@@ -1,4 +1,4 @@
-"""Binance: klines in bulk or from the API, and exchangeInfo."""
+"""Binance: klines in bulk or from the API, trades in bulk, and exchangeInfo."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ from pit import times
 from pit.times import SECOND
 
 _NAME = r"([A-Z\d]+(?:_PERP|_\d{6})?)-(\d+(?:[smhdw]|mo))-\d{4}.*"
+_TRADES_NAME = r"([A-Z\d]+)-trades-\d{4}.*"
 _KLINE = (
     *("open_time", "open", "high", "low", "close", "volume", "close_time"),
     *("quote_volume", "count", "taker_buy_volume", "taker_buy_quote_volume", "ignore"),
@@ -35,6 +36,12 @@ def _klines(grid: Grid, options: ReadOptions) -> Grid:
     elif name:
         grid = of_interval(grid, name[2])
     return grid.having({"open_time": pa.array(starts, pa.timestamp("us", "UTC"))})
+
+
+def _trades(grid: Grid, options: ReadOptions) -> Grid:
+    if name := in_name(_TRADES_NAME, grid):
+        grid = grid.saying(symbol=name[1].upper())
+    return grid.having({"time": pa.array(_microseconds(grid, "time", options), pa.timestamp("us", "UTC"))})
 
 
 def _microseconds(grid: Grid, header: str, options: ReadOptions) -> Ints:
@@ -103,6 +110,14 @@ LAYOUTS = (
         names=_KLINE,
     ),
     _kline_layout(headers=("open_time", *OHLC), only_if=named(_NAME)),
+    Layout(
+        "binance-trades",
+        ("ticks",),
+        first_row=r"\d+(\|[\d.]+){3}\|\d{13,16}(\|(?i:true|false)){2}",
+        names=("id", "price", "qty", "quote_qty", "time", "is_buyer_maker", "is_best_match"),
+        facts=Facts(basis="raw", calendar="24/7"),
+        adapt=_trades,
+    ),
     Layout("binance-info", ("instruments",), keys=_INFO, records=_pairs, adapt=_at_server_time),
     Layout("binance-info", ("members",), keys=_INFO, records=_pairs, adapt=_trading),
 )

@@ -1,4 +1,4 @@
-"""QuantConnect's LEAN: bars, quotes, factor files and map files. None has a header."""
+"""QuantConnect's LEAN: bars, quotes, ticks, factor files and map files. None has a header."""
 
 import re
 from fractions import Fraction
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pit.loaders import moments
-from pit.loaders.cells import Ints, Mask
+from pit.loaders.cells import Floats, Ints, Mask
 from pit.loaders.grid import Facts, Grid
 from pit.loaders.implied import shortest
 from pit.loaders.layout import Layout
@@ -21,6 +21,7 @@ from pit.times import DAY, NO_TIME
 _PRICES = ("open", "high", "low", "close")
 _QUOTES = tuple(f"{side}_{part}" for side in ("bid", "ask") for part in (*_PRICES, "size"))
 _DAY_FILE = r"(\d{8})_(?:(.+?)_(minute|second)_)?(?:trade|quote)(_.+)?"
+_TICK_FILE = r"(\d{8})_(?:(.+?)_tick_)?quote"
 _DAY, _TIME = r"(19|20)\d{6}", r"(\d{8} \d\d:\d\d|\d{1,8})"
 _EQUITY_SCALE = 10_000
 _OPEN_END = int(np.datetime64("2050-01-01", "us").astype(np.int64))
@@ -34,15 +35,9 @@ def _bars(grid: Grid, options: ReadOptions) -> Grid:
         clocks = {text[-5:] for text in grid["time"].distinct()[0].to_pylist() if text}
         grid = of_interval(grid, "1d" if clocks == {"00:00"} else "1h")
     elif name is None:
-        raise InputError(
-            f"{grid.title} has no header, or counts time from a midnight that only its name can give. "
-            "Add a header, or keep LEAN's name, such as 20140605_aapl_minute_trade.csv."
-        )
+        raise _undated(grid, "20140605_aapl_minute_trade.csv")
     else:
-        (milliseconds,) = grid.numbers(options, "time")
-        grid["time"].refuse(~((milliseconds >= 0) & (milliseconds < DAY / 1000)), "is not milliseconds after midnight.")
-        day = moments.days(grid["time"].holding(pa.repeat(name[1], len(grid))), ReadOptions())
-        grid = grid.having({"time": pa.array(day + milliseconds.astype(np.int64) * 1000, pa.timestamp("us"))})
+        grid, milliseconds = _on_day(grid, options, name[1])
         grid = grid.saying(symbol=None if name[4] else name[2] and name[2].upper())  # [4] is a contract's month
         grid = of_interval(grid, "1s" if name[3] == "second" or (milliseconds % 60_000).any() else "1m")
     headers = grid.headers[:]
@@ -57,7 +52,30 @@ def _bars(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def _ticks(grid: Grid, options: ReadOptions) -> Grid:
-    raise InputError(f"{grid.title} holds ticks, not bars, or lacks its header. Aggregate it, or add the header.")
+    if (name := in_name(_TICK_FILE, grid)) is None:
+        raise _undated(grid, "20140505_eurusd_tick_quote.csv")
+    return _on_day(grid, options, name[1])[0].saying(symbol=name[2] and name[2].upper())
+
+
+def _not_bars(grid: Grid, options: ReadOptions) -> Grid:
+    raise InputError(
+        f"{grid.title} holds ticks, not bars, or lacks its header. Use `pit live replay`, or add the header."
+    )
+
+
+def _on_day(grid: Grid, options: ReadOptions, written: str) -> tuple[Grid, Floats]:
+    """With whole times, and the milliseconds after midnight that it had."""
+    (milliseconds,) = grid.numbers(options, "time")
+    grid["time"].refuse(~((milliseconds >= 0) & (milliseconds < DAY / 1000)), "is not milliseconds after midnight.")
+    day = moments.days(grid["time"].holding(pa.repeat(written, len(grid))), ReadOptions())
+    return grid.having({"time": pa.array(day + milliseconds.astype(np.int64) * 1000, pa.timestamp("us"))}), milliseconds
+
+
+def _undated(grid: Grid, example: str) -> InputError:
+    return InputError(
+        f"{grid.title} has no header, or counts time from a midnight that only its name can give. "
+        f"Add a header, or keep LEAN's name, such as {example}."
+    )
 
 
 def _factors(grid: Grid, options: ReadOptions) -> Grid:
@@ -123,7 +141,7 @@ LAYOUTS = (
     ),
     Layout(
         "lean-quotes",
-        ("bars",),
+        ("bars", "ticks"),
         first_row=rf"{_TIME}(\|({NUMBER})?){{10}}",
         names=("time", *_QUOTES),
         facts=_RAW,
@@ -138,7 +156,15 @@ LAYOUTS = (
         adapt=_factors,
     ),
     Layout(
-        "lean-ticks", ("bars",), first_row=rf"\d{{1,7}}(\|{NUMBER}){{2}}", names=("time", "bid", "ask"), adapt=_ticks
+        "lean-ticks", ("bars",), first_row=rf"\d{{1,7}}(\|{NUMBER}){{2}}", names=("time", "bid", "ask"), adapt=_not_bars
+    ),
+    Layout(
+        "lean-ticks",
+        ("ticks",),
+        first_row=rf"\d{{1,8}}(\|{NUMBER}){{2}}",
+        names=("time", "bid", "ask"),
+        facts=_RAW,
+        adapt=_ticks,
     ),
     Layout(
         "lean-map",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
 
@@ -20,6 +21,13 @@ _MINUTE_LIMITS = ("exceeded-api-key-allowance", "exceeded-account-allowance", "e
 _TOKENS = ("CST", "X-SECURITY-TOKEN")
 _RESOLUTIONS = {"1s": "SECOND", "1m": "MINUTE", **{f"{n}m": f"MINUTE_{n}" for n in (2, 3, 5, 10, 15, 30)}}
 _RESOLUTIONS |= {"1h": "HOUR", **{f"{n}h": f"HOUR_{n}" for n in (2, 3, 4)}, "1d": "DAY"}
+
+
+@dataclass(frozen=True, repr=False)
+class StreamLogin:
+    address: str
+    account: str
+    password: str
 
 
 class Ig(BarsClient):
@@ -43,6 +51,7 @@ class Ig(BarsClient):
         )
         self._offset: int | None = None  # of the account's clock from UTC, once logged in
         self._spent: Refusal | None = None
+        self._session: Reply | None = None
 
     @classmethod
     def spelled(cls, symbol: str) -> str:
@@ -56,6 +65,17 @@ class Ig(BarsClient):
         if reply.at("instrument.epic") is None:
             raise misshapen(reply, "a market")
         return reply
+
+    def stream_login(self) -> StreamLogin:
+        """A new session's, since an earlier one's tokens may have lapsed."""
+        self._log_in()
+        assert self._session is not None
+        address, account = map(self._session.at, ("lightstreamerEndpoint", "currentAccountId"))
+        schemes = ("https://",) if self.wire.is_encrypted else ("https://", "http://")
+        if not isinstance(address, str) or not address.startswith(schemes) or not account:
+            raise Refusal("Logging in gave no account, or no secure address for the stream. Check PIT_IG_URL.")
+        client, security = (self.wire.headers[name] for name in _TOKENS)
+        return StreamLogin(address, str(account), f"CST-{client}|XST-{security}")
 
     def bars(self, symbol: str, interval: str, window: Window) -> Iterator[Page]:
         for part in slices(window, _PAGE * times.interval_length(interval)):
@@ -127,12 +147,13 @@ class Ig(BarsClient):
             reply = self.ask(self._login)
         except Refusal as refusal:  # trying it for every epic would lock the account
             fix = "" if refusal.passing else " Check IG_API_KEY, IG_USERNAME, IG_PASSWORD and PIT_IG_URL."
-            raise Refusal(f"Logging in failed. {refusal}{fix}", refusal.reply, stops=True, wait=refusal.wait) from None
+            reason = f"Logging in failed. {refusal}{fix}"
+            raise Refusal(reason, refusal.reply, passing=refusal.passing, stops=True, wait=refusal.wait) from None
         if not all(reply.headers.get(name.lower()) for name in _TOKENS):
             # The reply is about the account, so it is not kept.
             raise Refusal("Logging in gave no session tokens. Check PIT_IG_URL.", stops=True)
         self.wire.headers |= {name: self.secrets.add(reply.headers[name.lower()]) for name in _TOKENS}
-        hours = reply.at("timezoneOffset")
+        self._session, hours = reply, reply.at("timezoneOffset")
         self._offset = int(hours * _HOUR) if isinstance(hours, int | float) and abs(hours) <= 14 else 0
         return self._offset
 

@@ -52,6 +52,10 @@ class Wire:
         return self._secrets.scrubbed_text(self._base.netloc.decode())
 
     @property
+    def is_encrypted(self) -> bool:
+        return self._base.scheme == "https"
+
+    @property
     def file_name(self) -> str:
         return self._secrets.scrubbed_text(self._base.path.rpartition("/")[2])
 

@@ -1,6 +1,6 @@
 """What the store already has of each series that a fetch is about."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -70,7 +70,9 @@ def names_of(kind: str) -> str:
     return str(getattr(KINDS.get(kind), "names", names.SYMBOL))
 
 
-def holdings(knowledge: Knowledge, feed: FeedName, subjects: Iterable[str]) -> dict[str, Held]:
+def holdings(
+    knowledge: Knowledge, feed: FeedName, subjects: Iterable[str], only: Callable[[Delivery], bool] = bool
+) -> dict[str, Held]:
     """By subject. A ticker means its holder today, with all that came under its other names."""
     identity, subjects = knowledge.identity, list(subjects)
     ids = np.array([identity.names.ids[names_of(feed.kind)].get(subject, 0) for subject in subjects], np.int64)
@@ -78,7 +80,7 @@ def holdings(knowledge: Knowledge, feed: FeedName, subjects: Iterable[str]) -> d
     by_owner = {owner: Held(owner) for owner in owners if owner}
     wanted = np.isin(np.arange(identity.size), list(by_owner))
     for delivery in knowledge.deliveries.feeds.get(feed, []) if by_owner else ():
-        if delivery.void is None:
+        if delivery.void is None and only(delivery):
             columns = covered(delivery, identity)
             for owner, first, last in zip(*(each[wanted[columns[0]]].tolist() for each in columns), strict=True):
                 _add(by_owner[owner], delivery, Window(first, last + 1))

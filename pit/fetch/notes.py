@@ -11,7 +11,7 @@ from pit import times
 from pit.loaders.vendors.replies import Refusal, Window
 
 _TIME = r"(\d{4}-\d\d-\d\dT[\d:.]+Z)"
-_LABEL = re.compile(rf".+ {_TIME}\.\.{_TIME} since {_TIME}( part)?\.json")
+_LABEL = re.compile(rf".+ {_TIME}\.\.{_TIME} since {_TIME}( part)?( gap)?\.json")
 _STOPPED = "The run stopped here."
 _NOT_BEFORE = re.compile(rf"{_STOPPED} Ask again after {_TIME}\.$")
 _FOR_GOOD = ("HTTP 400", "HTTP 404")
@@ -21,17 +21,18 @@ class Label(NamedTuple):
     window: Window
     since: int  # where the history that was wanted begins
     part: bool = False  # more pages belong with it
+    gap: bool = False  # it was asked for because the store had a gap there
 
     def name(self, symbol: str) -> str:
         first, last, since = map(_written, (*self.window, self.since))
-        return f"{symbol} {first}..{last} since {since}{' part' * self.part}.json"
+        return f"{symbol} {first}..{last} since {since}{' part' * self.part}{' gap' * self.gap}.json"
 
     @classmethod
     def of(cls, name: str | None) -> "Label | None":
         if found := _LABEL.fullmatch(name or ""):
             with suppress(ValueError):
                 first, last, since = map(_moment, found.groups()[:3])
-                return cls(Window(first, last), since, bool(found[4]))
+                return cls(Window(first, last), since, bool(found[4]), bool(found[5]))
         return None
 
 

@@ -1,12 +1,145 @@
 """`store.live`."""
 
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from typing import Any, cast
 
+from pit import loaders, times
 from pit.bars.index import Index
 from pit.board import Board
+from pit.errors import InputError
+from pit.fetch.running import Conduct, Run
+from pit.fetch.targets import listed
 from pit.ledger.commits import Ledger
+from pit.live import refetching, sweeping
+from pit.live.keeping import Markets
+from pit.live.refetching import Refetched
+from pit.live.replaying import Replaying
+from pit.live.report import Captured
+from pit.live.series import Shelves
+from pit.live.settings import (
+    CaptureSettings,
+    Clock,
+    GapSettings,
+    Length,
+    SweepSettings,
+    bar_lengths,
+    counting,
+    settings_of,
+)
+from pit.live.sweeping import Swept
+from pit.load import Loader
+from pit.loaders.vendors import stream_of
+from pit.reference import declarations, pins
+from pit.reference.declarations import flag, text
+from pit.reference.viewpoint import Symbols
+from pit.times import When
 
 
 class Live:
+    """Settings are listed in docs/live.md."""
+
     def __init__(self, ledger: Ledger, index: Index, board: Board, store: Any) -> None:
-        self._ledger, self._index, self._board, self._store = ledger, index, board, store
+        self._ledger, self._index, self._board = ledger, index, board
+
+    def capture(
+        self,
+        vendor: str,
+        symbols: str | Iterable[str],
+        *,
+        interval: str | Iterable[str] = "1m",
+        source: str | None = None,
+        calendar: str | None = None,
+        quotes: bool = False,
+        url: str | None = None,
+        duration: Length | None = None,
+        stop: threading.Event | None = None,
+        clock: Clock | None = None,
+        progress: Callable[[Captured], object] | None = None,
+        **settings: Length | None,
+    ) -> Captured:
+        """Build bars from the stream of "binance" or "ig", until Ctrl-C, SIGTERM, `stop` or the end of `duration`."""
+        from pit.live.capturing import Capture
+
+        lengths, chosen, now = bar_lengths(interval), settings_of(CaptureSettings, settings), counting(clock)
+        end = times.FOREVER if duration is None else now() + times.duration(duration, "duration")
+        if not symbols:
+            raise InputError("Say what to capture: give one or more pairs or epics.")
+        if self._ledger.writer is not None:
+            raise InputError(
+                "A capture inside a batch would hold the write lock for as long as it ran. Run it outside."
+            )
+        with closing(stream_of(vendor, listed(symbols), url, flag(quotes, "quotes"))) as stream:
+            markets = Markets(text(vendor if source is None else source, "source"), stream.symbols)
+            calendar = declarations.checked({"calendar": calendar}).get("calendar", stream.calendar)
+            capture = Capture(self._ledger, self._board, stream, markets, lengths, calendar, chosen, now)
+            return capture.run(lambda: now() >= end or (stop is not None and stop.is_set()), progress)
+
+    def replay(
+        self,
+        data: Any,
+        *,
+        source: str,
+        symbol: str | None = None,
+        interval: str | Iterable[str] = "1m",
+        zone: str | None = None,
+        calendar: str | None = None,
+        basis: str | None = None,
+        whole: bool = False,
+        grace: Length | None = None,
+        columns: Mapping[str, str] | None = None,
+        decimal: str | None = None,
+        date_format: str | None = None,
+        layout: str | None = None,
+        dry_run: bool = False,
+    ) -> Captured:
+        """Build bars from files or a frame of ticks. They are history, known when they were loaded.
+
+        `whole` says that no file begins or ends in the middle of a bar.
+        """
+        source, lengths = text(source, "source"), bar_lengths(interval)
+        zone = zone or self._shelves().viewpoint.knowledge.declarations.of("source", source).get("zone")
+        terms = {"calendar": calendar, "basis": basis}
+        declarations.checked(terms | {"zone": zone})
+        symbol = None if symbol is None else text(symbol, "symbol")
+        reading = loaders.ReadOptions(
+            symbol, None, zone, None, dict(columns or {}), decimal, date_format, format=layout
+        )
+        given = {name: value for name, value in terms.items() if value is not None}
+        waited = settings_of(CaptureSettings, {"grace": grace}).grace
+        replaying = Replaying(self._ledger, source, lengths, reading, waited, flag(whole, "whole"), given)
+        return replaying.run(loaders.documents(data), flag(dry_run, "dry_run"))
+
+    def refetch(
+        self,
+        symbols: Symbols | None = None,
+        source: str | None = None,
+        *,
+        now: When | None = None,
+        dry_run: bool = False,
+        **settings: Any,
+    ) -> Refetched:
+        """Ask vendors again for long gaps in minute bars. It also takes a fetch's options, such as `timeout`."""
+        conduct = {name: settings.pop(name) for name in Conduct.__annotations__ if name in settings}
+        chosen, moment = settings_of(GapSettings, settings), _moment(now)
+        if chosen.fewest_weeks > chosen.weeks:
+            raise InputError(f"fewest_weeks={chosen.fewest_weeks} is more than weeks={chosen.weeks}. Lower it.")
+        if source is None and isinstance(conduct.get("url"), str):
+            raise InputError("url= would send every vendor's keys to one address. Give source= too.")
+        quiet = cast(Conduct, {"errors": "ignore"} | conduct)
+        run = None if flag(dry_run, "dry_run") else Run(self._ledger, Loader(self._ledger), quiet)
+        return refetching.refetch(self._shelves, run, symbols, source, moment, chosen)
+
+    def sweep(
+        self, symbols: Symbols | None = None, source: str | None = None, *, now: When | None = None, **settings: Any
+    ) -> Swept:
+        """Find the hours that have minute bars but no hourly bar."""
+        return sweeping.sweep(self._shelves(), symbols, source, _moment(now), settings_of(SweepSettings, settings))
+
+    def _shelves(self) -> Shelves:
+        return Shelves(pins.viewpoint(self._ledger, None, None, True), self._index)
+
+
+def _moment(now: When | None) -> int:
+    return times.now() if now is None else times.past(now, "now")

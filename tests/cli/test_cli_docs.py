@@ -14,6 +14,7 @@ EXAMPLE_FILES = {
     "listed.csv": "symbol,name\nAAPL,Apple\n",
     "nightly.txt": "tag nightly\n",
     "GDP.csv": "date,value,known_at\n2013-10-01,17102.5,2014-01-30\n",
+    "ticks.csv": "time,bid,ask\n2014-05-05T00:00:23Z,1.3871,1.3872\n2014-05-05T00:01:18Z,1.3871,1.3873\n",
     "terms.csv": "epic,min_size\nKA.D.GSK.DAILY.IP,0.5\n",
     "ESZ2015.csv": "date,close,settle,volume\n2015-12-10,2050,2050,9\n2015-12-11,2010,2010,5\n",
     "ESH2016.csv": "date,close,settle,volume\n2015-12-11,2001,2001,6\n2015-12-14,2009,2009,9\n",
@@ -64,7 +65,7 @@ def test_each_commands_help_has_an_example_that_runs(local):
                 line = line.replace("0123456789ab", _a_finding())
             if name == "pit validate":
                 assert run(line).code in (0, 4)  # a bar of the example store lacks its volume
-            elif not name.startswith(("pit demo", "pit fetch", "pit roles")):
+            elif not name.startswith(("pit demo", "pit fetch", "pit live capture", "pit roles")):
                 ok(line)
     assert rows("instrument AAPL", "name") == ["Apple"]
 

@@ -1,0 +1,128 @@
+"""Finished bars on their way to the store, and readings on theirs to the board. Neither holds up the ticks."""
+
+import logging
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from pit import times
+from pit.arrays import Columns, join
+from pit.board import Board
+from pit.errors import StoreError
+from pit.ledger.commits import Ledger
+from pit.live.keeping import Markets
+from pit.live.readings import TOPIC, StreamReading
+from pit.live.report import Tally
+from pit.live.settings import CaptureSettings
+from pit.times import DAWN, SECOND
+
+log = logging.getLogger("pit.live")
+
+
+class Outbox(threading.Thread):
+    """A bar leaves it only when its commit has been made."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        markets: Markets,
+        terms: dict[str, Any],
+        settings: CaptureSettings,
+        tally: Tally,
+        now: Callable[[], int],
+    ) -> None:
+        super().__init__(name="pit writer", daemon=True)
+        self._ledger, self._markets, self._terms = ledger, markets, terms
+        self._settings, self._tally, self._now = settings, tally, now
+        self.waiting: deque[dict[str, Columns]] = deque()  # each by interval
+        self.error: Exception | None = None  # one that trying again will not cure
+        self._ending, self._abandoned = threading.Event(), False
+        self._trouble = "It is locked."
+
+    def run(self) -> None:
+        settings, period, pause = self._settings, DAWN, self._settings.pause
+        while not self._abandoned and (self.waiting or not self._ending.is_set()):
+            time.sleep(settings.pulse / SECOND)
+            present = self._now() // max(settings.write_every, 1)
+            if not self.waiting or (present == period and settings.write_every and not self._ending.is_set()):
+                continue
+            try:
+                self._write()
+                period, pause = present, settings.pause
+            except StoreError as error:
+                self._trouble = str(error)
+                log.warning("Bars are waiting to be written. %s", error)
+                if self._ending.wait(pause / SECOND):
+                    time.sleep(settings.pause / SECOND)
+                pause = min(2 * pause, settings.longest_pause)
+            except Exception as error:
+                self.error, self._trouble = error, str(error)
+                return
+
+    def finish(self) -> None:
+        """What the store will not take is saved in a file, which the error names."""
+        self._ending.set()
+        try:
+            self.join(self._settings.patience / SECOND)
+        finally:  # at a second Ctrl-C too
+            self._abandoned = True
+            if unwritten := _by_interval(list(self.waiting)):
+                commands = "; ".join(self._saved(*each) for each in unwritten.items())
+                raise StoreError(
+                    f"The store did not take the last bars, so they were saved. {self._trouble} Load them: {commands}"
+                ) from self.error
+
+    def _write(self) -> None:
+        batch = list(self.waiting)
+        bars, markets = _by_interval(batch), self._markets
+        with self._ledger.write(f"Capture {markets.source}"):
+            known = min(self._now(), times.now())  # with the lock held: nobody could read them sooner
+            if any(each["time"].max() + times.interval_length(name) > known for name, each in bars.items()):
+                raise StoreError("The clock is before the end of a finished bar, which would never be served.")
+            terms = self._terms | {"known_at": times.to_datetime(known), "backfill": False}
+            new = {name: markets.write(self._ledger, name, each, "capture", **terms) for name, each in bars.items()}
+        for _ in batch:
+            self.waiting.popleft()
+        for name, each in bars.items():
+            self._tally.add("held", each["market"][~new[name]])
+            self._tally.add("bars", each["market"][new[name]])
+
+    def _saved(self, interval: str, bars: Columns) -> str:
+        with tempfile.NamedTemporaryFile(prefix="pit-unwritten-", suffix=".parquet", delete=False) as file:
+            pq.write_table(self._markets.table(bars), file)
+        terms = "".join(f" --{name} {value}" for name, value in self._terms.items() if value)
+        return f"pit load bars {file.name} --source {self._markets.source} --interval {interval}{terms} --no-backfill"
+
+
+class Poster(threading.Thread):
+    """Only the latest readings matter, so those that the board is too slow for are passed over."""
+
+    def __init__(self, board: Board) -> None:
+        super().__init__(name="pit poster", daemon=True)
+        self._board = board
+        self._latest: deque[tuple[list[StreamReading], int, bool]] = deque(maxlen=1)
+        self._posted = threading.Semaphore(0)
+
+    def post(self, readings: list[StreamReading], at: int, is_last: bool = False) -> None:
+        self._latest.append((readings, at, is_last))
+        self._posted.release()
+
+    def run(self) -> None:
+        is_last = False
+        while not is_last and self._posted.acquire():
+            if self._latest:
+                readings, at, is_last = self._latest.pop()
+                try:
+                    self._board.post(TOPIC, {each.key: each.model_dump() for each in readings}, at)
+                except Exception as error:  # health will see that the readings are old; the bars matter more
+                    log.warning("The stream's readings were not posted (%s).", type(error).__name__)
+
+
+def _by_interval(batch: list[dict[str, Columns]]) -> dict[str, Columns]:
+    names = dict.fromkeys(name for each in batch for name in each)
+    return {name: join([each[name] for each in batch if name in each]) for name in names}

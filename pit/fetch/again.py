@@ -1,24 +1,21 @@
 """Asking again for the stretches that a series lacks. Its replies are labelled, so that each is asked for once."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
-from typing import TYPE_CHECKING
 
 from pit import times
 from pit.errors import InputError
-from pit.fetch import vendors
-from pit.fetch.held import holdings
-from pit.fetch.keeper import Keeper
+from pit.fetch import charts, vendors
+from pit.fetch.held import holdings, present
 from pit.fetch.notes import Label
-from pit.fetch.running import Job, Run
-from pit.fetch.windows import joined
+from pit.fetch.plan import Plan
+from pit.fetch.prices import job_of
+from pit.fetch.running import Run
+from pit.fetch.series import Series
+from pit.fetch.targets import Target
 from pit.loaders.vendors import NAMES
 from pit.loaders.vendors.replies import Window
 from pit.reference.deliveries import Delivery, FeedName
 from pit.reference.knowledge import Knowledge
-
-if TYPE_CHECKING:
-    from pit.loaders.vendors.client import BarsClient
 
 SOURCES = tuple(name for name in NAMES if name != vendors.FRED)
 
@@ -35,25 +32,31 @@ def answered(knowledge: Knowledge, feed: FeedName, symbols: Iterable[str], settl
 
 
 def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> None:
-    keepers = {symbol: run.keeper(feed, symbol) for symbol in gaps}
     try:
         client = vendors.connected(run, feed.source)
     except InputError as error:  # a key is not set
-        for keeper in keepers.values():
-            run.pass_over(keeper, str(error))
+        for symbol in gaps:
+            run.pass_over(run.keeper(feed, symbol), str(error))
         return
     with client:
-        run.do([Job(keeper, partial(_fetch, client, keeper, gaps[name]), [name]) for name, keeper in keepers.items()])
+        knowledge, jobs = present(run.ledger), []
+        earliest = times.now() - client.reach(times.interval_length(feed.feed)).back
+        for symbol, held in holdings(knowledge, feed, gaps, _was_fetched).items():
+            # Nothing between two gaps is asked for: the vendor's bars would revise those that were captured.
+            windows = [Window(max(first, earliest), last) for first, last in gaps[symbol] if last > earliest]
+            plan = Plan([], windows, Window(gaps[symbol][0].first, gaps[symbol][-1].last), earliest, False, False, True)
+            target = Target(symbol, client.spelled(symbol), feed.feed, frozenset([None]))
+            given = client, run.keeper(feed, symbol), target, held, plan, times.DAWN
+            if feed.source == charts.SOURCE:
+                jobs.append(job_of(charts.Charts(*given, int(charts.actions_answered(knowledge)[held.owner]))))
+            else:
+                jobs.append(job_of(Series(*given)))
+        run.do(jobs)
 
 
-def _fetch(client: "BarsClient", keeper: Keeper, gaps: list[Window]) -> None:
-    spelled, interval = client.spelled(keeper.name), keeper.feed.feed
-    earliest = times.now() - client.reach(times.interval_length(interval)).back
-    # Nothing between two gaps is asked for: the vendor's bars would revise those that were captured.
-    for gap in joined([Window(max(first, earliest), last) for first, last in gaps if last > earliest], 0):
-        for page in client.bars(spelled, interval, gap):
-            name = Label(page.window, gap.first, gap=True).name(spelled)
-            keeper.count(keeper.keep(page.reply, name, spelled, empty=page.empty))
+def _was_fetched(delivery: Delivery) -> bool:
+    """Not captured: there may be a great many of those."""
+    return not delivery.live or Label.of(delivery.row.name) is not None
 
 
 def _is_for_a_gap(delivery: Delivery) -> bool:

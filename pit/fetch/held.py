@@ -46,8 +46,9 @@ class Held:
     @property
     def parts(self) -> list[Delivery]:
         """The latest pages, if the rest of them never came."""
-        whole = max((at for at, each in enumerate(self.answers) if not each.label.part), default=-1)
-        return [each.delivery for each in self.answers[whole + 1 :]]
+        answers = [each for each in self.answers if not each.label.gap]
+        whole = max((at for at, each in enumerate(answers) if not each.label.part), default=-1)
+        return [each.delivery for each in answers[whole + 1 :]]
 
     def repeats(self, reply: Reply) -> bool:
         return self.last_reply is not None and is_repeat(self.last_reply, reply)

@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     earliest: int  # that the vendor has
     is_open_ended: bool
     loses: bool  # whether some of what is wanted is out of the vendor's reach, and that is news
+    for_gaps: bool = False  # in a series that the store has
 
     @property
     def windows(self) -> list[Window]:

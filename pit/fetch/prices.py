@@ -31,10 +31,10 @@ def fetch_bars(run: Run, client: "BarsClient", targets: Sequence[Target]) -> lis
     targets = [in_stores_spelling(target, client.name, before) for target in targets]
     keepers = {each: run.keeper(FeedName("bars", client.name, each.interval), each.symbol) for each in merged(targets)}
     due = _due(client, before, keepers)
-    run.do([_job(series) for series in due])
+    run.do([job_of(series) for series in due])
     answered = [series for series in due if run.succeeded(series.keeper)]
     if client.name == charts.SOURCE and (split := _newly_split(before, present(run.ledger), answered)):
-        run.do([_job(series) for series in _due(client, present(run.ledger), split)])
+        run.do([job_of(series) for series in _due(client, present(run.ledger), split)])
     tie_spellings(run, client.name, targets)
     return [series.target for series in answered]
 
@@ -83,5 +83,5 @@ def _newly_split(before: Knowledge, after: Knowledge, answered: list[Series]) ->
     }
 
 
-def _job(series: Series) -> Job:
+def job_of(series: Series) -> Job:
     return Job(series.keeper, series.fetch, [series.target.symbol], series.held, series.also_unanswered)

@@ -123,7 +123,10 @@ class Run:
     def _standing_ban(self, source: str) -> str | None:
         """One that an earlier run met. A job that runs every minute would otherwise lengthen it."""
         deliveries = present(self.ledger).deliveries
-        latest = max((each[-1].id for name, each in deliveries.feeds.items() if name.source == source), default=0)
+        feeds = (each for name, each in deliveries.feeds.items() if name.source == source)
+        # A frame is no reply, and a capture adds one every minute.
+        replies = (next((each.id for each in reversed(feed) if each.row.format != "frame"), 0) for feed in feeds)
+        latest = max(replies, default=0)
         if not latest or (last := deliveries[latest]).void is not None:
             return None
         if notes.not_before(reason := last.row.reason or "") <= times.now():

@@ -56,7 +56,8 @@ class Series:
         return []
 
     def keep(self, page: Page, name: str, known: int) -> Receipt:
-        return self.keeper.keep(page.reply, name, self.target.spelled, empty=page.empty, known=known)
+        symbol = self.target.symbol if self.plan.for_gaps else self.target.spelled
+        return self.keeper.keep(page.reply, name, symbol, empty=page.empty, known=known)
 
     def _fetch_opening(self) -> None:
         """Its pages share the last one's receipt. Any that had to be committed sooner are redeclared to match."""
@@ -88,7 +89,7 @@ class Series:
         with self.keeper.ledger.write(self.keeper.note) as writer:
             for delivery in earlier or ():
                 declarations.declare(writer, "delivery", delivery, {"known_at": known})
-            names = [Label(page.window, since, part).name(self.target.spelled) for page in pages]
+            names = [Label(page.window, since, part, self.plan.for_gaps).name(self.target.spelled) for page in pages]
             receipts = [self.keep(page, name, known) for page, name in zip(pages, names, strict=True)]
         self.keeper.count(*receipts)
         return [receipt.deliveries[0] for receipt in receipts]

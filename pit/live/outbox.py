@@ -1,6 +1,7 @@
 """Finished bars on their way to the store, and readings on theirs to the board. Neither holds up the ticks."""
 
 import logging
+import shlex
 import tempfile
 import threading
 import time
@@ -48,12 +49,16 @@ class Outbox(threading.Thread):
         settings, period, pause = self._settings, DAWN, self._settings.pause
         while not self._abandoned and (self.waiting or not self._ending.is_set()):
             time.sleep(settings.pulse / SECOND)
-            present = self._now() // max(settings.write_every, 1)
-            if not self.waiting or (present == period and settings.write_every and not self._ending.is_set()):
+            if not self.waiting:
+                continue
+            # By the bars' own ends: by our clock, one late write would hold back each that followed it.
+            every = max(settings.write_every, 1)
+            newest = _last_end(self.waiting[-1]) // every
+            if newest <= period and self._now() // every <= period + 1 and not self._ending.is_set():
                 continue
             try:
                 self._write()
-                period, pause = present, settings.pause
+                period, pause = newest, settings.pause
             except StoreError as error:
                 self._trouble = str(error)
                 log.warning("Bars are waiting to be written. %s", error)
@@ -82,7 +87,7 @@ class Outbox(threading.Thread):
         bars, markets = _by_interval(batch), self._markets
         with self._ledger.write(f"Capture {markets.source}"):
             known = min(self._now(), times.now())  # with the lock held: nobody could read them sooner
-            if any(each["time"].max() + times.interval_length(name) > known for name, each in bars.items()):
+            if _last_end(bars) > known:
                 raise StoreError("The clock is before the end of a finished bar, which would never be served.")
             terms = self._terms | {"known_at": times.to_datetime(known), "backfill": False}
             new = {name: markets.write(self._ledger, name, each, "capture", **terms) for name, each in bars.items()}
@@ -95,8 +100,9 @@ class Outbox(threading.Thread):
     def _saved(self, interval: str, bars: Columns) -> str:
         with tempfile.NamedTemporaryFile(prefix="pit-unwritten-", suffix=".parquet", delete=False) as file:
             pq.write_table(self._markets.table(bars), file)
-        terms = "".join(f" --{name} {value}" for name, value in self._terms.items() if value)
-        return f"pit load bars {file.name} --source {self._markets.source} --interval {interval}{terms} --no-backfill"
+        terms = {"source": self._markets.source, "interval": interval} | self._terms
+        options = [f"--{name}={value}" for name, value in terms.items() if value]
+        return shlex.join(["pit", "load", "bars", file.name, *options, "--no-backfill"])
 
 
 class Poster(threading.Thread):
@@ -121,6 +127,10 @@ class Poster(threading.Thread):
                     self._board.post(TOPIC, {each.key: each.model_dump() for each in readings}, at)
                 except Exception as error:  # health will see that the readings are old; the bars matter more
                     log.warning("The stream's readings were not posted (%s).", type(error).__name__)
+
+
+def _last_end(bars: dict[str, Columns]) -> int:
+    return max(int(each["time"].max()) + times.interval_length(name) for name, each in bars.items())
 
 
 def _by_interval(batch: list[dict[str, Columns]]) -> dict[str, Columns]:

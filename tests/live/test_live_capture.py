@@ -155,6 +155,16 @@ def test_short_bars_share_a_commit_and_long_ones_agree_with_them(clock, store, b
     assert stored(store, OHLCV, interval="1m") == {"10:00": [5, 55, 5, 55, 6]}
 
 
+def test_a_bar_that_is_written_late_does_not_hold_back_the_next(clock, store, binance):
+    with capturing(store, binance, clock, write_every="1min") as run:
+        run.tick("10:00:10", 1)
+        run.tick("10:01:59", 2)
+        run.at("10:02:00")
+        run.written(1)
+        run.tick("10:02:03", 3)
+        run.written(2)
+
+
 def test_ticks_are_read_and_bars_are_kept_while_the_store_is_locked(backend, clock, url, store, binance, caplog):
     with pit.connect(url, lock_timeout=0.02) as own, capturing(own, binance, clock, pause="5ms") as run:
         with store.batch():

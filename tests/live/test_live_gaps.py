@@ -17,7 +17,7 @@ def minutes(start="2025-02-01", end="2025-03-14T09:59", without=()):
 def in_new_york(every, first="09:30", last="15:59"):
     local = every.tz_convert("America/New_York")
     local = local[local.indexer_between_time(first, last)]
-    return local[local.weekday < 5]
+    return local[local.day_of_week < 5]
 
 
 def load(store, times, source="binance", symbol="BTCUSDT", interval="1m", calendar="24/7"):
@@ -39,12 +39,11 @@ def test_gaps_of_thirty_minutes_are_fetched_again_and_nothing_else(backend, cloc
     load(store, minutes(without=[("03:00:00", 29), ("05:00:00", 30), ("06:00:00", 45)]))
     assert rows(store.live.refetch(dry_run=True)) == [("14 05:00", 30, 0, "due"), ("14 06:00", 45, 0, "due")]
     assert klines.asked == []
-    before = store.as_of()
     clock.set("10:00:00")
     result = store.live.refetch()
     assert (rows(result), result.alerts) == ([("14 05:00", 30, 30, "filled"), ("14 06:00", 45, 45, "filled")], [])
     assert (store.as_of().bars("BTCUSDT").to_pandas()["close"] == 2).sum() == 75
-    assert (store.as_of(before.time).bars("BTCUSDT").to_pandas()["close"] == 1).all()
+    assert (store.as_of(moment("09:59:59")).bars("BTCUSDT").to_pandas()["close"] == 1).all()
     assert rows(store.live.refetch()) == []
     assert len(store.live.refetch(shortest="29min").gaps) == 1
 
@@ -72,6 +71,29 @@ def test_a_refusal_is_an_alert_and_is_asked_again(clock, store, klines, monkeypa
     assert "Fetching them failed. HTTP 503" in binance
     assert "IG_API_KEY is not set" in ig
     assert rows(store.live.refetch("BTCUSDT")) == [("14 08:00", 114, 114, "filled")]
+
+
+def test_a_ban_is_kept_though_bars_have_been_captured_since(clock, store, klines):
+    load(store, minutes(end="2025-03-14T09:50", without=[("05:00:00", 30)]))
+    klines.script("klines", local_vendors.Answer({"code": -1003, "msg": "Banned"}, 418, {"Retry-After": "3600"}))
+    store.live.refetch()
+    load(store, minutes("2025-03-14T09:50"))
+    assert "told to wait" in store.live.refetch().alerts[0]
+    assert len(klines.asked) == 1
+
+
+def test_igs_gaps_are_filled_too(clock, store, server):
+    server.routes |= dict.fromkeys(("/session", "/prices/"), local_vendors.Ig())
+    load(store, minutes(without=[("05:00:00", 30)]), "ig", "EPIC")
+    assert rows(store.live.refetch()) == [("14 05:00", 30, 30, "filled")]
+
+
+def test_yahoos_gaps_come_with_the_actions_that_they_depend_on(clock, store, server):
+    server.routes["/v8/"] = local_vendors.Yahoo({"BRK-B": local_vendors.Share()})
+    load(store, minutes(without=[("2025-03-13T14:40Z", 60)]), "yahoo", "BRK.B")
+    assert rows(store.live.refetch()) == [("13 14:40", 60, 1, "empty")]  # it has a bar at 15:00 alone
+    assert [each["interval"] for each in server.queries("BRK-B")] == ["1d", "1m"]
+    assert rows(store.live.refetch()) == [("13 15:01", 39, 0, "answered")]
 
 
 @pytest.mark.parametrize("calendar", ["XNYS", None])

@@ -22,7 +22,7 @@ def test_oandas_ticks_give_exactly_its_minute_bars(backend, store, data):
     folder = data / "fx/oanda_eurusd"
     report = store.live.replay(folder / "tick", source="ticks", zone="UTC", calendar="FX")
     assert (report.ticks, report.bars, report.late, report.partial) == (25_177, 1350, 0, 0)
-    theirs = pd.read_csv(folder / "minute/20140505_quote.zip", header=None, float_precision="round_trip")
+    theirs = pd.read_csv(folder / "minute/20140505_quote.zip", header=None)
     ours = store.as_of().bars("EURUSD").to_pandas()
     assert ours["time"].tolist() == (pd.Timestamp("2014-05-05T00:00Z") + pd.to_timedelta(theirs[0], "ms")).tolist()
     assert np.array_equal(ours[QUOTES], theirs[[1, 2, 3, 4, 6, 7, 8, 9]])

@@ -46,8 +46,12 @@ def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> N
             windows = [Window(max(first, earliest), last) for first, last in gaps[symbol] if last > earliest]
             plan = Plan([], windows, Window(gaps[symbol][0].first, gaps[symbol][-1].last), earliest, False, False, True)
             target = Target(symbol, client.spelled(symbol), feed.feed, frozenset([None]))
-            given = client, run.keeper(feed, symbol), target, held, plan, times.DAWN
-            if feed.source == charts.SOURCE:
+            keeper = run.keeper(feed, symbol)
+            given = client, keeper, target, held, plan, times.DAWN
+            if knowledge.lookup.holder(target.spelled, times.now()) != held.owner:
+                why = f"{feed.source} calls it {target.spelled}, which is not the same instrument in the store."
+                run.pass_over(keeper, f"{why} Fetch that, and merge the two: `pit identity merge`.")
+            elif feed.source == charts.SOURCE:
                 jobs.append(job_of(charts.Charts(*given, int(charts.actions_answered(knowledge)[held.owner]))))
             else:
                 jobs.append(job_of(Series(*given)))

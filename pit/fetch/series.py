@@ -56,8 +56,7 @@ class Series:
         return []
 
     def keep(self, page: Page, name: str, known: int) -> Receipt:
-        symbol = self.target.symbol if self.plan.for_gaps else self.target.spelled
-        return self.keeper.keep(page.reply, name, symbol, empty=page.empty, known=known)
+        return self.keeper.keep(page.reply, name, self.target.spelled, empty=page.empty, known=known)
 
     def _fetch_opening(self) -> None:
         """Its pages share the last one's receipt. Any that had to be committed sooner are redeclared to match."""

@@ -22,7 +22,8 @@ def in_new_york(every, first="09:30", last="15:59"):
 
 def load(store, times, source="binance", symbol="BTCUSDT", interval="1m", calendar="24/7"):
     frame = pd.DataFrame({"time": times, "close": 1.0})
-    store.load.bars(frame, source=source, symbol=symbol, interval=interval, calendar=calendar, basis="raw")
+    terms = {"calendar": calendar, "basis": "raw", "known_at": pit.times.to_datetime(pit.times.now())}
+    store.load.bars(frame, source=source, symbol=symbol, interval=interval, **terms)
 
 
 def rows(result):
@@ -82,6 +83,12 @@ def test_a_ban_is_kept_though_bars_have_been_captured_since(clock, store, klines
     assert len(klines.asked) == 1
 
 
+def test_a_symbol_that_the_vendor_spells_otherwise_is_not_fetched_into_another_series(clock, store, klines):
+    load(store, minutes(without=[("05:00:00", 30)]), symbol="BTC/USDT")
+    assert "binance calls it BTCUSDT" in store.live.refetch().alerts[0]
+    assert klines.asked == []
+
+
 def test_igs_gaps_are_filled_too(clock, store, server):
     server.routes |= dict.fromkeys(("/session", "/prices/"), local_vendors.Ig())
     load(store, minutes(without=[("05:00:00", 30)]), "ig", "EPIC")
@@ -90,7 +97,7 @@ def test_igs_gaps_are_filled_too(clock, store, server):
 
 def test_yahoos_gaps_come_with_the_actions_that_they_depend_on(clock, store, server):
     server.routes["/v8/"] = local_vendors.Yahoo({"BRK-B": local_vendors.Share()})
-    load(store, minutes(without=[("2025-03-13T14:40Z", 60)]), "yahoo", "BRK.B")
+    load(store, minutes(without=[("2025-03-13T14:40Z", 60)]), "yahoo", "BRK-B")
     assert rows(store.live.refetch()) == [("13 14:40", 60, 1, "empty")]  # it has a bar at 15:00 alone
     assert [each["interval"] for each in server.queries("BRK-B")] == ["1d", "1m"]
     assert rows(store.live.refetch()) == [("13 15:01", 39, 0, "answered")]

@@ -1,9 +1,11 @@
-"""`store.live`."""
+"""`store.live`. Its parts are imported when they are used, so that connecting does not wait for them."""
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from pit import loaders, times
 from pit.bars.index import Index
@@ -12,29 +14,19 @@ from pit.errors import InputError
 from pit.fetch.running import Conduct, Run
 from pit.fetch.targets import listed
 from pit.ledger.commits import Ledger
-from pit.live import refetching, sweeping
-from pit.live.keeping import Markets
-from pit.live.refetching import Refetched
-from pit.live.replaying import Replaying
-from pit.live.report import Captured
-from pit.live.series import Shelves
-from pit.live.settings import (
-    CaptureSettings,
-    Clock,
-    GapSettings,
-    Length,
-    SweepSettings,
-    bar_lengths,
-    counting,
-    settings_of,
-)
-from pit.live.sweeping import Swept
 from pit.load import Loader
 from pit.loaders.vendors import stream_of
 from pit.reference import declarations, pins
 from pit.reference.declarations import flag, text
 from pit.reference.viewpoint import Symbols
 from pit.times import When
+
+if TYPE_CHECKING:
+    from pit.live.refetching import Refetched
+    from pit.live.report import Captured
+    from pit.live.series import Shelves
+    from pit.live.settings import Clock, Length
+    from pit.live.sweeping import Swept
 
 
 class Live:
@@ -61,6 +53,8 @@ class Live:
     ) -> Captured:
         """Build bars from the stream of "binance" or "ig", until Ctrl-C, SIGTERM, `stop` or the end of `duration`."""
         from pit.live.capturing import Capture
+        from pit.live.keeping import Markets
+        from pit.live.settings import CaptureSettings, bar_lengths, counting, settings_of
 
         lengths, chosen, now = bar_lengths(interval), settings_of(CaptureSettings, settings), counting(clock)
         end = times.FOREVER if duration is None else now() + times.duration(duration, "duration")
@@ -98,6 +92,9 @@ class Live:
 
         `whole` says that no file begins or ends in the middle of a bar.
         """
+        from pit.live.replaying import Replaying
+        from pit.live.settings import CaptureSettings, bar_lengths, settings_of
+
         source, lengths = text(source, "source"), bar_lengths(interval)
         zone = zone or self._shelves().viewpoint.knowledge.declarations.of("source", source).get("zone")
         terms = {"calendar": calendar, "basis": basis}
@@ -121,6 +118,9 @@ class Live:
         **settings: Any,
     ) -> Refetched:
         """Ask vendors again for long gaps in minute bars. It also takes a fetch's options, such as `timeout`."""
+        from pit.live.refetching import refetch
+        from pit.live.settings import GapSettings, settings_of
+
         conduct = {name: settings.pop(name) for name in Conduct.__annotations__ if name in settings}
         chosen, moment = settings_of(GapSettings, settings), _moment(now)
         if chosen.fewest_weeks > chosen.weeks:
@@ -129,15 +129,20 @@ class Live:
             raise InputError("url= would send every vendor's keys to one address. Give source= too.")
         quiet = cast(Conduct, {"errors": "ignore"} | conduct)
         run = None if flag(dry_run, "dry_run") else Run(self._ledger, Loader(self._ledger), quiet)
-        return refetching.refetch(self._shelves, run, symbols, source, moment, chosen)
+        return refetch(self._shelves, run, symbols, source, moment, chosen)
 
     def sweep(
         self, symbols: Symbols | None = None, source: str | None = None, *, now: When | None = None, **settings: Any
     ) -> Swept:
         """Find the hours that have minute bars but no hourly bar."""
-        return sweeping.sweep(self._shelves(), symbols, source, _moment(now), settings_of(SweepSettings, settings))
+        from pit.live.settings import SweepSettings, settings_of
+        from pit.live.sweeping import sweep
+
+        return sweep(self._shelves(), symbols, source, _moment(now), settings_of(SweepSettings, settings))
 
     def _shelves(self) -> Shelves:
+        from pit.live.series import Shelves
+
         return Shelves(pins.viewpoint(self._ledger, None, None, True), self._index)
 
 

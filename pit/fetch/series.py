@@ -88,7 +88,7 @@ class Series:
         with self.keeper.ledger.write(self.keeper.note) as writer:
             for delivery in earlier or ():
                 declarations.declare(writer, "delivery", delivery, {"known_at": known})
-            names = [Label(page.window, since, part).name(self.target.spelled) for page in pages]
+            names = [Label(page.window, since, part, self.plan.for_gaps).name(self.target.spelled) for page in pages]
             receipts = [self.keep(page, name, known) for page, name in zip(pages, names, strict=True)]
         self.keeper.count(*receipts)
         return [receipt.deliveries[0] for receipt in receipts]

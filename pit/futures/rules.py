@@ -1,12 +1,13 @@
 """How a continuous series is made."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from pit.errors import InputError
 from pit.reference.contracts import month_codes
+from pit.reference.settings import Settings
 
 Roll = Literal["given", "calendar", "volume", "open_interest"]
 Splice = Literal["ratio", "difference", "raw"]
@@ -25,8 +26,8 @@ class RuleArguments(TypedDict, total=False):
     roll_source: str | None
 
 
-class Rules(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
+class Rules(Settings):
+    page = "docs/futures.md"
 
     root: str
     roll: Roll = "volume"
@@ -40,14 +41,8 @@ class Rules(BaseModel):
     roll_source: str | None = None  # of the observations, or of the given rolls
 
     @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> "Rules":
-        try:
-            rules = cls.model_validate(arguments)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"{problem['loc'][0]}={problem['input']!r:.80}: {problem['msg']}. See docs/futures.md."
-            ) from None
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        rules = super().of(arguments)
         if rules.roll != "calendar" and (rules.before or rules.days != cls.model_fields["days"].default):
             raise InputError("days= and before= place a roll by calendar. Give roll='calendar', or leave them out.")
         return rules

@@ -1,12 +1,26 @@
 """`store.health`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pit.bars.index import Index
 from pit.board import Board
 from pit.ledger.commits import Ledger
+from pit.reference import pins
+from pit.reference.viewpoint import Symbols
+from pit.times import When
+
+if TYPE_CHECKING:
+    from pit.health.report import Report
 
 
 class Health:
+    """It only reads, and nothing else reads it: no status blocks a load or a query."""
+
     def __init__(self, ledger: Ledger, index: Index, board: Board, store: Any) -> None:
-        self._ledger, self._index, self._board, self._store = ledger, index, board, store
+        self._ledger, self._index, self._board = ledger, index, board
+
+    def report(self, symbols: Symbols | None = None, now: When | None = None, **settings: float) -> "Report":
+        """Of some markets or of all, at the present or at `now`. docs/health.md lists the settings."""
+        from pit.health.rounds import report  # so that connecting does not wait for it
+
+        return report(pins.viewpoint(self._ledger, now, None, None), self._index, self._board, symbols, settings)

@@ -119,12 +119,12 @@ class Run:
         for at in np.flatnonzero(pending.any(axis=1)).tolist():
             series = Series(bars, at)
             for column in np.flatnonzero(pending[at]).tolist():
-                if own := _findings(self.checks[column], series):
+                if own := findings_of(self.checks[column], series):
                     letters[places[at], column] = FAIL if any(each.fails for each in own) else WARN
                     found[places[at]] += own
 
 
-def _findings(check: Check, series: Series) -> list[Found]:
+def findings_of(check: Check, series: Series) -> list[Found]:
     try:
         recorded = [_recorded(check, series, each) for each in check.judge(series) or ()]
     except PitError:

@@ -1,0 +1,97 @@
+"""The measures of stored bars. Series that share a feed and a calendar are measured together."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array, distinct
+from pit.bars import adjust
+from pit.bars.window import Window
+from pit.health.apart import apart
+from pit.health.arrivals import Arrivals
+from pit.health.findings import Findings
+from pit.health.measures import AMBER, CLOSED, HISTORY, Measure, unknown
+from pit.health.thresholds import Thresholds
+from pit.quality.scope import Scope
+from pit.times import DAWN, FOREVER
+
+_READ_BACK = 20  # bars that an ordinary read is tried on
+
+
+class Measured(NamedTuple):
+    open: bool | None
+    measures: list[Measure]  # none if it had no bar yet
+    ended: bool = False
+
+
+class Datasets:
+    """Of one feed."""
+
+    def __init__(self, scope: Scope, now: int, limits: Thresholds) -> None:
+        self._scope, self._now, self._limits = scope, now, limits
+
+    def measure(self, instruments: Array, tier: str = HISTORY, since: Array | None = None) -> list[Measured]:
+        starts = np.full(len(instruments), DAWN) if since is None else since
+        codes, found = self._scope.stock.calendars[instruments], dict[int, Measured | str]()
+        for code in distinct(codes).tolist():
+            places = np.flatnonzero(codes == code).tolist()
+            results = apart(lambda at: self._together(instruments[at], tier, starts[at]), places)
+            found |= dict(zip(places, results, strict=True))
+        return [
+            Measured(None, [unknown("read", None, each)]) if isinstance(each, str) else each
+            for each in map(found.__getitem__, range(len(instruments)))
+        ]
+
+    def _window(self, instruments: Array) -> Window:
+        stock = self._scope.stock
+        return Window(stock, stock.knowledge.calendar(int(stock.calendars[instruments[0]])), instruments, self._now)
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return Findings(self._scope, self._now)
+
+    def _together(self, instruments: Array, tier: str, since: Array) -> list[Measured]:
+        found, limits = [Measured(None, [])] * len(instruments), self._limits
+        if not len(begun := np.flatnonzero(self._window(instruments).high > 0)):
+            return found
+        window = self._window(instruments := instruments[begun])
+        arrivals = Arrivals(window, self._now, limits, tier, since[begun])
+        bad_bars = self._findings.bad_bars(window, arrivals.days_back(limits.bad_bar_days))
+        rolls = self._findings.roll_agreement(instruments, arrivals.last)
+        refusals = apart(self._try_reading, instruments.tolist())
+        ends, behind = self._scope.ended[instruments], arrivals.hours_old > 0
+        # A contract with no last day on record is given an early one, so bars that still come overrule it.
+        ended = ((ends <= self._now) & behind).tolist()
+        abandoned = (arrivals.last < min(self._newest, self._now) - limits.abandoned_days * times.DAY).tolist()
+        for at, (place, measures) in enumerate(zip(begun.tolist(), arrivals.measures(), strict=True)):
+            if ended[at]:
+                why = f"It was delisted or expired on {times.show_day(ends[at])}, so no bars are expected."
+                found[place] = Measured(False, [Measure("age", None, "hours", CLOSED, why)], ended=True)
+            elif abandoned[at] and tier == HISTORY:
+                found[place] = Measured(arrivals.is_open, [_abandoned(measures[0])])
+            else:
+                measures += [bad_bars[at], *([rolls[at]] if at in rolls else [])]
+                measures += [unknown("read", None, refusal)] if (refusal := refusals[at]) else []
+                found[place] = Measured(arrivals.is_open, measures)
+        return found
+
+    @cached_property
+    def _newest(self) -> int:
+        """The feed's last bar, of any instrument."""
+        feed = self._scope.feed
+        return int(feed["last_time"][feed["first_known"] < FOREVER].max())
+
+    def _try_reading(self, instruments: Sequence[int]) -> list[None]:
+        """The measures judge any bars, even those that a read refuses to serve."""
+        adjust.find_events(self._window(np.array(instruments)).tail(_READ_BACK), "all")
+        return [None] * len(instruments)
+
+
+def _abandoned(age: Measure) -> Measure:
+    """Its source still delivers others, so it has more likely left the market than been lost."""
+    return age._replace(
+        status=AMBER, detail=f"{age.detail} If it has been delisted, load that with `pit load actions`."
+    )

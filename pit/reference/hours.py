@@ -1,0 +1,74 @@
+"""Clocks that run only while a market trades, so that nights, weekends and holidays add nothing to an age."""
+
+import numpy as np
+
+from pit import times
+from pit.arrays import Array, Each
+from pit.reference.calendars import Calendar
+from pit.times import DAWN, DAY, FOREVER, NO_TIME, SECOND
+
+HOUR = 3600 * SECOND
+
+
+class Clock:
+    """It runs during some periods, which are in order and half-open."""
+
+    def __init__(self, starts: Array, ends: Array) -> None:
+        self._starts = np.concatenate([[DAWN], starts, [FOREVER]])
+        self._ends = np.concatenate([[DAWN], np.minimum(ends, self._starts[2:]), [FOREVER]])
+        self._lengths = self._ends - self._starts
+        self._before = self._lengths.cumsum() - self._lengths
+
+    def _period(self, moments: Each) -> Array:
+        return np.asarray(self._starts.searchsorted(moments, "right") - 1)
+
+    def _shows(self, moments: Each) -> Array:
+        at = self._period(moments)
+        return np.asarray(self._before[at] + np.minimum(moments - self._starts[at], self._lengths[at]))
+
+    def between(self, first: Each, last: Each) -> Array:
+        """For how long it ran; 0 if `last` is the earlier."""
+        return np.asarray(np.maximum(self._shows(last) - self._shows(first), 0))
+
+    def runs_at(self, moment: int) -> bool:
+        return bool(moment < self._ends[self._period(moment)])
+
+    def resumes(self, moments: Array) -> Array:
+        """The first moment, from each on, at which it runs."""
+        at = self._period(moments)
+        return np.where(moments < self._ends[at], moments, self._starts.take(at + 1, mode="clip"))
+
+
+class Hours:
+    """A calendar's clocks between two moments. With no calendar, every hour of every day counts."""
+
+    def __init__(self, calendar: Calendar, first: int, last: int) -> None:
+        self.calendar = calendar
+        self.days = days = calendar.sessions(times.day_of(first) - DAY, times.day_of(last) + 31 * DAY)
+        opens, closes, starts = calendar.opens(days), _exact(calendar.closes(days, DAY)), calendar.starts(days)
+        rests = wakes = closes
+        if calendar.name is not None:
+            hours = calendar.hours(days)
+            rests, wakes = (np.where(hours[name] == NO_TIME, closes, hours[name]) for name in _BREAK)
+        self.open = Clock(np.column_stack([opens, wakes]).ravel(), np.column_stack([rests, closes]).ravel())
+        self.trading_days = Clock(starts, np.maximum(starts + DAY, closes))
+        self._dates = Clock(days, days + DAY)
+
+    def of_labels(self, length: int) -> Clock:
+        """It runs for one bar's length at each label that the calendar expects."""
+        return self._dates if length == DAY else self.open
+
+    def behind_since(self, last_labels: Array, length: int) -> Array:
+        """When series that end with these bars fell behind. A daily bar is the latest there can be until the next
+        session has closed."""
+        following = self.of_labels(length).resumes(last_labels + length)
+        return _exact(self.calendar.closes(following, DAY)) if length == DAY else following
+
+
+_BREAK = ("break_start", "break_end")
+
+
+def _exact(closes: Array) -> Array:
+    """A close at midnight is kept as the instant before."""
+    exact: Array = closes + (closes % DAY == DAY - 1)
+    return exact

@@ -1,0 +1,25 @@
+"""Models of what a caller may set, which refuse a bad value with pit's own error."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pit.errors import InputError, not_found
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True, allow_inf_nan=False)
+    page: ClassVar[str]  # of the manual
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        for name in arguments.keys() - cls.model_fields.keys():
+            raise InputError(str(not_found("setting", name, cls.model_fields, f"See {cls.page}.")))
+        try:
+            return cls.model_validate(arguments)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(
+                f"{problem['loc'][0]}={problem['input']!r:.80}: {problem['msg']}. See {cls.page}."
+            ) from None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from psycopg.sql import SQL, Identifier
 
 from pit import migrations
+from pit.board import place
 from pit.errors import InputError, RefusedError
 from pit.ledger import schema
 from pit.operate.opening import Address, opened
@@ -61,7 +62,9 @@ def set_up_roles(
             if len(set(roles)) < len(roles):
                 raise InputError(f"The owner, writer and reader are {', '.join(roles)}. Give each its own role.")
             names = roles._asdict() | {"database": database, "schema": namespace}
+            names["board"] = place.schema_name(ledger.numbered(0).hash)
             _create_missing(driver, roles)
+            place.create_schema(connection, names["board"])
             for statement, table in _grants():
                 identifiers = {part: Identifier(name) for part, name in names.items()}
                 driver.execute(SQL(statement).format(**identifiers, table=Identifier(namespace, table)))
@@ -92,6 +95,7 @@ def _tables() -> list[str]:
 def _grants() -> Iterator[tuple[str, str]]:
     """Each statement, and the table that it is about."""
     later_tables = "ALTER DEFAULT PRIVILEGES FOR ROLE {owner} IN SCHEMA {schema}"  # those that an upgrade adds
+    readings = "{board}." + place.TABLE  # they are not facts, so the writer may replace them
     for statement in (
         "GRANT CONNECT ON DATABASE {database} TO {owner}, {writer}, {reader}",
         "GRANT USAGE ON SCHEMA {schema} TO {owner}, {writer}, {reader}",
@@ -99,6 +103,12 @@ def _grants() -> Iterator[tuple[str, str]]:
         "ALTER FUNCTION {schema}.pit_refuse() OWNER TO {owner}",
         later_tables + " GRANT SELECT, INSERT ON TABLES TO {writer}",
         later_tables + " GRANT SELECT ON TABLES TO {reader}",
+        "ALTER SCHEMA {board} OWNER TO {owner}",
+        "GRANT USAGE ON SCHEMA {board} TO {writer}, {reader}",
+        f"ALTER TABLE {readings} OWNER TO {{owner}}",
+        f"REVOKE ALL ON {readings} FROM PUBLIC, {{writer}}, {{reader}}",
+        f"GRANT SELECT, INSERT, UPDATE, DELETE ON {readings} TO {{writer}}",
+        f"GRANT SELECT ON {readings} TO {{reader}}",
     ):
         yield statement, ""
     for table in _tables():

@@ -148,3 +148,17 @@ def test_what_cannot_be_set_up_is_explained(store, url, tmp_path):
     pit.connect(tmp_path / "store.db", create=True).close()
     with pytest.raises(pit.InputError, match="has no roles"):
         operate.set_up_roles(tmp_path / "store.db")
+
+
+@pytest.mark.parametrize("posted_before", [False, True])
+def test_the_writer_posts_to_the_board_and_the_reader_reads_it(store, url, posted_before):
+    if posted_before:
+        store._board.post("stream", {"A": {"ticks": 0}}, 0)
+    roles = operate.set_up_roles(url)
+    with pit.connect(as_role(url, roles.writer)) as writer, pit.connect(as_role(url, roles.reader)) as reader:
+        with writer._board.holding("prices"):
+            writer._board.post("stream", {"A": {"ticks": 1}, "B": {}}, 1)
+            writer._board.remove("stream", ["B"])
+            assert (reader._board.latest("stream"), reader._board.is_held("prices")) == ({"A": (1, {"ticks": 1})}, True)
+        with pytest.raises(pit.StoreError, match=r"permission denied.*pit roles"):
+            reader._board.post("stream", {"A": {}}, 2)

@@ -1,0 +1,122 @@
+"""How the jobs stand. It is judged from the board and the time alone, so a stall shows with no process running."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+from pit import times
+from pit.board.readings import Board
+from pit.times import SECOND
+
+PLANS, LAST_RUNS, SERVICES = "job", "run", "service"  # topics
+SCHEDULER, ALERTS = "scheduler", "alerts"  # the services
+SILENCE = 180 * SECOND  # after which a scheduler counts as stalled
+COLOURS = ("green", "amber", "red")
+
+Status = Literal["green", "amber", "red"]
+Result = Literal["running", "ok", "warning", "failed"]
+
+
+class JobState(NamedTuple):
+    name: str
+    status: Status
+    detail: str
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a file of jobs says of one."""
+
+    file: str
+    schedule: str
+    zone: str
+    timeout: int
+    grace: int
+    since: int  # when it was given this schedule
+    due: list[int]  # the first two times after that
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    number: int  # among its job's runs
+    started: int
+    by: str  # the scheduler, or a call by name
+    host: str
+    result: Result = "running"
+    detail: str = ""
+    ended: int | None = None
+    due: list[int] = field(default_factory=list)  # the next two times, once it has run to its end
+    problems: list[int] = field(default_factory=list)  # their checksums, to tell the next run's new ones
+    # Until it ends, the run before still counts.
+    earlier_result: Result = "ok"
+    earlier_detail: str = ""
+
+    def killed(self) -> "RunRecord":
+        return replace(self, result="failed", detail=f"It was killed, or its process died, on {self.host}.")
+
+
+class Standing(NamedTuple):
+    name: str
+    expected: Expected
+    run: RunRecord | None
+
+    @property
+    def due(self) -> list[int]:
+        ran = self.run is not None and self.run.started >= self.expected.since and self.run.due
+        return ran or self.expected.due
+
+    def state(self, now: int) -> JobState:
+        run, expected = self.run, self.expected
+        faults: list[tuple[Status, str]] = []
+        if run is None:
+            result, detail, calm = "ok", "", f"It has not run yet, and is due at {minute(self.due[0])}."
+        elif run.result == "running":
+            result, detail, calm = run.earlier_result, run.earlier_detail, f"Running since {minute(run.started)}."
+            if now - run.started > expected.timeout:
+                limit = f"{expected.timeout / 60 / SECOND:g} min"
+                faults.append(("red", f"It is hung: running on {run.host} since {minute(run.started)}, over {limit}."))
+        else:
+            result, detail, calm = run.result, run.detail, run.detail
+        if result in ("warning", "failed"):
+            faults.append(("red", f"Its last run failed. {detail}") if result == "failed" else ("amber", detail))
+        missed = sum(now > each + expected.grace for each in self.due)
+        if missed and (run is None or run.result != "running"):
+            faults.append(("red" if missed > 1 else "amber", f"It is overdue since {minute(self.due[0])}."))
+        worst = max((status for status, _ in faults), key=COLOURS.index, default=None)
+        return JobState(self.name, worst or "green", " ".join(text for _, text in faults) or calm)
+
+
+def job_states(board: Board, now: int) -> list[JobState]:
+    """Of each job in a file that has been run; and of the scheduler and the alerts, if they have been used."""
+    return [each.state(now) for each in standings(board)] + service_states(board, now)
+
+
+def standings(board: Board) -> list[Standing]:
+    found = board.topics(PLANS, LAST_RUNS)
+    last = {name: RunRecord(**each.values) for name, each in found[LAST_RUNS].items() if name in found[PLANS]}
+    runs = {name: settled(board, name, run) for name, run in last.items()}
+    return [Standing(name, Expected(**each.values), runs.get(name)) for name, each in found[PLANS].items()]
+
+
+def settled(board: Board, name: str, run: RunRecord) -> RunRecord:
+    """A run that never ended, and whose lock is free, was killed."""
+    if run.result != "running" or board.is_held(name):
+        return run
+    again = board.latest(LAST_RUNS).get(name)  # it may have ended just now
+    return run.killed() if again is None or RunRecord(**again.values) == run else RunRecord(**again.values)
+
+
+def service_states(board: Board, now: int) -> list[JobState]:
+    states = []
+    for name, reading in board.latest(SERVICES).items():
+        state, said = JobState(name, reading.values["status"], reading.values["detail"]), minute(reading.at)
+        if name == SCHEDULER and reading.values["running"]:
+            if not board.is_held(name) and board.latest(SERVICES).get(name) == reading:
+                state = JobState(name, "red", f"It has died, and was last heard from at {said}.")
+            elif now - reading.at > SILENCE:
+                state = JobState(name, "red", f"It has stalled, and was last heard from at {said}.")
+        states.append(state)
+    return states
+
+
+def minute(moment: int) -> str:
+    return f"{times.to_datetime(moment):%Y-%m-%d %H:%M} UTC"

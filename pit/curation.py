@@ -13,6 +13,7 @@ from pit.reference.calendar_records import USUAL_START, define_calendar, record_
 from pit.reference.deliveries import read_deliveries, spans_of
 from pit.reference.knowledge import Knowledge
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit, writers_view
+from pit.splice.rules import SpliceArguments, rules_of
 from pit.times import When
 
 _ONLY_OF_DATASETS = {"symbol", "interval", "stamp", "quote", "unit", "roll"}
@@ -125,13 +126,43 @@ class Definitions:
         name, said = declarations.text(name, "name"), Rules.of({"root": root, **rules}).model_dump_json()
 
         def write(writer: Writer) -> None:
-            knowledge = Knowledge(writer.snapshot())
-            if name not in knowledge.declarations.continuous and knowledge.lookup.holder(name, writer.now()):
-                raise InputError(f"{name} is an instrument's ticker. Choose another name, such as {root}.1.")
+            _require_free(writer, name, "continuous", f"{root}.1")
             declarations.declare(writer, "continuous", name, {"rules": said})
             writer.notes.append(f"Define the continuous series {name}")
 
         return _commit(self._ledger, write)
+
+    def splice(self, name: str, *, drop: bool = False, **rules: Unpack[SpliceArguments]) -> int:
+        """Name an exchange's `history` carried on by a broker's `tail`, so that `bars` takes the name."""
+        name = declarations.text(name, "name")
+        if declarations.flag(drop, "drop") and rules:
+            raise InputError(f"drop=True takes {name} back, so it needs no {some(rules)}. Give it alone.")
+
+        def take_back(writer: Writer) -> None:
+            if name not in (names := declarations.read_declarations(writer.snapshot()).splices):
+                raise not_found("splice", name, names, "There is nothing to drop.")
+            declarations.declare(writer, "splice", name, {"rules": None})
+            writer.notes.append(f"Drop the splice {name}")
+
+        def write(writer: Writer) -> None:
+            _require_free(writer, name, "splice", f"{name}.live")
+            declarations.declare(
+                writer, "splice", name, {"rules": rules_of(writers_view(writer), rules).model_dump_json()}
+            )
+            writer.notes.append(f"Define the splice {name}")
+
+        return _commit(self._ledger, take_back if drop else write)
+
+
+def _require_free(writer: Writer, name: str, about: str, example: str) -> None:
+    """A series may be defined again, but takes no name that means something else."""
+    knowledge = Knowledge(writer.snapshot())
+    if knowledge.declarations.of(about, name):
+        return
+    if knowledge.lookup.holder(name, writer.now()):
+        raise InputError(f"{name} is an instrument's ticker. Choose another name, such as {example}.")
+    if name in knowledge.declarations.continuous or name in knowledge.declarations.splices:
+        raise InputError(f"{name} is a series of another kind. Choose another name.")
 
 
 def void(ledger: Ledger, delivery: int, reason: str | None) -> int:

@@ -9,7 +9,7 @@ from pit.bars.dataset_query import DatasetsQuery
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
 from pit.forecasts.query import ForecastsQuery
-from pit.futures.query import ContinuousQuery, choose, continuous, named_rules
+from pit.futures.query import ContinuousQuery, continuous, named_rules
 from pit.futures.rules import RuleArguments
 from pit.reference import contracts, forecasts, observations, rates, terms
 from pit.reference.action_query import ActionsQuery
@@ -24,6 +24,9 @@ from pit.reference.records_query import RecordsQuery, subjects
 from pit.reference.terms_query import TermsQuery, broker_symbols
 from pit.reference.universe_query import UniverseQuery
 from pit.reference.viewpoint import Chosen, Symbols, Viewpoint
+from pit.splice import query as splices
+from pit.splice.query import SpliceQuery, choose
+from pit.splice.rules import SpliceArguments
 
 Names = str | Iterable[str] | None  # None is all that the store has
 
@@ -52,9 +55,9 @@ class View:
         return self._viewpoint.ref
 
     def bars(
-        self, symbols: Symbols | ContinuousQuery, source: str | None = None, interval: str | None = None
+        self, symbols: Symbols | ContinuousQuery | SpliceQuery, source: str | None = None, interval: str | None = None
     ) -> BarsQuery:
-        """Of a ticker, an id, a continuous series, a list of them, or a universe. Adjusted, unless told otherwise."""
+        """Of a ticker, an id, a continuous or spliced series, a list of them, or a universe. Adjusted by default."""
         return BarsQuery(self._viewpoint, self._index, choose(self._viewpoint, symbols), source, interval)
 
     def universe(self, name: str, source: str | None = None) -> UniverseQuery:
@@ -107,6 +110,11 @@ class View:
         """A futures root's continuous series, or one that was defined, to pass to `bars`."""
         series = continuous(self._viewpoint, named_rules(self._viewpoint, root, rules))
         return ContinuousQuery(self._viewpoint, self._index, text(label or root, "label"), series.rules)
+
+    def splice(self, name: str, **rules: Unpack[SpliceArguments]) -> SpliceQuery:
+        """One that was defined, or a new one of `history` and `tail`, to pass to `bars`."""
+        name = text(name, "name")
+        return SpliceQuery(self._viewpoint, self._index, name, splices.named_rules(self._viewpoint, name, rules))
 
     def forecasts(self, symbols: Symbols | None = None, model: str | None = None) -> ForecastsQuery:
         return ForecastsQuery(

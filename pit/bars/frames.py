@@ -40,7 +40,7 @@ def long_table(rows: Long, reading: Reading, ref: str) -> pa.Table:
         "symbol": results.texts(labels).take(rows.owner),
         "time": pa.array(rows.time, pa.timestamp("us", None if length == DAY else "UTC")),
         **{field: pa.array(values, from_pandas=True) for field, values in zip(fields, rows.values, strict=True)},
-        **({"contract": results.texts(reading.contracts(rows))} if reading.chosen.made else {}),
+        **{name: results.texts(values) for name, values in reading.origins(rows).items()},
         "assumed": results.flags(rows.known > reading.cutoff),
     }
     return results.to_table(columns, ref)

@@ -1,10 +1,11 @@
 """A series that was worked out for one read, laid out as the index would have it so that it reads like any other."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pit.arrays import Array, Each
+from pit.arrays import Array, Columns, Each
 from pit.bars import layout
 from pit.bars.blocks import column_of
 from pit.bars.build import stored_edition
@@ -12,8 +13,7 @@ from pit.bars.editions import editions
 from pit.bars.shelf import Shelf
 from pit.bars.stock import Stock
 from pit.errors import PitError
-from pit.results import Labels
-from pit.times import DAWN, DAY
+from pit.times import DAWN
 
 if TYPE_CHECKING:
     from pit.bars.reading import Long
@@ -29,18 +29,18 @@ class _InMemory(Shelf):
 
 
 class HeldStock(Stock):
-    """`contracts` has the name of each part, its first label, and its first day. Bars before a `fault` are refused."""
+    """`origins` gives columns that say where bars of a length came from. Bars before a `fault` are refused."""
 
     def __init__(
         self,
         like: Stock,
         fields: tuple[str, ...],
         bars: "Long",
-        contracts: tuple[Labels, Array, Array],
+        origins: Callable[[Array, int], Columns],
         fault: tuple[int, PitError] | None,
     ) -> None:
         vars(self).update(vars(like), fields=fields, declared=None, uncovered=np.zeros(len(like.calendars), bool))
-        self._contracts, self._fault, self._shelf = contracts, fault, _InMemory()
+        self.origins, self.fault, self._shelf = origins, fault, _InMemory()
         rows = {"time": bars.time, "known": bars.known, "since": np.full(len(bars.time), DAWN)}
         rows |= {"present": np.ones(len(bars.time), bool)} | dict(zip(map(column_of, fields), bars.values, strict=True))
         made = editions(rows, list(map(column_of, fields))) if len(bars.time) else ()
@@ -54,11 +54,5 @@ class HeldStock(Stock):
         return np.ones(len(instruments), bool)
 
     def refuse(self, first_times: Array) -> None:
-        if self._fault is not None and (first_times < self._fault[0]).any():
-            raise self._fault[1]
-
-    def contracts(self, labels: Array, length: int) -> Array:
-        """Which contract each bar is of. A longer bar is of the one that it ends in, if it is a day or more."""
-        names, starts, days = self._contracts
-        found: Array = names.to_numpy(object)[(days if length == DAY else starts).searchsorted(labels, "right") - 1]
-        return found
+        if self.fault is not None and (first_times < self.fault[0]).any():
+            raise self.fault[1]

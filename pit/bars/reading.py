@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, firsts, places
+from pit.arrays import NO_INTS, Array, Columns, firsts, places
 from pit.bars import adjust, layout
 from pit.bars.adjust import Events, Mode
 from pit.bars.held import HeldStock
@@ -132,14 +132,15 @@ class Reading:
             whole[:, group.members] = panel
         return whole, axis
 
-    def contracts(self, rows: Long) -> Array:
-        """The contract of each bar of a continuous series."""
-        names = np.full(len(rows.time), None)
+    def origins(self, rows: Long) -> Columns:
+        """Where each bar of a made series came from, such as its contract."""
+        found = {name: np.full(len(rows.time), None) for each in self.chosen.made.values() for name in each.columns}
         for stock, _, members in self.selection.groups:
             if isinstance(stock, HeldStock):
                 own = rows.owner == members[0]
-                names[own] = stock.contracts(rows.time[own], self.length)
-        return names
+                for name, values in stock.origins(rows.time[own], self.length).items():
+                    found[name][own] = values
+        return found
 
     def gaps(self, mode: Mode) -> tuple[Array, Array]:
         """Which instruments have no bars, and which were adjusted without knowing their actions."""

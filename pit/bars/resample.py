@@ -88,7 +88,7 @@ class Resampled(Reading):
                     np.flatnonzero(firsts(rows.owner, labels)),
                     dict(zip(needed, rows.values, strict=True)),
                 )
-                values = np.array([_combined(field, columns, starts) for field in fields])
+                values = np.array([combined(field, columns, starts) for field in fields])
                 parts.append(Long(rows.owner[starts], labels[starts], np.maximum.reduceat(rows.known, starts), values))
         rows = joined(parts, len(fields))
         axis = distinct(np.concatenate([rows.time, unfilled(self._slots, distinct(rows.time), self.length)]))[
@@ -129,7 +129,7 @@ class Resampled(Reading):
         return start, end - 1
 
 
-def _combined(field: str, columns: dict[str, Array], starts: Array) -> Array:
+def combined(field: str, columns: dict[str, Array], starts: Array) -> Array:
     values, words = columns[field], field.split("_") if unit_of(field) == "price" else []
     absent = np.isnan(values)
     if "high" in words or "low" in words:

@@ -1,8 +1,9 @@
 """`pit define`."""
 
 import tomllib
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pit
 from pit.cli.futures import Rules
@@ -43,3 +44,49 @@ def continuous(
     """
     with session.writing() as store:
         session.report(f"{name} is defined, as of commit {store.define.continuous(name, root=root, **rules.given())}.")
+
+
+@dataclass(frozen=True)
+class Sides:
+    history: Annotated[
+        str | None, option("--history", "SYMBOL", "The exchange's: a ticker or a continuous series.")
+    ] = None
+    history_source: Annotated[str | None, option("--history-source", "NAME", "If it has several.")] = None
+    history_interval: Annotated[str | None, option("--history-interval", "LENGTH", "If it has several.")] = None
+    tail: Annotated[str | None, option("--tail", "SYMBOL", "The broker's.")] = None
+    tail_source: Annotated[str | None, option("--tail-source", "NAME", "If it has several.")] = None
+    tail_interval: Annotated[str | None, option("--tail-interval", "LENGTH", "If it has several.")] = None
+    side: Annotated[str | None, option("--side", "SIDE", "Of the broker's quotes: mid (the default), bid or ask.")] = (
+        None
+    )
+    max_first_return: Annotated[
+        float | None, option("--max-first-return", "SHARE", "Refuse a larger one. Default: 0.05.")
+    ] = None
+    max_refusals: Annotated[
+        int | None, option("--max-refusals", "COUNT", "So many in a row make it stale. Default: 6.")
+    ] = None
+    stale_hours: Annotated[
+        float | None, option("--stale-hours", "HOURS", "So does a tail this old, in open hours. Default: 18.")
+    ] = None
+    close_within_minutes: Annotated[
+        float | None,
+        option("--close-within-minutes", "MINUTES", "How near a close the broker's price must be. Default: 60."),
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def splice(
+    session: Session,
+    name: Annotated[str, argument("NAME", "It can then be given in place of a ticker.")],
+    sides: Sides,
+    drop: Annotated[bool, option("--drop", None, "Take the definition back.")] = False,
+) -> None:
+    """Name an exchange's history, carried on by a broker's returns.
+
+    pit define splice AAPL.live --history AAPL --tail AAPL.CFD
+    """
+    with session.writing() as store:
+        commit = store.define.splice(name, drop=drop, **sides.given())
+        session.report(f"{name} is {'dropped' if drop else 'defined'}, as of commit {commit}.")

@@ -23,6 +23,8 @@ from pit.reference import pins
 from pit.reference.action_query import ActionsQuery
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import as_labels
+from pit.splice import rules as splices
+from pit.splice.series import NO_INSTRUMENT, Spliced
 from pit.times import DAY
 
 _NEARLY_AS_TRADED: tuple[Mode, ...] = ("none", "splits")
@@ -33,7 +35,7 @@ class Inputs:
     ref: str
     ids: list[int]
     labels: list[str]
-    continuous: dict[str, str]  # the rules of those that are, by position
+    continuous: dict[str, str]  # the rules of those that are, or are spliced, by position
     source: str | None
     interval: str | None
     resampled: str | None
@@ -51,15 +53,17 @@ class Inputs:
         return cls(**json.loads(content))
 
     def query(self, viewpoint: Viewpoint, index: Index) -> BarsQuery:
-        made = {
-            int(at): Continuous(self.ids[int(at)], Rules.model_validate_json(rules))
-            for at, rules in self.continuous.items()
-        }
+        made = {int(at): self._made(int(at), rules) for at, rules in self.continuous.items()}
         chosen = Chosen(viewpoint.knowledge.identity.canonical[self.ids], as_labels(self.labels), made=made)
         query = BarsQuery(
             viewpoint, index, chosen, self.source, self.interval, self.first, self.last, None, self.mode, self.resampled
         )
         return query.raw() if self.raw else query
+
+    def _made(self, at: int, rules: str) -> Continuous | Spliced:
+        if self.ids[at] == NO_INSTRUMENT:
+            return Spliced(self.labels[at], splices.Rules.model_validate_json(rules))
+        return Continuous(self.ids[at], Rules.model_validate_json(rules))
 
     def as_read(self, ledger: Ledger) -> Viewpoint:
         return pins.viewpoint(ledger, self.ref, None, None)

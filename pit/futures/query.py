@@ -1,7 +1,8 @@
 """Asking for a continuous series."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from pit.reference.records_query import held
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import as_labels
 from pit.times import FOREVER
+
+Made = tuple[str, int, Any]  # a series that is made from others, after its label and its place among instruments
 
 
 def continuous(viewpoint: Viewpoint, rules: Rules) -> Continuous:
@@ -84,24 +87,33 @@ class ContinuousQuery(results.Query):
         return f"<pit continuous {self.name} by {self.rules.roll} as of {self._viewpoint.ref}>"
 
 
+def made(viewpoint: Viewpoint, item: Any) -> Made | None:
+    if isinstance(item, ContinuousQuery):
+        label, rules = item.name, item.rules
+    elif isinstance(item, str) and item in viewpoint.knowledge.declarations.continuous:
+        label, rules = item, named_rules(viewpoint, item, {})
+    else:
+        return None
+    series = continuous(viewpoint, rules)
+    return label, series.root, series
+
+
 def choose(viewpoint: Viewpoint, symbols: Any) -> Chosen:
     """`Viewpoint.choose` for bars, of which some may be continuous series. A defined name beats a ticker."""
-    defined = viewpoint.knowledge.declarations.continuous
-    one = isinstance(symbols, str | ContinuousQuery) or not isinstance(symbols, Iterable)
+    return choose_among(viewpoint, symbols, partial(made, viewpoint), bool(viewpoint.knowledge.declarations.continuous))
+
+
+def choose_among(viewpoint: Viewpoint, symbols: Any, make: Callable[[Any], Made | None], any_defined: bool) -> Chosen:
+    one = isinstance(symbols, str) or not isinstance(symbols, Iterable)
     items = [symbols] if one else sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
-    if not defined and ContinuousQuery not in set(map(type, items)):
+    if not any_defined and not any(issubclass(kind, results.Query) for kind in set(map(type, items))):
         return viewpoint.choose(symbols if one else items)
-    made = {
-        at: (item.name, item.rules) if isinstance(item, ContinuousQuery) else (item, named_rules(viewpoint, item, {}))
-        for at, item in enumerate(items)
-        if isinstance(item, ContinuousQuery) or (isinstance(item, str) and item in defined)
-    }
-    if not made:
+    series = {at: found for at, item in enumerate(items) if (found := make(item)) is not None}
+    if not series:
         return viewpoint.choose(symbols if one else items)
-    series = {at: continuous(viewpoint, rules) for at, (_, rules) in made.items()}
-    parts = [None if at in made else viewpoint.choose([item]) for at, item in enumerate(items)]
-    names = [made[at][0] if part is None else part.labels[0] for at, part in enumerate(parts)]
+    parts = [None if at in series else viewpoint.choose([item]) for at, item in enumerate(items)]
+    names = [series[at][0] if part is None else part.labels[0] for at, part in enumerate(parts)]
     if len(set(names)) < len(names):
         raise InputError("Two of these series would have the same label. Give a continuous one label=.")
-    instruments = [series[at].root if part is None else part.instruments[0] for at, part in enumerate(parts)]
-    return Chosen(np.array(instruments, np.int64), as_labels(names), made=series)
+    instruments = [series[at][1] if part is None else part.instruments[0] for at, part in enumerate(parts)]
+    return Chosen(np.array(instruments, np.int64), as_labels(names), made={at: each[2] for at, each in series.items()})

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from pit import times
-from pit.arrays import Array
+from pit.arrays import Array, Columns
 from pit.bars.fields import unit_of
 from pit.bars.held import HeldStock
 from pit.bars.reading import Long, Reading
@@ -29,6 +29,7 @@ class Continuous:
 
     root: int
     rules: Rules
+    columns = ("contract",)  # that say where each bar came from
 
     def group(self, viewpoint: Viewpoint, request: Request) -> Group | None:
         tenures = [each for each in schedule(viewpoint, self.root, self.rules) if each.start <= viewpoint.cutoff + DAY]
@@ -60,8 +61,13 @@ class Continuous:
                 series, selection.fields, list(_gaps(rows, prices, inside, bounds, starts)), held, starts
             )
         days = np.array([each.start for each in tenures], np.int64)
-        contracts = chosen.labels, starts[:-1] if selection.length < DAY else days, days
-        made = HeldStock(stock, selection.fields, series, contracts, fault)
+
+        def origins(labels: Array, length: int) -> Columns:
+            """A longer bar is of the contract that it ends in, if it is a day or more."""
+            firsts = days if length == DAY else starts[:-1]
+            return {"contract": chosen.labels.to_numpy(object)[firsts.searchsorted(labels, "right") - 1]}
+
+        made = HeldStock(stock, selection.fields, series, origins, fault)
         holds = (
             each.stock.holds.get(at) for each in selection.groups for at in chosen.instruments[each.members].tolist()
         )
@@ -78,6 +84,15 @@ class Continuous:
         if not (begun := int(starts.searchsorted(label, "right"))):
             raise NotFoundError(f"No contract of {self.rules.root} is held at {times.show(label)}. See its schedule.")
         return self._held(tenures[begun - 1]).symbol
+
+    def starts(self, viewpoint: Viewpoint, calendar: Calendar, length: int) -> Array:
+        """The first label of each contract that has been decided on, and then FOREVER."""
+        return _starts(calendar, length, schedule(viewpoint, self.root, self.rules))
+
+    def instruments(self, viewpoint: Viewpoint) -> Array:
+        """The contracts that it has held, in order."""
+        begun = (each for each in schedule(viewpoint, self.root, self.rules) if each.start <= viewpoint.cutoff)
+        return np.array([each.instrument for each in map(self._held, begun) if each.instrument], np.int64)
 
     def _held(self, tenure: Tenure) -> Contract:
         return tenure.front if self.rules.position == 1 else tenure.next

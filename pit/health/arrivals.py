@@ -25,7 +25,7 @@ from pit.health.measures import (
 from pit.health.thresholds import Thresholds
 from pit.reference.calendars import NO_CALENDAR
 from pit.reference.hours import HOUR, Hours
-from pit.times import DAWN, DAY, SECOND
+from pit.times import DAY, FOREVER, SECOND
 
 _WEEK = 7 * DAY
 _WEEKS_LEARNED = 4
@@ -38,17 +38,19 @@ _NO_CALENDAR = "It has no calendar for today, so a closure cannot be told from a
 class Arrivals:
     """Of series that share a feed and a calendar, and have a bar each. Arrays and lists are by series.
 
-    A series is held to account only from its label in `since` on: a broker's tail, from the handoff.
+    A series is held to account only from its label in `since` on: a broker's tail, from the handoff. Its age is
+    that of the last bar `served`, since one that is refused refreshes nothing.
     """
 
-    def __init__(self, window: Window, now: int, limits: Thresholds, tier: str, since: Each = DAWN) -> None:
+    def __init__(self, window: Window, now: int, limits: Thresholds, tier: str, since: Array, served: Array) -> None:
         self._window, self._now, self._limits, self._tier, self._since = window, now, limits, tier, since
         self._length, self._every = window.stock.length, np.arange(len(window.instruments))
         self._first = window.entries.records[layout.FIRST_TIME]
         self.last = window.entries.at(self._every, window.high - 1, layout.TIME)
+        self._served = np.where(served < FOREVER, served, self.last)
         self._dated = window.calendar.name is not None and now < window.calendar.end_day
         span = max(limits.density_long_days + limits.baseline_days, limits.gap_days, limits.bad_bar_days)
-        earliest = min(int(self.last.min()), now - (3 * span + 60) * DAY)
+        earliest = min(int(self.last.min()), int(self._served.min()), now - (3 * span + 60) * DAY)
         self._hours = hours = Hours(window.calendar if self._dated else NO_CALENDAR, earliest, now)
         self._clock = hours.of_labels(self._length)
         self._done = int(hours.calendar.closes(hours.days, DAY).searchsorted(now, "right"))  # sessions
@@ -62,14 +64,9 @@ class Arrivals:
         return int(self._hours.calendar.labels(self._hours.days[at : at + 1], self._length)[0])
 
     @cached_property
-    def _behind(self) -> Array:
-        """The label after which bars are lacking."""
-        return np.maximum(self.last, self._since - self._length)
-
-    @cached_property
     def hours_old(self) -> Array:
         clock = self._hours.open if self._tier == BLEND else self._hours.trading_days
-        return clock.between(self._hours.behind_since(self._behind, self._length) + self._lag, self._now) / HOUR
+        return clock.between(self._hours.behind_since(self._served, self._length) + self._lag, self._now) / HOUR
 
     def measures(self) -> list[list[Measure]]:
         limits, ages = self._limits, self._ages()
@@ -80,8 +77,8 @@ class Arrivals:
         fresh, stale = self._limits.ages(self._tier)
         counting = "open-market hours" if self._tier == BLEND else "hours of trading days"
         found = []
-        for hours, last in zip(self.hours_old.tolist(), self.last.tolist(), strict=True):
-            status, said = rising(hours, fresh, stale), f"Its last bar is of {self._show(last)}"
+        for hours, last in zip(self.hours_old.tolist(), self._served.tolist(), strict=True):
+            status, said = rising(hours, fresh, stale), self._newest(last)
             if self._dated:
                 detail = f"{said}, {hours:,.1f} {counting} behind."
                 found.append(Measure("age", hours, "hours", unless_closed(status, self.is_open), detail))
@@ -90,6 +87,11 @@ class Arrivals:
             else:
                 found.append(unknown("age", "hours", f"{said}. {_NO_CALENDAR}"))
         return found
+
+    def _newest(self, label: int) -> str:
+        if self._tier == BLEND and self._length < DAY:
+            return f"Its newest price is of {times.show(label + self._length + times.is_day_end(label + self._length))}"
+        return f"Its last bar is of {self._show(label)}"
 
     def _overdue(self, ages: list[Measure]) -> list[Measure]:
         """Bars that closed longer ago than a series stays fresh. Nights and weekends count here."""
@@ -101,7 +103,7 @@ class Arrivals:
         if length == DAY:
             due = hours.days[hours.calendar.closes(hours.days, DAY) <= end]
             end = int(due[-1]) + DAY if len(due) else int(hours.days[0])
-        start = self._behind + length
+        start = np.maximum(self.last + length, self._since)
         end_of_bars = np.maximum(start + (end - start) // length * length, start)
         missing = np.where(self._is_gap(self._every, start, end_of_bars), self._expected(start, end_of_bars), 0)
         none = Measure("overdue", 0, "bars", unless_closed(GREEN, self.is_open), "No bar is overdue.")
@@ -146,7 +148,7 @@ class Arrivals:
         limits, days = self._limits, self._limits.gap_days
         first = self.days_back(days)
         series, start, end = self._holes(first)
-        start = np.maximum(start, np.broadcast_to(self._since, len(self._every))[series])
+        start = np.maximum(start, self._since[series])
         real = self._is_gap(series, start, end) & (self._expected(np.maximum(start, first), end) > 0)
         series, start = series[real], self._clock.resumes(start[real])
         latest = dict(zip(series.tolist(), start.tolist(), strict=True))
@@ -164,7 +166,7 @@ class Arrivals:
     def _holes(self, first: int) -> tuple[Array, Array, Array]:
         """Each long enough span between two bars, of which the later is from a label on: its series, start and end."""
         whole = self._window
-        window = whole.narrowed(np.maximum(whole.between(first, times.FOREVER).low - 1, 0), whole.high)
+        window = whole.narrowed(np.maximum(whole.between(first, FOREVER).low - 1, 0), whole.high)
         parts = []
         for some in split_by_weight(self._every, window.high - window.low, _ROWS_AT_ONCE):
             rows = read_rows(window.only(np.isin(self._every, some)), (), "delivered", None)

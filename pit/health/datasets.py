@@ -1,5 +1,6 @@
 """The measures of stored bars. Series that share a feed and a calendar are measured together."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, distinct
 from pit.bars import adjust
 from pit.bars.window import Window
 from pit.health.apart import apart
@@ -16,9 +16,19 @@ from pit.health.findings import Findings
 from pit.health.measures import AMBER, CLOSED, HISTORY, Measure, unknown
 from pit.health.thresholds import Thresholds
 from pit.quality.scope import Scope
+from pit.reference.calendars import Calendar
 from pit.times import DAWN, FOREVER
 
 _READ_BACK = 20  # bars that an ordinary read is tried on
+
+
+class Case(NamedTuple):
+    instrument: int
+    calendar: Calendar
+    can_end: bool = True  # not if it stands for a continuous series
+    # Of a broker's tail: its first label after the handoff, and the last that is served.
+    since: int = DAWN
+    served: int = FOREVER
 
 
 class Measured(NamedTuple):
@@ -33,41 +43,41 @@ class Datasets:
     def __init__(self, scope: Scope, now: int, limits: Thresholds) -> None:
         self._scope, self._now, self._limits = scope, now, limits
 
-    def measure(self, instruments: Array, tier: str = HISTORY, since: Array | None = None) -> list[Measured]:
-        starts = np.full(len(instruments), DAWN) if since is None else since
-        codes, found = self._scope.stock.calendars[instruments], dict[int, Measured | str]()
-        for code in distinct(codes).tolist():
-            places = np.flatnonzero(codes == code).tolist()
-            results = apart(lambda at: self._together(instruments[at], tier, starts[at]), places)
+    def measure(self, cases: Sequence[Case], tier: str = HISTORY) -> list[Measured]:
+        alike, found = defaultdict(list), dict[int, Measured | str]()
+        for at, case in enumerate(cases):
+            alike[case.calendar].append(at)
+        for places in alike.values():
+            results = apart(lambda part: self._together(part, tier), [cases[at] for at in places])
             found |= dict(zip(places, results, strict=True))
         return [
             Measured(None, [unknown("read", None, each)]) if isinstance(each, str) else each
-            for each in map(found.__getitem__, range(len(instruments)))
+            for each in map(found.__getitem__, range(len(cases)))
         ]
 
-    def _window(self, instruments: Array) -> Window:
-        stock = self._scope.stock
-        return Window(stock, stock.knowledge.calendar(int(stock.calendars[instruments[0]])), instruments, self._now)
+    def _window(self, cases: Sequence[Case]) -> Window:
+        return Window(self._scope.stock, cases[0].calendar, np.array([each.instrument for each in cases]), self._now)
 
     @cached_property
     def _findings(self) -> Findings:
         return Findings(self._scope, self._now)
 
-    def _together(self, instruments: Array, tier: str, since: Array) -> list[Measured]:
-        found, limits = [Measured(None, [])] * len(instruments), self._limits
-        if not len(begun := np.flatnonzero(self._window(instruments).high > 0)):
+    def _together(self, cases: Sequence[Case], tier: str) -> list[Measured]:
+        found, limits = [Measured(None, [])] * len(cases), self._limits
+        if not len(begun := np.flatnonzero(self._window(cases).high > 0)):
             return found
-        window = self._window(instruments := instruments[begun])
-        arrivals = Arrivals(window, self._now, limits, tier, since[begun])
+        window = self._window(cases := [cases[at] for at in begun.tolist()])
+        instruments, (since, served) = window.instruments, np.array([(each.since, each.served) for each in cases]).T
+        arrivals = Arrivals(window, self._now, limits, tier, since, served)
         bad_bars = self._findings.bad_bars(window, arrivals.days_back(limits.bad_bar_days))
         rolls = self._findings.roll_agreement(instruments, arrivals.last)
-        refusals = apart(self._try_reading, instruments.tolist())
+        refusals = apart(self._try_reading, cases)
         ends, behind = self._scope.ended[instruments], arrivals.hours_old > 0
         # A contract with no last day on record is given an early one, so bars that still come overrule it.
         ended = ((ends <= self._now) & behind).tolist()
         abandoned = (arrivals.last < min(self._newest, self._now) - limits.abandoned_days * times.DAY).tolist()
         for at, (place, measures) in enumerate(zip(begun.tolist(), arrivals.measures(), strict=True)):
-            if ended[at]:
+            if ended[at] and cases[at].can_end:
                 why = f"It was delisted or expired on {times.show_day(ends[at])}, so no bars are expected."
                 found[place] = Measured(False, [Measure("age", None, "hours", CLOSED, why)], ended=True)
             elif abandoned[at] and tier == HISTORY:
@@ -84,10 +94,10 @@ class Datasets:
         feed = self._scope.feed
         return int(feed["last_time"][feed["first_known"] < FOREVER].max())
 
-    def _try_reading(self, instruments: Sequence[int]) -> list[None]:
+    def _try_reading(self, cases: Sequence[Case]) -> list[None]:
         """The measures judge any bars, even those that a read refuses to serve."""
-        adjust.find_events(self._window(np.array(instruments)).tail(_READ_BACK), "all")
-        return [None] * len(instruments)
+        adjust.find_events(self._window(cases).tail(_READ_BACK), "all")
+        return [None] * len(cases)
 
 
 def _abandoned(age: Measure) -> Measure:

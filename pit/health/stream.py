@@ -1,9 +1,12 @@
 """The stream tier, from what a running capture last posted."""
 
+from contextlib import suppress
+
 from pydantic import ValidationError
 
 from pit import times
 from pit.board import Reading
+from pit.errors import PitError
 from pit.health.measures import (
     AMBER,
     CLOSED,
@@ -20,8 +23,11 @@ from pit.health.measures import (
 )
 from pit.health.thresholds import Thresholds
 from pit.live.readings import StreamReading
+from pit.reference import labels
+from pit.reference.calendar_query import calendar_at
 from pit.reference.calendars import Calendar
 from pit.reference.hours import Hours
+from pit.reference.viewpoint import Viewpoint
 from pit.times import DAY, SECOND
 
 _UNITS = {"tick_age": "seconds", "quote_delay": "seconds"} | dict.fromkeys(
@@ -38,6 +44,15 @@ def read(key: str, posted: Reading) -> StreamReading | Tier:
         source, _, symbol = key.partition(":")
         why = "Its reading cannot be understood. Restart the capture with this version of pit."
         return Tier(symbol, source, None, STREAM, None, [unknown("capture", "seconds", why)])
+
+
+def calendar_named(viewpoint: Viewpoint, name: str | None) -> Calendar:
+    """A capture may name one before any of its bars has been written, and so before it is on record."""
+    recorded = viewpoint.knowledge.calendar(labels.code(name))
+    if name is not None and recorded.name is None:
+        with suppress(PitError):
+            return calendar_at(viewpoint, name, viewpoint.day, viewpoint.cutoff)
+    return recorded
 
 
 class Streams:

@@ -12,8 +12,6 @@ from pit.bars.context import Context
 from pit.bars.index import Index
 from pit.bars.selection import named_feeds
 from pit.errors import AmbiguousError, NotFoundError, some
-from pit.futures.query import choose
-from pit.futures.schedule import schedule
 from pit.ledger.commits import Commit, Ledger, Writer, current_user
 from pit.quality.operating import Target
 from pit.quality.scope import Survey
@@ -22,6 +20,7 @@ from pit.reference.declarations import flag, text
 from pit.reference.knowledge import Knowledge
 from pit.reference.pins import Pin
 from pit.reference.viewpoint import Viewpoint
+from pit.splice.query import choose
 from pit.times import FOREVER
 
 
@@ -54,7 +53,7 @@ def author_of(author: str | None) -> str:
 
 
 def instruments_of(survey: Survey, symbols: Any) -> Array | None:
-    """None is all. A futures root, or a continuous series, stands for its contracts."""
+    """None is all. A futures root, or a continuous series, stands for its contracts, and a splice for its sides."""
     if symbols is None:
         return None
     viewpoint, roots = survey.viewpoint, survey.chains.roots
@@ -66,15 +65,8 @@ def instruments_of(survey: Survey, symbols: Any) -> Array | None:
     parts = [np.array([contract.instrument for root in plain for contract in survey.chains.of_root(root)], np.int64)]
     chosen = choose(viewpoint, symbols if names is None else [each for each in names if each not in plain])
     parts += [np.delete(chosen.instruments, list(chosen.made)) if len(chosen.instruments) else NO_INTS]
-    parts += [contracts_of(viewpoint, series) for series in chosen.made.values()]
+    parts += [series.instruments(viewpoint) for series in chosen.made.values()]
     return np.concatenate(parts)
-
-
-def contracts_of(viewpoint: Viewpoint, series: Any) -> Array:
-    """Those that a continuous series has held, in order."""
-    begun = (each for each in schedule(viewpoint, series.root, series.rules) if each.start <= viewpoint.cutoff)
-    held = ((each.front if series.rules.position == 1 else each.next).instrument for each in begun)
-    return np.array([each for each in held if each], np.int64)
 
 
 def target_of(viewpoint: Viewpoint, symbol: str | int, source: str | None, interval: str | None) -> Target:

@@ -12,7 +12,6 @@ from pit import times
 from pit.bars.context import Context
 from pit.bars.selection import Request
 from pit.errors import GateError, InputError, NotFoundError, some, warn
-from pit.futures.query import choose
 from pit.quality import gate, promotion, registry
 from pit.quality.access import Desk, author_of, donor_of, instruments_of, target_of
 from pit.quality.battery import Run
@@ -27,6 +26,7 @@ from pit.reference.declarations import flag, one_of, text
 from pit.reference.pins import Pin
 from pit.reference.verdicts import DECISIONS, GATE_RUNS, Mark, record, standing
 from pit.reference.viewpoint import Symbols, Viewpoint
+from pit.splice.query import choose
 
 _MISDERIVED = ("false_basis", "crushed_adjustment", "adjusted_close", "bad_dividend", "roll_jump", "scheduled_contract")
 _MOST_ROUNDS = 8

@@ -1,7 +1,7 @@
 """The gate: which series a research run may use, and the record of why."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +17,14 @@ from pit.bars.window import Window
 from pit.errors import InputError, some
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
-from pit.quality.access import contracts_of
 from pit.quality.promotion import Standing, standings
 from pit.quality.report import frame_of, table_of
 from pit.quality.scope import Survey
 from pit.reference.verdicts import GATE_RUNS, get_document, put_document, record
 from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.splice.joining import JOINED, WAITING
+from pit.splice.rules import chosen_of
+from pit.splice.series import Spliced
 from pit.times import FOREVER
 
 _FORMS = {"symbol": "text", "outcome": "text", "reason": "text", "state": "text", "stale": "bool"} | {
@@ -69,7 +71,9 @@ class Gate(results.Query):
 
     def ids(self) -> list[int]:
         if self._bars._chosen.made:
-            raise InputError("A continuous series passed the gate, and it has no id. Read them with the gate's bars().")
+            raise InputError(
+                "A continuous or spliced series passed the gate, and it has no id. Read them with the gate's bars()."
+            )
         ids: list[int] = self._bars._chosen.instruments.tolist()
         return ids
 
@@ -97,7 +101,7 @@ class Keeper:
         found = dict(
             zip(plain.tolist(), self._stored(Chosen(chosen.instruments[plain], chosen.labels[plain])), strict=True)
         )
-        found |= {at: self._continuous(chosen.labels[at], series) for at, series in chosen.made.items()}
+        found |= {at: self._made(chosen.labels[at], series) for at, series in chosen.made.items()}
         outcomes = [found[at] for at in range(len(chosen.labels))]
         kept = [at for at, each in enumerate(outcomes) if each.outcome == "passed"]
         made = {place: chosen.made[at] for place, at in enumerate(kept) if at in chosen.made}
@@ -133,9 +137,25 @@ class Keeper:
             states = standings(scope, instruments.tolist())
             yield from zip(group.members[seen].tolist(), last.tolist(), (due < cutoff).tolist(), states, strict=True)
 
+    def _made(self, label: str, series: Any) -> Outcome:
+        """A splice is as good as the worse of its sides, and stale unless its tail is being served."""
+        if not isinstance(series, Spliced):
+            return self._continuous(label, series)
+        sides = [
+            replace(self, request=replace(self.request, source=leg.source, interval=leg.interval))
+            .gate(chosen_of(self.viewpoint, [leg]))
+            ._outcomes[0]
+            for leg in (series.rules.history, series.rules.tail)
+        ]
+        worst = max(sides, key=lambda each: (each.outcome == "dropped", each.reason is not None))
+        if worst.outcome == "passed":
+            join = series.join(self.viewpoint, self.request)
+            worst = worst._replace(stale=join.at(self.viewpoint.cutoff)[0] not in (JOINED, WAITING), last=join.last)
+        return worst._replace(symbol=label, reason=worst.reason and f"{worst.symbol}: {worst.reason}", id=None)
+
     def _continuous(self, label: str, series: Any) -> Outcome:
         """It is as good as the worst of its contracts, and as fresh as the last."""
-        contracts = self._stored(self.viewpoint.by_label(contracts_of(self.viewpoint, series)))
+        contracts = self._stored(self.viewpoint.by_label(series.instruments(self.viewpoint)))
         if not (contracts := [each for each in contracts if each.last is not None]):
             return Outcome(label, "dropped", "it has no bars")
         worst = max(contracts, key=lambda each: (each.outcome == "dropped", each.reason is not None))
@@ -167,8 +187,10 @@ def held_since(gate: Gate, now: Survey) -> list[str]:
     holds = {(each.source, each.interval): each.stock.holds for each in now.scopes}
     viewpoint, made, late = gate._bars._viewpoint, gate._bars._chosen.made, []
     for at, each in enumerate(each for each in gate._outcomes if each.outcome == "passed"):
-        instruments = contracts_of(viewpoint, made[at]).tolist() if at in made else [each.id]
-        if any(one in holds.get((str(each.source), str(each.interval)), ()) for one in instruments):
+        instruments = made[at].instruments(viewpoint).tolist() if at in made else [each.id]
+        series = made.get(at)
+        sides: Any = (series.rules.history, series.rules.tail) if isinstance(series, Spliced) else [each]
+        if any(one in holds.get((side.source, side.interval), ()) for one in instruments for side in sides):
             late.append(each.symbol)
     return late
 

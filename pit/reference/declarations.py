@@ -20,7 +20,9 @@ BASES = ("raw", "split", "total")
 
 
 class Declaration(Fact):
-    about: Literal["delivery", "source", "dataset", "tag", "calendar", "continuous", "library", "subscription"]
+    about: Literal[
+        "delivery", "source", "dataset", "tag", "calendar", "continuous", "splice", "library", "subscription"
+    ]
     subject: str
     name: str
     value: str | None  # None takes it back
@@ -103,6 +105,10 @@ class Declarations:
     @cached_property
     def continuous(self) -> dict[str, str]:
         return {subject: terms["rules"] for (about, subject), terms in self.said.items() if about == "continuous"}
+
+    @cached_property
+    def splices(self) -> dict[str, str]:
+        return {subject: terms["rules"] for (about, subject), terms in self.said.items() if about == "splice"}
 
     def priority(self, source: str) -> float:
         return float(self.of("source", source).get("priority", "inf"))

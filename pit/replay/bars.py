@@ -20,10 +20,10 @@ from pit.bars.recent import slots_within
 from pit.bars.selection import Group, Request, Selection, select
 from pit.bars.window import Window
 from pit.errors import InputError, warn
-from pit.futures.query import choose
 from pit.reference.viewpoint import Chosen, Symbols
 from pit.replay.decisions import Decisions
 from pit.replay.universe import ReplayedUniverse
+from pit.splice.query import choose
 from pit.times import DAWN, DAY, FOREVER
 
 _CELLS_AT_ONCE = 1 << 14

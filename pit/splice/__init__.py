@@ -1,1 +1,1 @@
-"""An exchange's history joined to a broker's tail."""
+"""An exchange's history, carried on by a broker's returns."""

@@ -50,6 +50,7 @@ def _a_finding():
 
 def test_each_commands_help_has_an_example_that_runs(local):
     ok("load members others.csv --universe others --source wiki --known-at 2015-01-02")
+    ok("load bars AAPL.csv --symbol AAPL.CFD --source broker --basis split --known-at 2020-08-31")
     digest = ok("digest").strip()
     # Loads come first, so that there is something to read. `fetch` and `roles` are tested on their own servers.
     for name, command in sorted(commands(), key=lambda each: not each[0].startswith("pit load")):

@@ -1,0 +1,202 @@
+"""A history and its tail as one series of bars, anchored at the view's time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from pit import times
+from pit.arrays import NO_INTS, Array, Columns, firsts, lasts, take
+from pit.bars import adjust
+from pit.bars.held import HeldStock
+from pit.bars.index import Index
+from pit.bars.query import BarsQuery
+from pit.bars.reading import Long, joined, read_rows
+from pit.bars.resample import combined
+from pit.bars.selection import Group, Request, select
+from pit.bars.window import Window
+from pit.errors import InputError, NotFoundError, warn
+from pit.reference.calendars import Calendar
+from pit.reference.viewpoint import Viewpoint
+from pit.splice.joining import JOINED, WAITING, Join, joins
+from pit.splice.legs import PRICES, Bars, closing_span
+from pit.splice.rules import Leg, Rules, chosen_of, instruments_of
+from pit.times import DAWN, DAY, FOREVER
+
+NO_INSTRUMENT = 0  # its place in a query: nobody's actions apply to it again
+
+
+class Origin(NamedTuple):
+    """The arguments with which to trace a stored bar."""
+
+    symbol: str | int
+    time: str
+    source: str
+    interval: str
+
+
+@dataclass(frozen=True)
+class Spliced:
+    """What a query of bars holds in place of an instrument."""
+
+    name: str
+    rules: Rules
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*(["contract"] if self.rules.history.continuous else []), "part", "source")
+
+    def join(self, viewpoint: Viewpoint, request: Request) -> Join:
+        return joins(viewpoint, request, [self.rules])[0]
+
+    def group(self, viewpoint: Viewpoint, request: Request) -> Group | None:
+        if request.mode == "delivered":
+            raise InputError(f"{self.name} is spliced, so nobody delivered it. Read its history or its tail instead.")
+        fine, join = self._is_fine(request.interval), self.join(viewpoint, request)
+        if (history := join.history) is None or (fine and join.broker is None):
+            return None
+        if not request.quiet and (said := join.at(viewpoint.cutoff))[0] not in (JOINED, WAITING):
+            warn(f"The splice {self.name} is {said[0]}. {said[1]}")
+        rows = _as_traded(history, join, viewpoint.cutoff) if request.mode == "none" else join.rows
+        if fine and join.broker is not None:
+            stock = HeldStock(join.broker.stock, PRICES, _long(rows, PRICES, ""), self._origins(DAWN, DAWN, None), None)
+            calendar = join.broker.calendar if join.broker.calendar.name else history.calendar
+        else:
+            stock, calendar = self._whole(viewpoint, request, history, _coarser(history, rows, self.rules, viewpoint))
+        holds = (each.stock.holds.get(each.instrument) for each in (history, join.broker) if each is not None)
+        stock.holds = {} if (hold := next(filter(None, holds), None)) is None else {NO_INSTRUMENT: hold}
+        stock.uncovered[NO_INSTRUMENT] = history.stock.uncovered[history.instrument]
+        return Group(stock, calendar, NO_INTS)
+
+    def _is_fine(self, interval: str | None) -> bool:
+        """Whether the tail is wanted alone, in the broker's shorter bars."""
+        history, tail = self.rules.history.interval, self.rules.tail.interval
+        if (name := history if interval is None else times.interval_name(interval)) not in (history, tail):
+            raise NotFoundError(f"{self.name} has bars of {history}, and its tail of {tail}, but none of {name}.")
+        return name != history
+
+    def _whole(self, viewpoint: Viewpoint, request: Request, last: Bars, tail: Columns) -> tuple[HeldStock, Calendar]:
+        leg = self.rules.history
+        chosen = chosen_of(viewpoint, [leg])
+        selection = select(viewpoint, chosen, replace(request, source=leg.source, interval=leg.interval, quiet=True))
+        (stock, calendar, _), fields = selection.groups[0], selection.fields
+        window = Window(stock, calendar, chosen.instruments, viewpoint.cutoff)
+        window = window.between(request.earliest, FOREVER).tail(request.count)
+        held = stock if isinstance(stock, HeldStock) else None
+        mode = "delivered" if held else _mode(request)  # as it was made
+        history = read_rows(window, fields, mode, adjust.find_events(window, mode))
+        closing = next((name for name in stock.closing_fields if name in fields), "close")
+        start = int(tail["time"][0]) if len(tail["time"]) else FOREVER
+        origins = self._origins(start, int(calendar.days(tail["time"][:1], leg.length).min(initial=FOREVER)), held)
+        bars = joined([history, _long(tail, fields, closing)], len(fields))
+        return HeldStock(stock, fields, bars, origins, held.fault if held else None), calendar
+
+    def _origins(self, start: int, first_day: int, history: HeldStock | None) -> Callable[[Array, int], Columns]:
+        """A longer bar is of the part that it ends in."""
+
+        def origins(labels: Array, length: int) -> Columns:
+            rules = self.rules
+            late = labels >= first_day if length == DAY else labels + (length - rules.history.length) >= start
+            found = {} if history is None else history.origins(labels, length)
+            found = {name: np.where(late, np.array(None), values) for name, values in found.items()}
+            sources = np.where(late, rules.tail.source, rules.history.source)
+            return found | {"part": np.where(late, "tail", "history"), "source": sources}
+
+        return origins
+
+    def origin(self, viewpoint: Viewpoint, index: Index, written: tuple[int, bool], interval: str | None) -> Origin:
+        """The stored bar that gave its close to the bar with a label, given with whether that is a date."""
+        label, is_date = written
+        join, leg = self.join(viewpoint, Request(index, None, None, quiet=True)), self.rules.history
+        fine = self._is_fine(interval) or (leg.length == DAY > self.rules.tail.length and not is_date and not interval)
+        if join.history is not None and (fine or label > (join.handoff or DAWN)):
+            rows = join.rows if fine else _coarser(join.history, join.rows, self.rules, viewpoint)
+            if not len(at := np.flatnonzero(rows["time"] == label)):
+                shown = times.show_day(label) if is_date else times.show(label)
+                raise NotFoundError(f"{self.name} has no bar at {shown}. {join.detail}")
+            leg, label = self.rules.tail, int(rows.get("closing", rows["time"])[at[0]])
+        chosen, daily = chosen_of(viewpoint, [leg]), leg.length == DAY
+        symbol = chosen.made[0].contract_at(viewpoint, (label, daily)) if chosen.made else int(chosen.instruments[0])
+        return Origin(symbol, times.show_day(label) if daily else times.show(label), leg.source, leg.interval)
+
+    def inputs(self, viewpoint: Viewpoint, request: Request, first: int, last: int) -> list[BarsQuery]:
+        """Queries for the stored bars on which those between two labels rest. Either may be of a continuous series."""
+        join, rules = self.join(viewpoint, replace(request, quiet=True)), self.rules
+        if (handoff := join.handoff) is None or join.history is None:
+            return []
+        fine, history, tail = self._is_fine(request.interval), [], []
+        if not fine and first <= handoff:
+            history.append((first, min(last, handoff)))
+        rows = join.rows if fine else _coarser(join.history, join.rows, rules, viewpoint)
+        used = rows.get("closing", rows["time"])[(rows["time"] >= first) & (rows["time"] <= last)]
+        if len(used) and join.anchor is not None:  # the level comes from the anchor, however few bars are read
+            history, tail = (
+                [(min([join.anchor[0], *(each[0] for each in history)]), handoff)],
+                [(join.anchor[1], used[-1])],
+            )
+        spans = [(leg, span) for leg, own in ((rules.history, history), (rules.tail, tail)) for span in own]
+        return [_query(viewpoint, request, leg, *span) for leg, span in spans]
+
+    def instruments(self, viewpoint: Viewpoint) -> Array:
+        legs = (chosen_of(viewpoint, [each]) for each in (self.rules.history, self.rules.tail))
+        return np.concatenate([instruments_of(viewpoint, each) for each in legs])
+
+
+def _mode(request: Request) -> adjust.Mode:
+    return cast(adjust.Mode, request.mode)
+
+
+def _query(viewpoint: Viewpoint, request: Request, leg: Leg, first: int, last: int) -> BarsQuery:
+    def when(label: int) -> datetime | None:
+        return times.to_datetime(label) if label > DAWN else None
+
+    query = BarsQuery(viewpoint, request.index, chosen_of(viewpoint, [leg]), leg.source, leg.interval)
+    query = query.between(when(first), when(last)).adjusted(_mode(request))
+    return query.raw() if request.raw else query
+
+
+def _long(tail: Columns, fields: tuple[str, ...], closing: str) -> Long:
+    """The tail fills the history's closing field and its open, high and low. A broker's volume is left out."""
+    prefix = closing.removesuffix("close") if closing.endswith("close") else ""
+    named = {prefix + part: tail[part] for part in PRICES} | {closing: tail["close"]}
+    values = np.array([named.get(name, np.full(len(tail["time"]), np.nan)) for name in fields])
+    return Long(np.zeros(len(tail["time"]), np.int64), tail["time"], tail["known"], values)
+
+
+def _as_traded(history: Bars, join: Join, cutoff: int) -> Columns:
+    """From the shares of the view's time to those of each bar's own day."""
+    calendar, rows = history.calendar, join.rows
+    days, factors = calendar.days(rows["time"], join.rules.tail.length), np.ones(len(rows["time"]))
+    reached = calendar.reached(np.array([cutoff]))[0]
+    last_day = int(calendar.days(history.rows["time"][-1:], history.stock.length)[0])
+    for ex_date, ratio in history.splits(last_day, cutoff + DAY).items():
+        factors *= (ratio if ex_date <= reached else 1) / np.where(days >= ex_date, ratio, 1)
+    return rows | {part: rows[part] * factors for part in PRICES}
+
+
+def _coarser(history: Bars, rows: Columns, rules: Rules, viewpoint: Viewpoint) -> Columns:
+    """The tail in bars like the history's: completed, within its sessions, and with a price near their `closing`."""
+    calendar, length, fine = history.calendar, rules.history.length, rules.tail.length
+    time, last = rows["time"], history.rows["time"][-1:]
+    labels = days = calendar.days(time, fine)
+    opens, inside = calendar.opens(days), np.ones(len(time), bool)
+    if len(time):
+        inside = np.isin(days, calendar.sessions(int(days[0]), int(days[-1])))
+    if fine < DAY:
+        inside &= (time + fine > opens) & (time < calendar.closes(days, DAY))
+    if length == fine:
+        labels = time
+    elif length < DAY:  # on the history's own grid, which may start on the hour and not at the open
+        grid = opens - (calendar.opens(calendar.days(last, length)) - last) % length
+        labels = grid + np.maximum(time - grid, 0) // length * length
+    rows, labels = take(rows, inside), labels[inside]
+    if not len(labels):
+        return rows
+    starts, closing = np.flatnonzero(firsts(labels)), rows["time"][lasts(labels)]
+    made = {part: combined(part, rows, starts) for part in PRICES}
+    made |= {"time": labels[starts], "known": np.maximum.reduceat(rows["known"], starts), "closing": closing}
+    closed = calendar.closes(made["time"], length)
+    whole = (closed <= viewpoint.cutoff) & (closing >= closing_span(rules, made["time"], closed)[0])
+    return take(made, whole & (made["time"] > last))

@@ -1,7 +1,129 @@
 """`pit jobs`."""
 
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+
+from pit.cli.options import Output, argument, option
+from pit.cli.session import Session
+from pit.cli.text import complain, say
+from pit.cli.wiring import add_group
+
+if TYPE_CHECKING:
+    from pit.jobs import Ran
+
+File = Annotated[Path | None, option("--file", "FILE", "The TOML file of jobs. Default: PIT_JOBS, else jobs.toml.")]
+_RUN_CODES = {"ok": 0, "failed": 1, "warning": 3, "skipped": 4}
+_STATUS_CODES = {"green": 0, "amber": 3, "red": 4}
+
+
+def init(session: Session, file: File = None) -> None:
+    """Write a first file of jobs, and a digest beside it.
+
+    pit jobs init
+    """
+    with session.reading() as store:
+        path = store.jobs.init(file)
+    session.report(f"Wrote {path}. Edit it, and start the jobs with `pit jobs run`.")
+
+
+def check(
+    session: Session,
+    file: File = None,
+    alert: Annotated[bool, option("--alert", None, "Send a test to each alert address.")] = False,
+    *,
+    output: Output,
+) -> None:
+    """Check the file, and show when each job runs next.
+
+    pit jobs check
+    """
+    with session.reading() as store:
+        output.write(store.jobs.check(file, alert=alert))
+
+
+def run(
+    session: Session,
+    job: Annotated[str | None, argument("JOB", "Run only this one, now. Default: all, each when it is due.")] = None,
+    file: File = None,
+) -> None:
+    """Run the jobs on their schedules, or one job now.
+
+    Without a name it goes on until Ctrl-C or SIGTERM. With one, it exits with 0 if the job did all its work, 1 if it
+    failed, 3 if it found problems or only half worked, and 4 if it was already running.
+
+    pit jobs run coverage
+    """
+    with session.writing() as store, _terminating_like_ctrl_c():
+        if job is None:
+            say(f"Scheduling {', '.join(store.jobs.check(file)['job']) or 'nothing'}. Ctrl-C stops it.")
+            sys.stdout.flush()
+            with suppress(KeyboardInterrupt):
+                store.jobs.schedule(file, report=_log)
+            return
+        ran = store.jobs.run(job, file)
+    (say if ran.ok else complain)(str(ran))
+    raise typer.Exit(_RUN_CODES[ran.result])
+
+
+def status(session: Session, *, output: Output) -> None:
+    """Show how each job stands.
+
+    It exits with 3 if the worst is amber, and with 4 if it is red.
+
+    pit jobs status
+    """
+    with session.reading() as store:
+        output.write(found := store.jobs.status())
+    raise typer.Exit(max((_STATUS_CODES[each] for each in found["status"]), default=0))
+
+
+def runs(
+    session: Session,
+    job: Annotated[str | None, argument("JOB", "Only this one's.")] = None,
+    limit: Annotated[int, option("--limit", "COUNT", "How many. Default: 50.")] = 50,
+    *,
+    output: Output,
+) -> None:
+    """List the latest runs.
+
+    pit jobs runs prices --limit 10
+    """
+    with session.reading() as store:
+        output.write(store.jobs.runs(job, limit))
+
+
+def forget(session: Session, name: Annotated[str, argument("NAME", "A job, or scheduler.")]) -> None:
+    """Stop expecting the scheduler, or a job.
+
+    A job that is still in a file is expected again when that file is next run.
+
+    pit jobs forget prices
+    """
+    with session.writing() as store:
+        store.jobs.forget(name)
+    session.report(f"{name} no longer counts.")
 
 
 def add_to(app: typer.Typer) -> None:
-    pass
+    add_group(app, "jobs", "Run the store's upkeep, and see how it stands.", init, check, run, status, runs, forget)
+
+
+def _log(ran: "Ran") -> None:
+    say(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {ran}")
+    sys.stdout.flush()
+
+
+@contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -1,0 +1,60 @@
+"""The jobs that there are. Those that are overdue together run in this order."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pit import times
+from pit.errors import InputError
+from pit.jobs import checking, fetching, verifying
+from pit.jobs.work import Done
+from pit.reference.declarations import flag, positive
+
+Check = Callable[[Any, str], object]
+
+
+@dataclass(frozen=True)
+class Kind:
+    work: Callable[..., Done]
+    does: str
+    schedule: str
+    timeout: str
+    options: Mapping[str, tuple[Check, str]] = field(default_factory=dict)  # each one's check, and an example
+
+
+def _path(value: Any, name: str) -> None:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise InputError(f"{name}={value!r:.80} is not a path. On Windows, write it in single quotes.")
+
+
+_ASKING: dict[str, tuple[Check, str]] = {"attempts": (positive, "5")}
+KINDS = {
+    "universes": Kind(fetching.refresh_universes, "Refresh the subscribed lists", "0 2 * * *", "30min", _ASKING),
+    "terms": Kind(fetching.fetch_terms, "Fetch the broker's dealing terms", "15 2 * * *", "2h", _ASKING),
+    "prices": Kind(fetching.fetch_prices, "Fetch the subscribed bars and rates", "30 2 * * *", "3h", _ASKING),
+    "actions": Kind(
+        fetching.fetch_actions,
+        "Ask again for recent dividends and splits",
+        "30 3 * * *",
+        "2h",
+        {"back": (times.duration, '"90d"')} | _ASKING,
+    ),
+    "futures": Kind(checking.check_futures, "Check every future anew", "45 4 * * *", "1h"),
+    "battery": Kind(
+        checking.run_battery, "Validate the datasets that are due", "0 5 * * *", "1h", {"full": (flag, "false")}
+    ),
+    "coverage": Kind(
+        checking.summarise_coverage,
+        "Summarise gaps and missing actions",
+        "30 5 * * *",
+        "30min",
+        {"last": (positive, "252")},
+    ),
+    "verify": Kind(
+        verifying.verify,
+        "Verify the ledger against the saved digest, and save the new one",
+        "0 6 * * *",
+        "2h",
+        {"digest": (_path, f'"{verifying.DIGEST}"'), "incremental": (flag, "false")},
+    ),
+}

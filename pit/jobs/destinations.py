@@ -1,0 +1,73 @@
+"""Sending through Apprise. Its addresses are secrets, so a destination is known by its place in the list."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from pit.errors import InputError, PitError
+from pit.extras import needing
+
+_CHATTY = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
+_is_sending = ContextVar("is_sending", default=False)
+
+
+class UndeliveredError(PitError):
+    """A destination did not take an alert."""
+
+
+class Destination:
+    def __init__(self, number: int, url: str) -> None:
+        self.number, self._url = number, url
+
+    def check(self) -> None:
+        self._client()
+
+    def send(self, title: str, body: str, status: str) -> None:
+        client, kind = self._client(), {"green": "success", "amber": "warning", "red": "failure"}[status]
+        with _silenced():
+            if not client.notify(body, title, kind, body_format="text"):
+                raise UndeliveredError(
+                    f"Alert address {self.number} ({client[0].service_name}) was not reached, or refused the alert. "
+                    "Try it with `pit jobs check --alert`; the `apprise` command tells more."
+                )
+
+    def _client(self) -> Any:
+        with needing("jobs", "Sending alerts"):
+            import apprise
+
+        client = apprise.Apprise(asset=apprise.AppriseAsset(app_id="pit", async_mode=False))
+        url = re.sub(r"\$\{(\w+)\}", lambda found: self._variable(found[1]), self._url)
+        with _silenced():
+            try:
+                understood = client.add(url) and len(client) == 1
+            except Exception:  # its text may quote the address
+                understood = False
+        if not understood:
+            raise InputError(f"Alert address {self.number} is not one that Apprise knows. Give one, as in slack://...")
+        return client
+
+    def _variable(self, name: str) -> str:
+        if not (value := os.environ.get(name, "").strip()):
+            raise InputError(f"Alert address {self.number} needs {name}, which is not set. Set it where the jobs run.")
+        return value
+
+
+def _outside_our_alerts(_: logging.LogRecord) -> bool:
+    return not _is_sending.get()
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """These libraries log addresses, paths and replies."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in _CHATTY:
+            logging.getLogger(name).addFilter(_outside_our_alerts)
+    token = _is_sending.set(True)
+    try:
+        yield
+    finally:
+        _is_sending.reset(token)

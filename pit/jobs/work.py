@@ -1,0 +1,41 @@
+"""What a job is given, and what it gives back."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pit.bars.index import Index
+from pit.board import Board
+from pit.errors import PitError
+from pit.ledger.commits import Ledger
+
+
+@dataclass(frozen=True)
+class Work:
+    ledger: Ledger
+    index: Index
+    board: Board
+    store: Any
+    folder: Path  # of the file of jobs
+    now: int
+    stopping: threading.Event
+
+    def pause(self, seconds: float = 0) -> None:
+        """A job ends here if its scheduler is stopping."""
+        if self.stopping.wait(seconds):
+            raise Stopped("The scheduler was stopped before it had finished.")
+
+
+class Stopped(PitError):
+    pass
+
+
+@dataclass(frozen=True)
+class Done:
+    """A job that could not do its work raises instead."""
+
+    summary: str
+    problems: Sequence[str] = ()  # it is amber until a run has none
+    news: Sequence[str] = ()  # worth one alert, though the job did all its work

@@ -31,8 +31,7 @@ class Expected:
     zone: str
     timeout: int
     grace: int
-    since: int  # when it was given this schedule
-    due: list[int]  # the first two times after that
+    due: list[int]  # the first two times after it was given this schedule
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ class RunRecord:
     detail: str = ""
     ended: int | None = None
     due: list[int] = field(default_factory=list)  # the next two times, once it has run to its end
+    schedule: list[str] = field(default_factory=list)  # which gave those, and its zone
     problems: list[int] = field(default_factory=list)  # their checksums, to tell the next run's new ones
     # Until it ends, the run before still counts.
     earlier_result: Result = "ok"
@@ -61,8 +61,9 @@ class Standing(NamedTuple):
 
     @property
     def due(self) -> list[int]:
-        ran = self.run is not None and self.run.started >= self.expected.since and self.run.due
-        return ran or self.expected.due
+        run, expected = self.run, self.expected
+        same = run is not None and run.schedule == [expected.schedule, expected.zone]
+        return max(run.due, expected.due) if run and same else expected.due
 
     def state(self, now: int) -> JobState:
         run, expected = self.run, self.expected

@@ -16,7 +16,7 @@ from pit.cli.text import complain, say
 from pit.cli.wiring import add_group
 
 if TYPE_CHECKING:
-    from pit.jobs import Ran
+    from pit.jobs.running import Ran
 
 File = Annotated[Path | None, option("--file", "FILE", "The TOML file of jobs. Default: PIT_JOBS, else jobs.toml.")]
 _RUN_CODES = {"ok": 0, "failed": 1, "warning": 3, "skipped": 4}
@@ -35,7 +35,7 @@ def init(session: Session, file: File = None) -> None:
 
 def check(
     session: Session,
-    file: File = None,
+    jobs_file: File = None,
     alert: Annotated[bool, option("--alert", None, "Send a test to each alert address.")] = False,
     *,
     output: Output,
@@ -45,7 +45,7 @@ def check(
     pit jobs check
     """
     with session.reading() as store:
-        output.write(store.jobs.check(file, alert=alert))
+        output.write(store.jobs.check(jobs_file, alert=alert))
 
 
 def run(

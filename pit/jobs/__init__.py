@@ -1,31 +1,23 @@
-"""`store.jobs`."""
+"""`store.jobs`. Its parts are imported when they are used, so that connecting does not wait for them."""
 
 import threading
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pit import times
 from pit.bars.index import Index
 from pit.board import Board
-from pit.board.jobs import PLANS, SERVICES, minute
 from pit.errors import InputError, not_found
-from pit.jobs import listing, plan, verifying
-from pit.jobs.alerts import log
-from pit.jobs.catalogue import KINDS
-from pit.jobs.plan import File
-from pit.jobs.running import Ran, Runner
-from pit.jobs.scheduler import Scheduler
 from pit.ledger.commits import Ledger
 from pit.reference.declarations import flag, positive
 from pit.times import When
 
-__all__ = ["Jobs", "Ran"]
-
-Clock: TypeAlias = Callable[[], datetime] | None
+if TYPE_CHECKING:
+    from pit.jobs.running import Ran, Runner
+    from pit.jobs.work import Clock, File
 
 
 class Jobs:
@@ -34,63 +26,67 @@ class Jobs:
     def __init__(self, ledger: Ledger, index: Index, board: Board, store: Any) -> None:
         self._ledger, self._index, self._board, self._store = ledger, index, board, store
 
-    def init(self, file: File = None) -> Path:
+    def init(self, file: "File" = None) -> Path:
         """Write a commented file that has every job, and beside it the first digest. Neither replaces one."""
-        path, digest = plan.located(file), self._store.audit.digest()
-        try:
-            path.touch(0o600, exist_ok=False)  # alert addresses may be written into it
-            path.write_text(plan.starter())
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Edit it, or name another file.") from None
-        if not (saved := path.with_name(verifying.DIGEST)).exists():
-            verifying.save_digest(saved, digest)
-        return path
+        from pit.jobs import plan
 
-    def check(self, file: File = None, *, alert: bool = False) -> pd.DataFrame:
+        return plan.write_starter(file, self._store.audit.digest())
+
+    def check(self, file: "File" = None, *, alert: bool = False) -> pd.DataFrame:
         """Check the file, and give each job's next two times. `alert` sends a test to each address."""
-        runner = self._runner(file, None)
-        alerts = runner.alerts
-        if flag(alert, "alert") and not alerts.destinations:
-            raise InputError(f"{runner.plan.file} has no alert addresses. Give `urls` under [alerts].")
-        for destination in alerts.destinations:
-            destination.check()
-        for destination in alerts.destinations if alert else ():
-            alerts.send(destination, [f"{minute(times.now())}: This is a test."], "green")
+        from pit.jobs import listing
+
+        runner = self._runner(file)
+        runner.alerts.check()
+        if flag(alert, "alert"):
+            runner.alerts.send_test()
         return listing.coming(runner.plan, times.now())
 
-    def run(self, job: str, file: File = None, *, clock: Clock = None) -> Ran:
+    def run(self, job: str, file: "File" = None, *, clock: "Clock" = None) -> "Ran":
         """Run one of the file's jobs now, unless it is running. Its failure is recorded and returned, not raised."""
         runner = self._runner(file, clock)
         chosen = runner.plan.job(job)
         runner.publish()
         with runner.watched(chosen):
-            return runner.run(chosen, "name", threading.Event())
+            return runner.run(chosen, "name")
 
     def schedule(
-        self, file: File = None, *, stop: threading.Event | None = None, report: Callable[[Ran], object] | None = None
+        self,
+        file: "File" = None,
+        *,
+        stop: threading.Event | None = None,
+        report: Callable[["Ran"], object] | None = None,
     ) -> None:
         """Run the file's jobs when they are due, until `stop` is set or Ctrl-C. `report` is told of each run."""
-        Scheduler(self._runner(file, None), stop or threading.Event(), report or log.info).run()
+        from pit.jobs.scheduler import Scheduler
+
+        Scheduler(self._runner(file, stop=stop), report).run()
 
     def status(self, *, now: When | None = None) -> pd.DataFrame:
         """A row for each job, the scheduler and the alerts: green, amber or red, and why."""
+        from pit.jobs import listing
+
         return listing.status(self._board, times.now() if now is None else times.cutoff(now, "now"))
 
     def runs(self, job: str | None = None, limit: int = 50) -> pd.DataFrame:
         """The latest runs, newest first."""
-        if job is not None:
-            plan.require_known(job)
-        return listing.runs(self._board, list(KINDS) if job is None else [job], positive(limit, "limit"))
+        from pit.jobs import listing
+
+        return listing.runs(self._board, job, positive(limit, "limit"))
 
     def forget(self, name: str) -> None:
         """Stop expecting the scheduler, or a job whose file is no longer used. Its runs stay."""
+        from pit.board.jobs import PLANS, SERVICES
+
         found = self._board.topics(PLANS, SERVICES)
         if not (topics := [topic for topic in found if name in found[topic]]):
             raise not_found("job", str(name), [*found[PLANS], *found[SERVICES]], "`pit jobs status` lists them.")
         self._board.remove(topics[0], [name])
 
-    def _runner(self, file: File, clock: Clock) -> Runner:
+    def _runner(self, file: "File", clock: "Clock" = None, stop: threading.Event | None = None) -> "Runner":
+        from pit.jobs import plan, running, work
+
         if self._ledger.writer is not None:
             raise InputError("A job inside a batch would hold the write lock for all its run. Run it outside.")
-        now = times.now if clock is None else lambda: times.instant(clock(), "clock")[0]
-        return Runner(self._ledger, self._index, self._board, self._store, plan.read(file), now)
+        found, parts = plan.read(file), (self._ledger, self._index, self._board, self._store)
+        return running.Runner(work.Work(*parts, found.file.parent, clock, stop or threading.Event()), found)

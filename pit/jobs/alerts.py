@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pit.board import Board, Reading
 from pit.board.jobs import ALERTS, COLOURS, PLANS, SERVICES, JobState, job_states, minute
-from pit.errors import PitError
+from pit.errors import InputError, PitError
 from pit.jobs.destinations import Destination
 
 BANNER = "banner"  # a topic, and its one key: what the job `status` last found
@@ -23,6 +23,16 @@ class Alerts:
     def __init__(self, board: Board, store_name: str, urls: Sequence[str]) -> None:
         self._board, self._store_name = board, store_name
         self.destinations = [Destination(number, url) for number, url in enumerate(urls, 1)]
+
+    def check(self) -> None:
+        for destination in self.destinations:
+            destination.check()
+
+    def send_test(self) -> None:
+        if not self.destinations:
+            raise InputError("The file of jobs has no alert addresses. Give `urls` under [alerts].")
+        for destination in self.destinations:
+            self.send(destination, ["This is a test."], "green")
 
     def add_news(self, job: str, sentences: Sequence[str], now: int) -> None:
         if sentences and self.destinations:

@@ -6,9 +6,10 @@ from typing import Any
 
 from pit import times
 from pit.errors import InputError
-from pit.jobs import checking, fetching, verifying
+from pit.health.thresholds import Thresholds
+from pit.jobs import checking, fetching, markets, verifying
 from pit.jobs.work import Done
-from pit.reference.declarations import flag, positive
+from pit.reference.declarations import flag, positive, text
 
 Check = Callable[[Any, str], object]
 
@@ -27,6 +28,20 @@ def _path(value: Any, name: str) -> None:
         raise InputError(f"{name}={value!r:.80} is not a path. On Windows, write it in single quotes.")
 
 
+def _symbols(value: Any, name: str) -> None:
+    if not isinstance(value, list) or not value:
+        raise InputError(f'{name}={value!r:.80} is not a list of symbols. Write ["AAPL", "MSFT"], or leave it out.')
+    for each in value:
+        text(each, name)
+
+
+def _thresholds(value: Any, name: str) -> None:
+    if not isinstance(value, dict):
+        raise InputError(f"{name}={value!r:.80} is not a table. Write {{ stale_hours = 72 }}.")
+    Thresholds.of(value)
+
+
+_NARROWING: dict[str, tuple[Check, str]] = {"symbols": (_symbols, '["BTCUSDT"]'), "source": (text, '"binance"')}
 _ASKING: dict[str, tuple[Check, str]] = {"attempts": (positive, "5")}
 KINDS = {
     "universes": Kind(fetching.refresh_universes, "Refresh the subscribed lists", "0 2 * * *", "30min", _ASKING),
@@ -39,6 +54,7 @@ KINDS = {
         "2h",
         {"back": (times.duration, '"90d"')} | _ASKING,
     ),
+    "refetch": Kind(markets.refetch_gaps, "Fetch gaps in intraday bars again", "15 4 * * *", "2h", _NARROWING),
     "futures": Kind(checking.check_futures, "Check every future anew", "45 4 * * *", "1h"),
     "battery": Kind(
         checking.run_battery, "Validate the datasets that are due", "0 5 * * *", "1h", {"full": (flag, "false")}
@@ -56,5 +72,15 @@ KINDS = {
         "0 6 * * *",
         "2h",
         {"digest": (_path, f'"{verifying.DIGEST}"'), "incremental": (flag, "false")},
+    ),
+    "sweep": Kind(
+        markets.sweep_hours, "Find hours with minute bars but no hourly bar", "10 * * * *", "30min", _NARROWING
+    ),
+    "status": Kind(
+        markets.post_status,
+        "Judge each market's health, and tell when the banner changes",
+        "*/5 * * * *",
+        "5min",
+        {"symbols": _NARROWING["symbols"], "thresholds": (_thresholds, "{ stale_hours = 48 }")},
     ),
 }

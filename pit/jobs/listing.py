@@ -5,7 +5,7 @@ import pandas as pd
 from pit.board import Board
 from pit.board.jobs import RunRecord, service_states, settled, standings
 from pit.jobs.catalogue import KINDS
-from pit.jobs.plan import Plan
+from pit.jobs.plan import Plan, known
 from pit.jobs.running import history_of
 from pit.quality.report import frame_of
 from pit.times import SECOND
@@ -27,7 +27,8 @@ def status(board: Board, now: int) -> pd.DataFrame:
     return frame_of(_STATUS, rows)
 
 
-def runs(board: Board, jobs: list[str], limit: int) -> pd.DataFrame:
+def runs(board: Board, only: str | None, limit: int) -> pd.DataFrame:
+    jobs = list(KINDS) if only is None else [known(only)]
     found = board.topics(*map(history_of, jobs))
     records = [(job, RunRecord(**each.values)) for job in jobs for each in found[history_of(job)].values()]
     rows = []

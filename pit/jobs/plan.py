@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pit import times
 from pit.errors import InputError, not_found
+from pit.jobs import verifying
 from pit.jobs.catalogue import KINDS
 from pit.jobs.schedules import Schedule
+from pit.jobs.work import File
 from pit.reference.declarations import text
-
-File: TypeAlias = str | os.PathLike[str] | None
 
 _GRACE = "10min"
 _MOST_BYTES = 1 << 20
@@ -50,14 +50,14 @@ class Plan:
     urls: list[str] = field(repr=False)
 
     def job(self, name: str) -> Job:
-        require_known(name)
-        if name not in self.jobs:
+        if known(name) not in self.jobs:
             raise InputError(f"{self.file} does not have the job {name!r}. Add a line [jobs.{name}] to it.")
         return self.jobs[name]
 
 
-def require_known(name: str) -> None:
+def known(name: str) -> str:
     _refuse_unknown("job", [name], KINDS)
+    return name
 
 
 def located(file: File) -> Path:
@@ -91,11 +91,23 @@ def read(file: File) -> Plan:
     return Plan(path, {name: _job(path, name, table, zone) for name, table in tables.items()}, urls)
 
 
-def starter() -> str:
+def write_starter(file: File, digest: str) -> Path:
+    path = located(file)
+    try:
+        path.touch(0o600, exist_ok=False)  # alert addresses may be written into it
+        path.write_text(_starter())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Edit it, or name another file.") from None
+    if not (saved := path.with_name(verifying.DIGEST)).exists():
+        verifying.save_digest(saved, digest)
+    return path
+
+
+def _starter() -> str:
     lines = [_PREAMBLE]
     for name, kind in KINDS.items():
         lines += [f"[jobs.{name}]  # {kind.does}", f'schedule = "{kind.schedule}"', f'timeout = "{kind.timeout}"']
-        lines += [*(f"# {option} = {example}" for option, (_, example) in kind.options.items() if example), ""]
+        lines += [*(f"# {option} = {example}" for option, (_, example) in kind.options.items()), ""]
     return "\n".join(lines)
 
 
@@ -138,10 +150,10 @@ def _table(said: dict[str, Any], key: str, above: str = "") -> dict[str, Any]:
     return table
 
 
-def _refuse_unknown(what: str, given: Iterable[str], known: Iterable[str]) -> None:
-    for name in (str(name) for name in given if name not in known):
+def _refuse_unknown(what: str, given: Iterable[str], names: Iterable[str]) -> None:
+    for name in (str(name) for name in given if name not in names):
         shown = "..." if "://" in name else name[:60]
-        raise InputError(str(not_found(what, shown, known, f"There are: {', '.join(known)}.")))
+        raise InputError(str(not_found(what, shown, names, f"There are: {', '.join(names)}.")))
 
 
 @contextmanager

@@ -3,12 +3,11 @@
 import socket
 import threading
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
-from pit.bars.index import Index
 from pit.board import Board
 from pit.board.jobs import LAST_RUNS, PLANS, Expected, Result, RunRecord
 from pit.errors import PitError
@@ -16,7 +15,6 @@ from pit.jobs.alerts import Alerts, log, shortened
 from pit.jobs.catalogue import KINDS
 from pit.jobs.plan import Job, Plan
 from pit.jobs.work import Done, Stopped, Work
-from pit.ledger.commits import Ledger
 
 WATCH_SECONDS = 30.0
 _RUNS_KEPT = 1000  # of each job
@@ -47,16 +45,19 @@ def history_of(job: str) -> str:
 
 @dataclass(frozen=True)
 class Runner:
-    ledger: Ledger
-    index: Index
-    board: Board
-    store: Any
+    work: Work
     plan: Plan
-    now: Callable[[], int]
+
+    @property
+    def board(self) -> Board:
+        return self.work.board
+
+    def now(self) -> int:
+        return self.work.now()
 
     @property
     def alerts(self) -> Alerts:
-        return Alerts(self.board, self.ledger.database.name, self.plan.urls)
+        return Alerts(self.board, self.work.ledger.database.name, self.plan.urls)
 
     def publish(self) -> None:
         """Put on the board what the file expects. A job whose schedule is unchanged stays as overdue as it was."""
@@ -66,28 +67,28 @@ class Runner:
         for name, job in self.plan.jobs.items():
             schedule, old = job.schedule, before.get(name)
             kept = old is not None and (old.schedule, old.zone) == (schedule.text, schedule.zone)
-            since, due = (old.since, old.due) if old and kept else (now, schedule.after(now))
-            if (new := Expected(file, schedule.text, schedule.zone, job.timeout, job.grace, since, due)) != old:
+            due = old.due if old and kept else schedule.after(now)
+            if (new := Expected(file, schedule.text, schedule.zone, job.timeout, job.grace, due)) != old:
                 changed[name] = asdict(new)
         self.board.post(PLANS, changed, now)
         self.board.remove(PLANS, {name for name, old in before.items() if old.file == file} - self.plan.jobs.keys())
 
-    def run(self, job: Job, by: str, stopping: threading.Event) -> Ran:
+    def run(self, job: Job, by: str) -> Ran:
         with self.board.holding(job.name) as taken:
             if not taken:
                 return Ran(job.name, "skipped", "It is already running.")
-            run, done, result = self._begin(job, by), Done("It was interrupted."), "failed"
-            finished = False
+            run = self._begin(job, by)
             try:
-                work = Work(
-                    self.ledger, self.index, self.board, self.store, self.plan.file.parent, self.now(), stopping
-                )
-                done = KINDS[job.name].work(work, **job.options)
-                result, finished = "warning" if done.problems else "ok", True
+                done = KINDS[job.name].work(self.work, **job.options)
+            except Stopped as error:
+                run = self._end(job, run, "failed", Done(str(error)), cut_short=True)
             except Exception as error:
-                done, finished = Done(_explained(job, error)), not isinstance(error, Stopped)
-            finally:
-                run = self._end(job, replace(run, result=result), done, finished)  # type: ignore[arg-type]
+                run = self._end(job, run, "failed", Done(_explained(job, error)))
+            except BaseException:
+                self._end(job, run, "failed", Done("It was interrupted."), cut_short=True)
+                raise
+            else:
+                run = self._end(job, run, "warning" if done.problems else "ok", done)
         return Ran(job.name, run.result, run.detail)
 
     def watch(self) -> None:
@@ -122,20 +123,20 @@ class Runner:
             if (last := RunRecord(**reading.values)).result == "running":  # but the lock was free
                 self._record(job, last := last.killed())
                 self.alerts.add_news(job.name, [f"Its last run failed. {last.detail}"], run.started)
-            run = replace(run, number=last.number + 1, due=last.due, problems=last.problems)
+            run = replace(run, number=last.number + 1, due=last.due, schedule=last.schedule, problems=last.problems)
             run = replace(run, earlier_result=last.result, earlier_detail=last.detail)
         self._record(job, run)
         return run
 
-    def _end(self, job: Job, run: RunRecord, done: Done, finished: bool) -> RunRecord:
+    def _end(self, job: Job, run: RunRecord, result: Result, done: Done, cut_short: bool = False) -> RunRecord:
         """A run that was cut short leaves its job due."""
         now, sums = self.now(), {zlib.crc32(each.encode(errors="replace")): each for each in done.problems}
         # The first problems change the job's colour, which is an alert of its own.
         more = [each for key, each in sums.items() if key not in run.problems and run.earlier_result == "warning"]
-        run = replace(
-            run, ended=now, detail=shortened([done.summary, *done.problems]), problems=[*sums][:_PROBLEMS_KEPT]
-        )
-        self._record(job, replace(run, due=job.schedule.after(now)) if finished else run)
+        run = replace(run, result=result, ended=now, detail=shortened([done.summary, *done.problems]))
+        if not cut_short:
+            run = replace(run, due=job.schedule.after(now), schedule=[job.schedule.text, job.schedule.zone])
+        self._record(job, replace(run, problems=[*sums][:_PROBLEMS_KEPT]))
         self.alerts.add_news(job.name, [*more, *done.news], now)
         return run
 

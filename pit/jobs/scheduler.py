@@ -20,11 +20,12 @@ _LAST_SECONDS = 8  # for runs to end. Docker kills after ten
 
 
 class Scheduler:
-    def __init__(self, runner: Runner, stop: threading.Event, report: Callable[[Ran], object]) -> None:
+    def __init__(self, runner: Runner, report: Callable[[Ran], object] | None) -> None:
         with needing("jobs", "Running jobs"):
             from apscheduler.schedulers.background import BackgroundScheduler
 
-        self._runner, self._board, self._stop, self._report = runner, runner.board, stop, report
+        self._runner, self._board, self._stop = runner, runner.board, runner.work.stopping
+        self._report = report or log.info
         # A run that is late, as after a suspend, still happens, and once.
         self._timer = BackgroundScheduler(timezone="UTC", job_defaults={"coalesce": True, "misfire_grace_time": None})
         self._lock, self._threads = ExitStack(), list[threading.Thread]()
@@ -32,8 +33,7 @@ class Scheduler:
         self._told_of_outage: set[int] = set()
 
     def run(self) -> None:
-        for destination in self._runner.alerts.destinations:
-            destination.check()
+        self._runner.alerts.check()
         if not self._runner.plan.jobs:
             raise InputError(f"{self._runner.plan.file} has no jobs. Add one, as in [jobs.prices].")
         with self._lock:
@@ -80,7 +80,7 @@ class Scheduler:
             if self._stop.is_set() or name not in runner.plan.jobs or not self._turns[name].acquire(blocking=False):
                 continue
             try:
-                ran = runner.run(runner.plan.jobs[name], SCHEDULER, self._stop)
+                ran = runner.run(runner.plan.jobs[name], SCHEDULER)
             except PitError as error:
                 ran = Ran(name, "failed", f"It could not be recorded. {error}")
             finally:

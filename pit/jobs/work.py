@@ -1,15 +1,21 @@
 """What a job is given, and what it gives back."""
 
+import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from pit import times
 from pit.bars.index import Index
 from pit.board import Board
 from pit.errors import PitError
 from pit.ledger.commits import Ledger
+
+File: TypeAlias = str | os.PathLike[str] | None
+Clock: TypeAlias = Callable[[], datetime] | None
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,11 @@ class Work:
     board: Board
     store: Any
     folder: Path  # of the file of jobs
-    now: int
+    clock: Clock
     stopping: threading.Event
+
+    def now(self) -> int:
+        return times.now() if self.clock is None else times.instant(self.clock(), "clock")[0]
 
     def pause(self, seconds: float = 0) -> None:
         """A job ends here if its scheduler is stopping."""

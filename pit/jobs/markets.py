@@ -1,0 +1,38 @@
+"""The jobs that keep watch on live markets."""
+
+from typing import Any
+
+from pit.errors import some
+from pit.health.measures import TIERS
+from pit.jobs.alerts import BANNER, shortened
+from pit.jobs.work import Done, Work
+
+_RED_MARKETS = "red market"  # a topic
+
+
+def refetch_gaps(work: Work, **options: Any) -> Done:
+    found = work.store.live.refetch(**options)
+    return Done(f"Gaps found: {len(found.to_pandas()):,}.", found.alerts)
+
+
+def sweep_hours(work: Work, **options: Any) -> Done:
+    found = work.store.live.sweep(**options)
+    return Done(f"Hours without their bar: {len(found.to_pandas()):,}.", found.alerts)
+
+
+def post_status(work: Work, symbols: list[str] | None = None, thresholds: dict[str, float] | None = None) -> Done:
+    """It has done its work whatever the banner's colour, which would otherwise feed on itself."""
+    report = work.store.health.report(symbols, work.clock and work.clock(), **thresholds or {})
+    markets = report.markets()
+    is_red = (markets[list(TIERS)] == "red").any(axis=1)
+    red = {f"{row.symbol} ({row.source})" for row in markets[is_red].itertuples()}
+    before, now = work.board.topics(_RED_MARKETS, BANNER), work.now()
+    banner = {"status": report.banner, "detail": shortened(report.reasons)}
+    work.board.post(BANNER, {BANNER: banner}, now)
+    work.board.remove(_RED_MARKETS, before[_RED_MARKETS].keys() - red)
+    work.board.post(_RED_MARKETS, {name: {} for name in red}, now)
+    # Under a banner that was red already, no change of colour would tell of one more.
+    was_red = any(each.values["status"] == "red" for each in before[BANNER].values())
+    new = sorted(red - before[_RED_MARKETS].keys()) if was_red else []
+    summary = f"The banner is {report.banner}. Markets: {len(markets):,}, of which {len(red):,} red."
+    return Done(summary, news=[f"Now also red: {some(new)}."] * bool(new))

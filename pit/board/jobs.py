@@ -102,8 +102,9 @@ def settled(board: Board, name: str, run: RunRecord) -> RunRecord:
     """A run that never ended, and whose lock is free, was killed."""
     if run.result != "running" or board.is_held(name):
         return run
-    again = board.latest(LAST_RUNS).get(name)  # it may have ended just now
-    return run.killed() if again is None or RunRecord(**again.values) == run else RunRecord(**again.values)
+    reading = board.latest(LAST_RUNS).get(name)  # it may have ended just now
+    again = run if reading is None else RunRecord(**reading.values)
+    return again if again.number == run.number and again.result != "running" else run.killed()
 
 
 def service_states(board: Board, now: int) -> list[JobState]:

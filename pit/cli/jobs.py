@@ -104,7 +104,7 @@ def forget(session: Session, name: Annotated[str, argument("NAME", "A job, or sc
 
     A job that is still in a file is expected again when that file is next run.
 
-    pit jobs forget prices
+    pit jobs forget coverage
     """
     with session.writing() as store:
         store.jobs.forget(name)

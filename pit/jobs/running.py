@@ -122,7 +122,7 @@ class Runner:
         if (reading := self.board.latest(LAST_RUNS).get(job.name)) is not None:
             if (last := RunRecord(**reading.values)).result == "running":  # but the lock was free
                 self._record(job, last := last.killed())
-                self.alerts.add_news(job.name, [f"Its last run failed. {last.detail}"], run.started)
+                self.try_to_watch()  # or this run could make the job green before anyone was told
             run = replace(run, number=last.number + 1, due=last.due, schedule=last.schedule, problems=last.problems)
             run = replace(run, earlier_result=last.result, earlier_detail=last.detail)
         self._record(job, run)

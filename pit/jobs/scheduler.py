@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from pit.board.jobs import SCHEDULER, SERVICES, Status, minute, service_states, standings
+from pit.board.jobs import SCHEDULER, SERVICES, Status, minute, standings
 from pit.errors import InputError, PitError, StoreError
 from pit.extras import needing
 from pit.jobs import plan, running
@@ -37,26 +37,22 @@ class Scheduler:
         if not self._runner.plan.jobs:
             raise InputError(f"{self._runner.plan.file} has no jobs. Add one, as in [jobs.prices].")
         with self._lock:
-            dead = [each for each in service_states(self._board, self._runner.now()) if each.status == "red"]
+            self._runner.try_to_watch()  # for what went wrong while no process was there to tell
             if not self._take_lock():
                 raise InputError("A scheduler is already running for this store. See `pit jobs status`.")
             try:
-                self._begin([f"{each.detail} It has been started again." for each in dead])
-                while not self._stop.is_set():
+                self._begin()
+                while not self._stop.wait(running.WATCH_SECONDS):
                     self._beat()
-                    self._stop.wait(running.WATCH_SECONDS)
             finally:
                 self._end()
 
-    def _begin(self, news: list[str]) -> None:
-        runner = self._runner
-        runner.publish()
-        runner.alerts.add_news(SCHEDULER, news, runner.now())
+    def _begin(self) -> None:
         self._timer.start()
+        self._beat()
         self._set_timers()
-        missed = {each.name for each in standings(self._board) if each.due[0] <= runner.now()}
-        names = [name for name in runner.plan.jobs if name in missed]
-        self._start(*names)
+        missed = {each.name for each in standings(self._board) if each.due[0] <= self._runner.now()}
+        self._start(*(name for name in self._runner.plan.jobs if name in missed))
 
     def _take_lock(self) -> bool:
         with suppress(StoreError):

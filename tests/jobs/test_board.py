@@ -5,20 +5,19 @@ import os
 import signal
 import sqlite3
 import stat
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from pathlib import Path
 
 import numpy as np
 import pytest
+from running_jobs import eventually
 
 import pit
 from pit import operate
 from pit.board import Reading
 
 
-def test_a_reading_replaces_the_last_and_leaves_the_ledger_alone(store, url, tmp_path):
+def test_a_reading_replaces_the_last_and_leaves_the_ledger_alone(backend, store, url, tmp_path):
     odd = "'; DROP TABLE name; --:x %s é"
     store._board.post("stream", {"A": {"ticks": 1}, odd: {"text": odd + "\0"}}, 10)
     store._board.post("stream", {"A": {"ticks": np.int64(2), "delay": math.inf}}, 20)
@@ -34,7 +33,7 @@ def test_a_reading_replaces_the_last_and_leaves_the_ledger_alone(store, url, tmp
         assert copy._board.latest("stream") == {}
 
 
-def test_its_size_is_bounded_and_a_bad_reading_posts_nothing(store):
+def test_its_size_is_bounded_and_a_bad_reading_posts_nothing(backend, store):
     for at in range(4):
         store._board.post("runs", {f"{9 - at}": {}}, at, keep=2)
     for bad, reason in (({"text": "x" * 70_000}, "the most is"), ({"thing": object()}, "JSON")):
@@ -43,7 +42,7 @@ def test_its_size_is_bounded_and_a_bad_reading_posts_nothing(store):
     assert list(store._board.latest("runs")) == ["6", "7"]
 
 
-def test_a_read_only_store_neither_writes_nor_creates_it(store, url, tmp_path):
+def test_a_read_only_store_neither_writes_nor_creates_it(backend, store, url, tmp_path):
     before = set(tmp_path.rglob("*"))
     with pit.connect(url, read_only=True) as reader:
         assert (reader._board.latest("stream"), reader._board.is_held("prices")) == ({}, False)
@@ -54,7 +53,7 @@ def test_a_read_only_store_neither_writes_nor_creates_it(store, url, tmp_path):
     assert set(tmp_path.rglob("*")) == before
 
 
-def test_posts_wait_for_no_batch_join_none_and_lose_nothing(store):
+def test_posts_wait_for_no_batch_join_none_and_lose_nothing(backend, store):
     def post(number):
         keys = ["shared", f"own {number}", "common"]
         store._board.post("stream", {key: {"by": number} for key in keys[:: (-1) ** number]}, number)
@@ -89,7 +88,7 @@ def test_the_file_is_private_safe_to_delete_and_one_stores_own(tmp_path):
         assert list(another._board.latest("stream")) == ["C"]
 
 
-def test_a_lock_has_one_holder(store, url):
+def test_a_lock_has_one_holder(backend, store, url):
     with pit.connect(url) as other:
         with store._board.holding("prices") as first, other._board.holding("prices") as second:
             assert (first, second, other._board.is_held("prices")) == (True, False, True)
@@ -98,7 +97,7 @@ def test_a_lock_has_one_holder(store, url):
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_a_lock_ends_with_its_process_though_a_child_lives_on(store, tmp_path: Path):
+def test_a_lock_ends_with_its_process_though_a_child_lives_on(backend, store):
     (heard, say), (wait, release) = os.pipe(), os.pipe()
     if (holder := os.fork()) == 0:
         try:
@@ -116,9 +115,7 @@ def test_a_lock_ends_with_its_process_though_a_child_lives_on(store, tmp_path: P
         assert store._board.is_held("prices")
         os.kill(holder, signal.SIGKILL)
         os.waitpid(holder, 0)
-        deadline = time.monotonic() + 10  # for the server to notice
-        while store._board.is_held("prices"):
-            assert time.monotonic() < deadline
+        eventually(lambda: not store._board.is_held("prices"))
     finally:
         for each in (heard, wait, release):
             os.close(each)

@@ -48,10 +48,11 @@ class Scheduler:
                 self._end()
 
     def _begin(self) -> None:
+        self._runner.publish()
         self._timer.start()
-        self._beat()
         self._set_timers()
         missed = {each.name for each in standings(self._board) if each.due[0] <= self._runner.now()}
+        self._beat()
         self._start(*(name for name in self._runner.plan.jobs if name in missed))
 
     def _take_lock(self) -> bool:

@@ -24,6 +24,9 @@ def health(
     ] = None,
     measures: Annotated[bool, option("--measures", None, "A row for each measure, not for each market.")] = False,
     check: Annotated[bool, option("--check", None, "Exit with 3 if the banner is amber, and 4 if it is red.")] = False,
+    forget: Annotated[
+        str | None, option("--forget", "SOURCE:SYMBOL", "First stop showing this stream, whose capture has ended.")
+    ] = None,
     output: Output,
 ) -> None:
     """Show how history, blends and streams stand.
@@ -35,6 +38,11 @@ def health(
     pit health AAPL --now 2020-08-31T15:00Z --set stale_hours=72
     """
     limits = {name: _number(name, text) for name, text in pairs(settings, "--set", "stale_hours=72").items()}
+    if forget is not None:
+        with session.writing() as store:
+            store.health.forget(forget)
+    for name in limits.keys() & {"now", "symbols"}:
+        raise pit.InputError(f"--set {name}= is not a threshold. See docs/health.md.")
     with session.reading() as store:
         named = subjects.within(store.as_of(now)) if subjects != Subjects() else None
         report = store.health.report(named, now, **limits)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pit.bars.index import Index
 from pit.board import Board
+from pit.errors import not_found, some
 from pit.ledger.commits import Ledger
 from pit.reference import pins
 from pit.reference.viewpoint import Symbols
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Health:
-    """It only reads, and nothing else reads it: no status blocks a load or a query."""
+    """It only displays: no status blocks a load or a query."""
 
     def __init__(self, ledger: Ledger, index: Index, board: Board, store: Any) -> None:
         self._ledger, self._index, self._board = ledger, index, board
@@ -24,3 +25,11 @@ class Health:
         from pit.health.rounds import report  # so that connecting does not wait for it
 
         return report(pins.viewpoint(self._ledger, now, None, None), self._index, self._board, symbols, settings)
+
+    def forget(self, stream: str) -> None:
+        """Stop showing a stream, named as SOURCE:SYMBOL, whose capture was ended for good. A new capture shows again."""
+        from pit.live.readings import TOPIC
+
+        if stream not in (streams := self._board.latest(TOPIC)):
+            raise not_found("stream", str(stream), streams, f"The streams are: {some(streams) or 'none'}.")
+        self._board.remove(TOPIC, [stream])

@@ -14,7 +14,6 @@ from pit.health.measures import (
     BLEND,
     GREEN,
     RED,
-    UNKNOWN,
     Measure,
     counted,
     falling,
@@ -29,7 +28,7 @@ from pit.times import DAY, FOREVER, SECOND
 
 _WEEK = 7 * DAY
 _WEEKS_LEARNED = 4
-_ENOUGH_BARS = 10  # a span that usually has this many is not empty by chance
+_ENOUGH_BARS = 20  # a span that usually has this many is not empty by chance
 _LEAST_BASELINE = 3  # trading days
 _ROWS_AT_ONCE = 1 << 18
 _NO_CALENDAR = "It has no calendar for today, so a closure cannot be told from a fault. Give `pit declare --calendar`."
@@ -160,7 +159,7 @@ class Arrivals:
                 detail = f"{counted(count, 'gap')} in {days} trading days, the last from {self._show(latest[at])}."
                 found[at] = Measure("gaps", count, "gaps", status, detail)
         for at in np.flatnonzero(self.last < first).tolist():
-            found[at] = Measure("gaps", None, "gaps", UNKNOWN, f"It has no bar in the last {days} trading days.")
+            found[at] = unknown("gaps", "gaps", f"It has no bar in the last {days} trading days.")
         return found
 
     def _holes(self, first: int) -> tuple[Array, Array, Array]:
@@ -190,6 +189,7 @@ class Arrivals:
             return gap
         series, start, end = series[gap], start[gap], end[gap]
         calendar, votes = self._hours.calendar, np.zeros(len(series), np.int64)
+        learned = np.zeros(len(series), bool)
         days = [calendar.days(each, self._length) for each in (start, end)]
         for weeks in range(1, _WEEKS_LEARNED + 1):
             # By the exchange's clock, which may have changed since.
@@ -200,8 +200,9 @@ class Arrivals:
             expected = self._expected(then, until)
             counts = (then >= self._first[series]) & (until <= start) & (expected > 0)
             busy = self._count(series, then, until) >= np.minimum(expected / 2, _ENOUGH_BARS)
+            learned |= counts
             votes += counts * np.where(busy, 1, -1)
-        gap[gap] = votes >= 0
+        gap[gap] = (votes > 0) | ~learned
         return gap
 
     def _expected(self, start: Each, end: Each) -> Array:

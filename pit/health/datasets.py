@@ -13,7 +13,7 @@ from pit.bars.window import Window
 from pit.health.apart import apart
 from pit.health.arrivals import Arrivals
 from pit.health.findings import Findings
-from pit.health.measures import AMBER, CLOSED, HISTORY, Measure, unknown
+from pit.health.measures import AMBER, CLOSED, HISTORY, RED, Measure, unknown
 from pit.health.thresholds import Thresholds
 from pit.quality.scope import Scope
 from pit.reference.calendars import Calendar
@@ -34,7 +34,7 @@ class Case(NamedTuple):
 class Measured(NamedTuple):
     open: bool | None
     measures: list[Measure]  # none if it had no bar yet
-    ended: bool = False
+    ended: bool = False  # whether it has left the market, or probably has
 
 
 class Datasets:
@@ -72,21 +72,35 @@ class Datasets:
         bad_bars = self._findings.bad_bars(window, arrivals.days_back(limits.bad_bar_days))
         rolls = self._findings.roll_agreement(instruments, arrivals.last)
         refusals = apart(self._try_reading, cases)
-        ends, behind = self._scope.ended[instruments], arrivals.hours_old > 0
-        # A contract with no last day on record is given an early one, so bars that still come overrule it.
-        ended = ((ends <= self._now) & behind).tolist()
-        abandoned = (arrivals.last < min(self._newest, self._now) - limits.abandoned_days * times.DAY).tolist()
         for at, (place, measures) in enumerate(zip(begun.tolist(), arrivals.measures(), strict=True)):
-            if ended[at] and cases[at].can_end:
-                why = f"It was delisted or expired on {times.show_day(ends[at])}, so no bars are expected."
-                found[place] = Measured(False, [Measure("age", None, "hours", CLOSED, why)], ended=True)
-            elif abandoned[at] and tier == HISTORY:
-                found[place] = Measured(arrivals.is_open, [_abandoned(measures[0])])
+            if (gone := self._gone(cases[at], int(arrivals.last[at]), measures[0], tier)) is not None:
+                found[place] = Measured(gone.status != CLOSED and arrivals.is_open, [gone], ended=True)
             else:
                 measures += [bad_bars[at], *([rolls[at]] if at in rolls else [])]
                 measures += [unknown("read", None, refusal)] if (refusal := refusals[at]) else []
                 found[place] = Measured(arrivals.is_open, measures)
         return found
+
+    def _gone(self, case: Case, last: int, age: Measure, tier: str) -> Measure | None:
+        """The one measure of a series that has left the market, or probably has. Bars that still come overrule that."""
+        if age.value == 0 or not case.can_end:
+            return None
+        end, contract = (
+            int(self._scope.ended[case.instrument]),
+            self._scope.survey.chains.contracts.get(case.instrument),
+        )
+        if end <= self._now and contract is not None and contract.last_day is None:
+            if self._now < times.month_of(contract.month + 45 * times.DAY):
+                return _doubted(age, "It may have expired: load its last day with `pit load contracts`.")
+            return Measure("age", None, "hours", CLOSED, "Its delivery month is over, so no bars are expected.")
+        if end <= self._now:
+            why = f"It was delisted or expired on {times.show_day(end)}, so no bars are expected."
+            return Measure("age", None, "hours", CLOSED, why)
+        if tier == HISTORY and last < min(self._newest, self._now) - self._limits.abandoned_days * times.DAY:
+            return _doubted(
+                age, "Its source still delivers others. If it was delisted, load that with `pit load actions`."
+            )
+        return None
 
     @cached_property
     def _newest(self) -> int:
@@ -100,8 +114,6 @@ class Datasets:
         return [None] * len(cases)
 
 
-def _abandoned(age: Measure) -> Measure:
-    """Its source still delivers others, so it has more likely left the market than been lost."""
-    return age._replace(
-        status=AMBER, detail=f"{age.detail} If it has been delisted, load that with `pit load actions`."
-    )
+def _doubted(age: Measure, advice: str) -> Measure | None:
+    """It is never red, since its silence may be no fault."""
+    return age._replace(status=AMBER, detail=f"{age.detail} {advice}") if age.status in (AMBER, RED) else None

@@ -72,7 +72,8 @@ class Streams:
             return [unknown("capture", "seconds", why), *_all_unknown(why)]
         if age > limits.capture_seconds:
             status = AMBER if age * SECOND > limits.abandoned_days * DAY else unless_closed(RED, self._open)
-            why = f"Its capture has said nothing since {times.show(at - at % SECOND)}. It has stopped."
+            why = f"Its capture has said nothing since {times.show(at - at % SECOND)}. If it was ended for good: "
+            why += f"`pit health --forget {reading.key}`."
             return [Measure("capture", age, "seconds", status, why), *_all_unknown("Its capture has stopped.")]
         capture = Measure("capture", max(age, 0), "seconds", GREEN, "It is connected.")
         if not reading.connected:

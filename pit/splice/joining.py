@@ -127,9 +127,8 @@ def _judge(join: Join, returns: Array) -> int:
         join.state = STALE if join.refusals == rules.max_refusals else REFUSED
         join.detail = (
             f"The broker is {join.first_return:+.2%} from the history's last close, and the limit is "
-            f"{100 * rules.max_first_return:g}%. Refusals in a row: {join.refusals} of {rules.max_refusals}. "
-        ) + "No tail is served until the history has a later bar." * (join.state == STALE)
-        join.detail = join.detail.strip()
+            f"{100 * rules.max_first_return:g}%. Refusals in a row: {join.refusals} of {rules.max_refusals}."
+        ) + " No tail is served until the history has a later bar." * (join.state == STALE)
     return join.refusals
 
 

@@ -20,6 +20,7 @@ from pit.splice.rules import Leg, Rules, Side, chosen_of
 from pit.times import DAWN, DAY, FOREVER
 
 PRICES = ("open", "high", "low", "close")
+NO_ROWS: Columns = {"time": NO_INTS, "known": NO_INTS} | dict.fromkeys(PRICES, np.empty(0))
 _OVERLAP = 6  # history bars, among which the two sides must share a close
 _UNITS: adjust.Mode = "splits"  # so that each side is in the shares of the view's time, and cash moves both alike
 
@@ -138,6 +139,3 @@ def closing_span(rules: Rules, labels: Array, closed: Array) -> tuple[Array, Arr
         return labels, labels + DAY
     low = closed - int(rules.close_within_minutes * 60 * times.SECOND) - rules.tail.length
     return low if rules.history.length == DAY else np.maximum(low, labels), closed
-
-
-NO_ROWS: Columns = {"time": NO_INTS, "known": NO_INTS} | dict.fromkeys(PRICES, np.empty(0))

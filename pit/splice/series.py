@@ -8,21 +8,21 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, firsts, lasts, take
+from pit.arrays import NO_INTS, Array, Columns
 from pit.bars import adjust
 from pit.bars.held import HeldStock
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
-from pit.bars.reading import Long, joined, read_rows
-from pit.bars.resample import combined
+from pit.bars.reading import joined, read_rows
 from pit.bars.selection import Group, Request, select
 from pit.bars.window import Window
 from pit.errors import InputError, NotFoundError, warn
 from pit.reference.calendars import Calendar
 from pit.reference.viewpoint import Viewpoint
 from pit.splice.joining import JOINED, WAITING, Join, joins
-from pit.splice.legs import PRICES, Bars, closing_span
+from pit.splice.legs import PRICES, Bars
 from pit.splice.rules import Leg, Rules, chosen_of, instruments_of
+from pit.splice.shaping import as_long, as_traded, coarser
 from pit.times import DAWN, DAY, FOREVER
 
 NO_INSTRUMENT = 0  # its place in a query: nobody's actions apply to it again
@@ -59,12 +59,14 @@ class Spliced:
             return None
         if not request.quiet and (said := join.at(viewpoint.cutoff))[0] not in (JOINED, WAITING):
             warn(f"The splice {self.name} is {said[0]}. {said[1]}")
-        rows = _as_traded(history, join, viewpoint.cutoff) if request.mode == "none" else join.rows
+        rows = as_traded(history, join, viewpoint.cutoff) if request.mode == "none" else join.rows
         if fine and join.broker is not None:
-            stock = HeldStock(join.broker.stock, PRICES, _long(rows, PRICES, ""), self._origins(DAWN, DAWN, None), None)
+            stock = HeldStock(
+                join.broker.stock, PRICES, as_long(rows, PRICES, ""), self._origins(DAWN, DAWN, None), None
+            )
             calendar = join.broker.calendar if join.broker.calendar.name else history.calendar
         else:
-            stock, calendar = self._whole(viewpoint, request, history, _coarser(history, rows, self.rules, viewpoint))
+            stock, calendar = self._whole(viewpoint, request, history, coarser(history, rows, self.rules, viewpoint))
         holds = (each.stock.holds.get(each.instrument) for each in (history, join.broker) if each is not None)
         stock.holds = {} if (hold := next(filter(None, holds), None)) is None else {NO_INSTRUMENT: hold}
         stock.uncovered[NO_INSTRUMENT] = history.stock.uncovered[history.instrument]
@@ -90,7 +92,7 @@ class Spliced:
         closing = next((name for name in stock.closing_fields if name in fields), "close")
         start = int(tail["time"][0]) if len(tail["time"]) else FOREVER
         origins = self._origins(start, int(calendar.days(tail["time"][:1], leg.length).min(initial=FOREVER)), held)
-        bars = joined([history, _long(tail, fields, closing)], len(fields))
+        bars = joined([history, as_long(tail, fields, closing)], len(fields))
         return HeldStock(stock, fields, bars, origins, held.fault if held else None), calendar
 
     def _origins(self, start: int, first_day: int, history: HeldStock | None) -> Callable[[Array, int], Columns]:
@@ -112,7 +114,7 @@ class Spliced:
         join, leg = self.join(viewpoint, Request(index, None, None, quiet=True)), self.rules.history
         fine = self._is_fine(interval) or (leg.length == DAY > self.rules.tail.length and not is_date and not interval)
         if join.history is not None and (fine or label > (join.handoff or DAWN)):
-            rows = join.rows if fine else _coarser(join.history, join.rows, self.rules, viewpoint)
+            rows = join.rows if fine else coarser(join.history, join.rows, self.rules, viewpoint)
             if not len(at := np.flatnonzero(rows["time"] == label)):
                 shown = times.show_day(label) if is_date else times.show(label)
                 raise NotFoundError(f"{self.name} has no bar at {shown}. {join.detail}")
@@ -129,7 +131,7 @@ class Spliced:
         fine, history, tail = self._is_fine(request.interval), [], []
         if not fine and first <= handoff:
             history.append((first, min(last, handoff)))
-        rows = join.rows if fine else _coarser(join.history, join.rows, rules, viewpoint)
+        rows = join.rows if fine else coarser(join.history, join.rows, rules, viewpoint)
         used = rows.get("closing", rows["time"])[(rows["time"] >= first) & (rows["time"] <= last)]
         if len(used) and join.anchor is not None:  # the level comes from the anchor, however few bars are read
             history, tail = (
@@ -155,48 +157,3 @@ def _query(viewpoint: Viewpoint, request: Request, leg: Leg, first: int, last: i
     query = BarsQuery(viewpoint, request.index, chosen_of(viewpoint, [leg]), leg.source, leg.interval)
     query = query.between(when(first), when(last)).adjusted(_mode(request))
     return query.raw() if request.raw else query
-
-
-def _long(tail: Columns, fields: tuple[str, ...], closing: str) -> Long:
-    """The tail fills the history's closing field and its open, high and low. A broker's volume is left out."""
-    prefix = closing.removesuffix("close") if closing.endswith("close") else ""
-    named = {prefix + part: tail[part] for part in PRICES} | {closing: tail["close"]}
-    values = np.array([named.get(name, np.full(len(tail["time"]), np.nan)) for name in fields])
-    return Long(np.zeros(len(tail["time"]), np.int64), tail["time"], tail["known"], values)
-
-
-def _as_traded(history: Bars, join: Join, cutoff: int) -> Columns:
-    """From the shares of the view's time to those of each bar's own day."""
-    calendar, rows = history.calendar, join.rows
-    days, factors = calendar.days(rows["time"], join.rules.tail.length), np.ones(len(rows["time"]))
-    reached = calendar.reached(np.array([cutoff]))[0]
-    last_day = int(calendar.days(history.rows["time"][-1:], history.stock.length)[0])
-    for ex_date, ratio in history.splits(last_day, cutoff + DAY).items():
-        factors *= (ratio if ex_date <= reached else 1) / np.where(days >= ex_date, ratio, 1)
-    return rows | {part: rows[part] * factors for part in PRICES}
-
-
-def _coarser(history: Bars, rows: Columns, rules: Rules, viewpoint: Viewpoint) -> Columns:
-    """The tail in bars like the history's: completed, within its sessions, and with a price near their `closing`."""
-    calendar, length, fine = history.calendar, rules.history.length, rules.tail.length
-    time, last = rows["time"], history.rows["time"][-1:]
-    labels = days = calendar.days(time, fine)
-    opens, inside = calendar.opens(days), np.ones(len(time), bool)
-    if len(time):
-        inside = np.isin(days, calendar.sessions(int(days[0]), int(days[-1])))
-    if fine < DAY:
-        inside &= (time + fine > opens) & (time < calendar.closes(days, DAY))
-    if length == fine:
-        labels = time
-    elif length < DAY:  # on the history's own grid, which may start on the hour and not at the open
-        grid = opens - (calendar.opens(calendar.days(last, length)) - last) % length
-        labels = grid + np.maximum(time - grid, 0) // length * length
-    rows, labels = take(rows, inside), labels[inside]
-    if not len(labels):
-        return rows
-    starts, closing = np.flatnonzero(firsts(labels)), rows["time"][lasts(labels)]
-    made = {part: combined(part, rows, starts) for part in PRICES}
-    made |= {"time": labels[starts], "known": np.maximum.reduceat(rows["known"], starts), "closing": closing}
-    closed = calendar.closes(made["time"], length)
-    whole = (closed <= viewpoint.cutoff) & (closing >= closing_span(rules, made["time"], closed)[0])
-    return take(made, whole & (made["time"] > last))

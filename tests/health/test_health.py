@@ -137,6 +137,13 @@ def test_roll_agreement_is_what_the_checks_found_and_expired_contracts_are_left_
     assert at(store, FRIDAY, "ESU2024")["roll_agreement"] == (0, "green")
 
 
+def test_a_contract_with_no_last_day_is_doubted_until_its_month_is_over(store):
+    rows = [f"ESM2024,{day:%Y-%m-%d},100,9" for day in sessions("2024-05-28")]
+    store.load.futures(csv("symbol,date,close,volume", *rows), source="x", calendar="XNYS", known_at=LATER)
+    ages = [at(store, now, "ESM2024")["age"][1] for now in ("2024-05-29T15:00Z", FRIDAY, "2024-07-01T15:00Z")]
+    assert ages == ["green", "amber", "closed"]
+
+
 def test_instruments_that_have_left_do_not_keep_the_banner_red(store):
     load(store, "A", sessions("2024-05-01"))
     load(store, "B", sessions(D4))

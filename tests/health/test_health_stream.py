@@ -81,6 +81,10 @@ def test_a_capture_that_died_is_not_green(store):
     assert stream(store, D4)["capture"] == (None, "unknown")  # the reading is from the future
     store._board.post(TOPIC, {"b:B": {"connected": "perhaps"}}, moment(OPEN))
     assert (store.health.report(now=OPEN).banner, stream(store, OPEN)) == ("amber", {"capture": (None, "unknown")})
+    store.health.forget("b:B")
+    assert store.health.report(now=OPEN).banner == "green"
+    with pytest.raises(LookupError, match="no stream 'b:B'"):
+        store.health.forget("b:B")
 
 
 def test_a_splice_has_all_three_tiers(store):

@@ -7,6 +7,8 @@ from builders import D1, D2, D3, D4, D5, LATER, closes, csv, load_actions, load_
 from markets import hours, load, minutes, sessions
 
 import pit
+from pit.bars.selection import Request
+from pit.times import DAY
 
 pytestmark = pytest.mark.filterwarnings("error::pit.PitWarning")
 MONDAY = "2024-06-10"
@@ -205,6 +207,42 @@ def test_the_gate_and_forecasts_take_it(spliced):
     spliced.quality.mark("B", "corrupt", reason="bad feed")
     with pytest.raises(pit.GateError, match="B: corrupt"):
         spliced.quality.gate(spliced.as_of(D4), ["S"], require_clean=False)
+
+
+def test_it_says_which_stored_bars_it_rests_on(store):
+    exchange(store, {D1: 99, D2: 100})
+    load(store, "B", minutes(sessions(D4, D1)), 50.0 + np.arange(52) / 100, source="b", interval="30m")
+    define(store)
+    view = store.as_of(D4)
+    (series,), viewpoint = view.bars("S")._chosen.made.values(), view._viewpoint
+    day = pd.Timestamp(D3).value // 1000
+    traces = [
+        store.audit.trace(*origin[:2], source=origin.source, interval=origin.interval).revisions["close"].item()
+        for origin in (series.origin(viewpoint, view._index, (label, True), None) for label in (day - DAY, day))
+    ]
+    assert traces == [100, 50.38]
+    history, tail = (each.to_pandas() for each in series.inputs(viewpoint, Request(view._index, None, None), day, day))
+    assert (history["close"].tolist(), tail["close"].iloc[[0, -1]].tolist()) == ([100], [50.25, 50.38])
+
+
+def test_a_tail_of_contracts_carries_a_continuous_history_through_its_roll(store):
+    rows = [f"ESM2024,{day},{close},9" for day, close in ((D1, 99), (D2, 100), (D3, 101))]
+    rows += [f"ESU2024,{day},{close * 1.03},1" for day, close in ((D1, 99), (D2, 100), (D3, 101), (D4, 102))]
+    for source, lines in (("x", rows[:2]), ("b", rows)):
+        store.load.bars(csv("symbol,time,close,volume", *lines), source=source, basis="raw", known_at=LATER)
+    store.load.rolls(csv("date,contract", f"{D1},ESM2024", f"{D3},ESU2024"), root="ES", source="desk", known_at=D1)
+    series = store.as_of().continuous("ES", roll="given")
+    define(store, history=series, history_source="x", tail=series, tail_source="b")
+    assert read(store, D4) == [99, 100, 101, 102]
+    assert store.health.report(now=D4).to_pandas().query("measure == 'handoff'")["status"].tolist() == ["green"]
+
+
+def test_without_backfill_only_what_had_arrived_is_joined(store):
+    exchange(store, {D1: 100})
+    for day, close, known_at in ((D1, 50, D1), (D2, 51, D4)):
+        load_closes(store, {day: close}, "B", source="b", calendar="XNYS", known_at=known_at)
+    define(store, stale_hours=99)
+    assert [closes(store.as_of(day, backfill=False), "S") for day in (D3, D4)] == [[100], [100, 102]]
 
 
 def test_bad_definitions_are_refused(spliced):

@@ -1,7 +1,7 @@
 """The jobs that there are. Those that are overdue together run in this order."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from pit import times
@@ -9,6 +9,7 @@ from pit.errors import InputError
 from pit.health.thresholds import Thresholds
 from pit.jobs import checking, fetching, markets, verifying
 from pit.jobs.work import Done
+from pit.live.settings import GapSettings, SweepSettings, settings_of
 from pit.reference.declarations import flag, positive, text
 
 Check = Callable[[Any, str], object]
@@ -20,7 +21,7 @@ class Kind:
     does: str
     schedule: str
     timeout: str
-    options: Mapping[str, tuple[Check, str]] = field(default_factory=dict)  # each one's check, and an example
+    options: Mapping[str, tuple[Check, str]] = field(default_factory=dict)  # each one's check, and any example
 
 
 def _path(value: Any, name: str) -> None:
@@ -41,6 +42,15 @@ def _thresholds(value: Any, name: str) -> None:
     Thresholds.of(value)
 
 
+def _settings(kind: Any, **examples: str) -> dict[str, tuple[Check, str]]:
+    """Every one that `store.live` takes."""
+
+    def check(value: Any, name: str) -> object:
+        return settings_of(kind, {name: value})
+
+    return _NARROWING | {each.name: (check, examples.get(each.name, "")) for each in fields(kind)}
+
+
 _NARROWING: dict[str, tuple[Check, str]] = {"symbols": (_symbols, '["BTCUSDT"]'), "source": (text, '"binance"')}
 _ASKING: dict[str, tuple[Check, str]] = {"attempts": (positive, "5")}
 KINDS = {
@@ -54,7 +64,13 @@ KINDS = {
         "2h",
         {"back": (times.duration, '"90d"')} | _ASKING,
     ),
-    "refetch": Kind(markets.refetch_gaps, "Fetch gaps in intraday bars again", "15 4 * * *", "2h", _NARROWING),
+    "refetch": Kind(
+        markets.refetch_gaps,
+        "Fetch gaps in intraday bars again",
+        "15 4 * * *",
+        "2h",
+        _settings(GapSettings, shortest='"30min"') | _ASKING,
+    ),
     "futures": Kind(checking.check_futures, "Check every future anew", "45 4 * * *", "1h"),
     "battery": Kind(
         checking.run_battery, "Validate the datasets that are due", "0 5 * * *", "1h", {"full": (flag, "false")}
@@ -74,7 +90,11 @@ KINDS = {
         {"digest": (_path, f'"{verifying.DIGEST}"'), "incremental": (flag, "false")},
     ),
     "sweep": Kind(
-        markets.sweep_hours, "Find hours with minute bars but no hourly bar", "10 * * * *", "30min", _NARROWING
+        markets.sweep_hours,
+        "Find hours with minute bars but no hourly bar",
+        "10 * * * *",
+        "30min",
+        _settings(SweepSettings, minute_only="false"),
     ),
     "status": Kind(
         markets.post_status,

@@ -65,12 +65,11 @@ def fetch_actions(work: Work, back: str = "90d", **conduct: Any) -> Done:
         run.do(jobs)
 
     _ask(run := _run(work, conduct), charts.SOURCE, "actions", fetch)
-    return _done(run, lambda report: f"Asked for the actions of {len(report.outcomes):,} symbols.")
+    return replace(_done(run), summary=f"Symbols asked for: {len(run.report().outcomes):,}.")
 
 
 def _run(work: Work, conduct: dict[str, Any]) -> Run:
-    conduct |= {"errors": "ignore", "sleep": work.pause, "progress": lambda *_: work.pause()}
-    return Run(work.ledger, work.store.load, cast(Conduct, conduct))
+    return Run(work.ledger, work.store.load, cast(Conduct, conduct | work.conduct()))
 
 
 def _subscribed(run: Run) -> list[Subscription]:
@@ -96,8 +95,8 @@ def _ask(run: Run, vendor: str, kind: str, fetch: Callable[[Run, Any, list[Targe
             fetch(run, client, targets)
 
 
-def _done(run: Run, summary: Callable[[Any], str] = lambda report: report.summary) -> Done:
+def _done(run: Run) -> Done:
     report = run.report()
     if report.failed and len(report.failed) == len(report.outcomes):
         raise FetchError(report.complaint)
-    return Done(summary(report), report.failures())
+    return Done(report.summary, report.failures())

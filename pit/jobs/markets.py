@@ -1,5 +1,6 @@
 """The jobs that keep watch on live markets."""
 
+from collections import Counter
 from typing import Any
 
 from pit.errors import some
@@ -11,18 +12,24 @@ _RED_MARKETS = "red market"  # a topic
 
 
 def refetch_gaps(work: Work, **options: Any) -> Done:
-    found = work.store.live.refetch(**options)
-    return Done(f"Gaps found: {len(found.to_pandas()):,}.", found.alerts)
+    found = work.store.live.refetch(now=work.moment(), **work.conduct(), **options)
+    tally = Counter(gap.status for gap in found.gaps if gap.status != "unknown")
+    summary = f"Gaps: {', '.join(f'{count:,} {status}' for status, count in tally.items()) or 'none'}."
+    if unknown := [gap.symbol for gap in found.gaps if gap.status == "unknown"]:
+        summary += f" Too little history to tell: {some(unknown)}."
+    return Done(summary, found.alerts)
 
 
 def sweep_hours(work: Work, **options: Any) -> Done:
-    found = work.store.live.sweep(**options)
-    return Done(f"Hours without their bar: {len(found.to_pandas()):,}.", found.alerts)
+    found = work.store.live.sweep(now=work.moment(), **options)
+    hours = found.to_pandas()
+    latest = [f"{market} {hour}" for market, hour in hours.groupby(["source", "symbol"])["hour"].max().items()]
+    return Done(f"Hours without their bar: {len(hours):,}.", found.alerts, causes=latest)
 
 
 def post_status(work: Work, symbols: list[str] | None = None, thresholds: dict[str, float] | None = None) -> Done:
     """It has done its work whatever the banner's colour, which would otherwise feed on itself."""
-    report = work.store.health.report(symbols, work.clock and work.clock(), **thresholds or {})
+    report = work.store.health.report(symbols, work.moment(), **thresholds or {})
     markets = report.markets()
     is_red = (markets[list(TIERS)] == "red").any(axis=1)
     red = {f"{row.symbol} ({row.source})" for row in markets[is_red].itertuples()}

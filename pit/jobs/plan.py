@@ -107,7 +107,7 @@ def _starter() -> str:
     lines = [_PREAMBLE]
     for name, kind in KINDS.items():
         lines += [f"[jobs.{name}]  # {kind.does}", f'schedule = "{kind.schedule}"', f'timeout = "{kind.timeout}"']
-        lines += [*(f"# {option} = {example}" for option, (_, example) in kind.options.items()), ""]
+        lines += [*(f"# {option} = {example}" for option, (_, example) in kind.options.items() if example), ""]
     return "\n".join(lines)
 
 

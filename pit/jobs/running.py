@@ -18,7 +18,7 @@ from pit.jobs.work import Done, Stopped, Work
 
 WATCH_SECONDS = 30.0
 _RUNS_KEPT = 1000  # of each job
-_PROBLEMS_KEPT = 2000
+_PROBLEMS_KEPT = 2000  # of one run
 
 
 @dataclass(frozen=True)
@@ -130,13 +130,15 @@ class Runner:
 
     def _end(self, job: Job, run: RunRecord, result: Result, done: Done, cut_short: bool = False) -> RunRecord:
         """A run that was cut short leaves its job due."""
-        now, sums = self.now(), {zlib.crc32(each.encode(errors="replace")): each for each in done.problems}
+        now, sums = self.now(), {_checksum(each): each for each in done.problems}
+        causes, before = [*map(_checksum, done.causes or ())], set(run.problems)
         # The first problems change the job's colour, which is an alert of its own.
-        more = [each for key, each in sums.items() if key not in run.problems and run.earlier_result == "warning"]
+        is_worse = run.earlier_result == "warning" and (done.causes is None or not before.issuperset(causes))
+        more = [each for key, each in sums.items() if is_worse and key not in before]
         run = replace(run, result=result, ended=now, detail=shortened([done.summary, *done.problems]))
         if not cut_short:
             run = replace(run, due=job.schedule.after(now), schedule=[job.schedule.text, job.schedule.zone])
-        self._record(job, replace(run, problems=[*sums][:_PROBLEMS_KEPT]))
+        self._record(job, replace(run, problems=[*sums, *causes][:_PROBLEMS_KEPT]))
         self.alerts.add_news(job.name, [*more, *done.news], now)
         return run
 
@@ -144,6 +146,10 @@ class Runner:
         brief = replace(run, problems=[], earlier_detail="")
         topics = {LAST_RUNS: {job.name: asdict(run)}, history_of(job.name): {f"{run.number:012}": asdict(brief)}}
         self.board.post_topics(topics, run.started, _RUNS_KEPT)
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 def _explained(job: Job, error: Exception) -> str:

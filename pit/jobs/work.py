@@ -31,6 +31,14 @@ class Work:
     def now(self) -> int:
         return times.now() if self.clock is None else times.instant(self.clock(), "clock")[0]
 
+    def moment(self) -> datetime | None:
+        """None leaves it to the store, whose server's clock may be ahead of ours."""
+        return None if self.clock is None else self.clock()
+
+    def conduct(self) -> dict[str, Any]:
+        """For a fetch that reports its failures, and can be stopped."""
+        return {"errors": "ignore", "sleep": self.pause, "progress": lambda *_: self.pause()}
+
     def pause(self, seconds: float = 0) -> None:
         """A job ends here if its scheduler is stopping."""
         if self.stopping.wait(seconds):
@@ -48,3 +56,4 @@ class Done:
     summary: str
     problems: Sequence[str] = ()  # it is amber until a run has none
     news: Sequence[str] = ()  # worth one alert, though the job did all its work
+    causes: Sequence[str] | None = None  # of the problems, if their wording can change with nothing new in it

@@ -1,9 +1,11 @@
 """What each job does."""
 
+import re
 import shutil
 from datetime import date, timedelta
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from fetch import local_vendors as local
 from pit.loaders.vendors import client
@@ -118,3 +120,35 @@ def test_market_status_tells_when_the_banner_changes_and_adds_no_commit(store, c
     clock.set("2024-06-19T09:05Z")
     store.jobs.run("status", clock=clock)
     assert (heard(), store.head) == (["status: Now also red: Y (v)."], head)
+
+
+def load_minutes(store, stamps, interval="1m"):
+    bars = pd.DataFrame({"time": stamps, "close": 100.0})
+    store.load.bars(bars, source="binance", symbol="BTCUSDT", interval=interval, calendar="24/7", basis="raw")
+
+
+def test_the_sweep_tells_of_each_newly_missing_hour_once(store, clock, heard):
+    plan("[jobs.sweep]\nback = '6h'")
+    load_minutes(store, pd.date_range("2025-03-14T00:00Z", "2025-03-14T11:59Z", freq="min"))
+    load_minutes(store, pd.date_range("2025-03-14T00:00Z", periods=12, freq="h").delete([1, 3, 7]), "1h")
+    told = {}
+    for hour in ("05:30", "06:30", "07:30", "08:30", "15:30"):
+        clock.set(f"2025-03-14T{hour}Z")
+        told[hour] = (store.jobs.run("sweep", clock=clock).result, re.findall(r"T(\d\d):|green", " ".join(heard())))
+    assert told == {
+        "05:30": ("warning", ["01", "03"]),
+        "06:30": ("warning", []),
+        "07:30": ("warning", []),  # the first has only grown too old
+        "08:30": ("warning", ["03", "07"]),
+        "15:30": ("ok", [""]),
+    }
+
+
+def test_a_gap_is_fetched_again_and_one_that_the_vendor_refuses_is_amber(store, server, clock):
+    plan("[jobs.refetch]\nattempts = 1")
+    minutes = pd.date_range("2025-02-14T00:00Z", "2025-03-14T02:29Z", freq="min")
+    load_minutes(store, minutes.delete(range(len(minutes) - 120, len(minutes) - 80)))
+    assert store.jobs.run("refetch", clock=clock).result == "warning"
+    server.routes["/api/v3/"] = local.Binance({"BTCUSDT": "2024-10-01"})
+    assert store.jobs.run("refetch", clock=clock).detail == "Gaps: 1 filled."
+    assert len(store.as_of().bars("BTCUSDT").adjusted("delivered").to_pandas()) == len(minutes)

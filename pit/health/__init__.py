@@ -27,7 +27,7 @@ class Health:
         return report(pins.viewpoint(self._ledger, now, None, None), self._index, self._board, symbols, settings)
 
     def forget(self, stream: str) -> None:
-        """Stop showing a stream, named as SOURCE:SYMBOL, whose capture was ended for good. A new capture shows again."""
+        """Stop showing a stream, named as SOURCE:SYMBOL, whose capture was ended for good."""
         from pit.live.readings import TOPIC
 
         if stream not in (streams := self._board.latest(TOPIC)):

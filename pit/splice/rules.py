@@ -13,6 +13,7 @@ from pit.bars.selection import named_feeds
 from pit.errors import AmbiguousError, InputError, NotFoundError, some
 from pit.futures import rules as futures
 from pit.futures.query import ContinuousQuery, choose, continuous
+from pit.reference.deliveries import FeedName
 from pit.reference.settings import Settings
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import as_labels
@@ -87,6 +88,9 @@ def rules_of(viewpoint: Viewpoint, arguments: Mapping[str, Any], earlier: Rules 
         )
     if history == tail:
         raise InputError(f"The history and the tail are both {tail}. Give tail_source=, or another tail=.")
+    fields = viewpoint.knowledge.feed(FeedName("bars", tail.source, tail.interval)).fields
+    if rules.side != "mid" and not {rules.side, f"{rules.side}_close"} & set(fields):
+        raise InputError(f"side={rules.side!r}, but {tail} has no {rules.side}, only {some(fields)}. Leave side= out.")
     return rules
 
 

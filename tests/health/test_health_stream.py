@@ -101,6 +101,6 @@ def test_a_splice_has_all_three_tiers(store):
 def test_an_overdue_job_turns_the_banner(store, due, banner):
     load(store, "A", sessions(D4))
     times = [moment(due), moment(due) + 86_400 * SECOND]
-    store._board.post(PLANS, {"prices": asdict(Expected("jobs.toml", "0 0 * * *", "UTC", 0, 0, 0, times))}, 0)
+    store._board.post(PLANS, {"prices": asdict(Expected("jobs.toml", "0 0 * * *", "UTC", 0, 0, times))}, 0)
     report = store.health.report(now=OPEN)
     assert (report.banner, report.reasons) == (banner, [f"Job prices: It is overdue since {due} 00:00 UTC."])

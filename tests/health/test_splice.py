@@ -221,7 +221,7 @@ def test_it_says_which_stored_bars_it_rests_on(store):
         for origin in (series.origin(viewpoint, view._index, (label, True), None) for label in (day - DAY, day))
     ]
     assert traces == [100, 50.38]
-    history, tail = (each.to_pandas() for each in series.inputs(viewpoint, Request(view._index, None, None), day, day))
+    history, tail = (each.quietly() for each in series.inputs(viewpoint, Request(view._index, None, None), day, day))
     assert (history["close"].tolist(), tail["close"].iloc[[0, -1]].tolist()) == ([100], [50.25, 50.38])
 
 
@@ -259,6 +259,7 @@ def test_bad_definitions_are_refused(spliced):
         ("T", named | {"tail_source": "x"}, "no such bars"),
         ("T", named | {"max_first_return": float("nan")}, "max_first_return=nan"),
         ("T", named | {"max_refusal": 3}, "max_refusals"),
+        ("T", named | {"side": "bid"}, "has no bid"),
         ("T", {"drop": True}, "no splice"),
     ]:
         with pytest.raises(pit.PitError, match=message):

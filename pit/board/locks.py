@@ -36,10 +36,11 @@ def is_held(place: Place, name: str) -> bool:
     if place.file is None:
         with place.opened(read_only=True) as database, database.reading() as connection:
             return connection.exec_driver_sql(_HOLDERS, _numbers(place, name)).first() is not None
-    if not (file := _file(place, name)).exists():
-        return False
-    with _explained(file), closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", 0, uri=True)) as connection:
-        return not _succeeds(connection, "PRAGMA schema_version")
+    with _explained(file := _file(place, name)):
+        if not file.exists():
+            return False
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", 0, uri=True)) as connection:
+            return not _succeeds(connection, "PRAGMA schema_version")
 
 
 def _file(place: Place, name: str) -> Path:

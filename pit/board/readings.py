@@ -42,6 +42,7 @@ class Board:
         self.post_topics({topic: readings}, at, keep)
 
     def post_topics(self, topics: Mapping[str, Mapping[str, Mapping[str, Any]]], at: int, keep: int) -> None:
+        """`post` to each, all or none."""
         rows = [
             {"topic": topic, "key": key, "at": int(at), "said": _encoded(key, values)}
             for topic, readings in topics.items()

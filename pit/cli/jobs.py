@@ -62,7 +62,7 @@ def run(
     """
     with session.writing() as store, _terminating_like_ctrl_c():
         if job is None:
-            say(f"Scheduling {', '.join(store.jobs.check(file)['job']) or 'nothing'}. Ctrl-C stops it.")
+            say(f"Scheduling {', '.join(store.jobs.check(file)['job'])}. Ctrl-C stops it.")
             sys.stdout.flush()
             with suppress(KeyboardInterrupt):
                 store.jobs.schedule(file, report=_log)

@@ -88,6 +88,8 @@ def read(file: File) -> Plan:
         _refuse_unknown("job", jobs := _table(said, "jobs"), KINDS)
         zone, urls = _zone(said.get("zone", "UTC")), _urls(_table(said, "alerts"))
         tables = {name: _table(jobs, name, "jobs.") for name in KINDS if name in jobs}
+    if not tables:  # as a failed save leaves it. Taken at its word, it would turn every stall green
+        raise InputError(f"{path} has no jobs. Add one, as in [jobs.prices].")
     return Plan(path, {name: _job(path, name, table, zone) for name, table in tables.items()}, urls)
 
 

@@ -34,8 +34,6 @@ class Scheduler:
 
     def run(self) -> None:
         self._runner.alerts.check()
-        if not self._runner.plan.jobs:
-            raise InputError(f"{self._runner.plan.file} has no jobs. Add one, as in [jobs.prices].")
         with self._lock:
             self._runner.try_to_watch()  # for what went wrong while no process was there to tell
             if not self._take_lock():

@@ -65,6 +65,7 @@ def test_a_schedule_means_what_it_does_to_cron(text, zone, expected):
     ("text", "reason"),
     [
         ("[jobs.price]", "no job 'price'. Did you mean prices"),
+        ("", "has no jobs"),
         ("[prices]", r"Write \[jobs.prices\]"),
         ("[job.prices]", "Did you mean jobs"),
         ("[jobs]\nprices = '0 2 * * *'", "not a table"),
@@ -84,8 +85,8 @@ def test_a_schedule_means_what_it_does_to_cron(text, zone, expected):
         ("[jobs.prices]\n[jobs.prices]", "line 2"),
         (f"alerts = 'json://{SECRET}'", "not a table"),
         (f"[alerts]\nurls = [{{ to = 'json://{SECRET}' }}]", "not a list"),
-        (f"[alerts]\nurls = ['nosuch://{SECRET}']", "address 1 is not one"),
-        ("[alerts]\nurls = ['${PIT_SECRET_UNSET}']", "PIT_SECRET_UNSET, which is not set"),
+        (f"[jobs.prices]\n[alerts]\nurls = ['nosuch://{SECRET}']", "address 1 is not one"),
+        ("[jobs.prices]\n[alerts]\nurls = ['${PIT_SECRET_UNSET}']", "PIT_SECRET_UNSET, which is not set"),
     ],
 )
 def test_a_fault_in_the_file_is_named(store, text, reason, caplog):

@@ -25,6 +25,8 @@ def test_a_cron_line_that_stops_turns_amber_and_then_red(backend, store, url, cl
         assert state(reader, "prices", "2025-03-15T02:39Z") == "green: There was nothing to fetch."
         assert state(reader, "prices", "2025-03-15T02:41Z") == "amber: It is overdue since 2025-03-15 02:30 UTC."
         assert state(reader, "prices", "2025-03-16T02:41Z").startswith("red")
+        report = reader.health.report(now="2025-03-16T02:41Z")
+        assert (report.banner, "Job prices: It is overdue" in " ".join(report.reasons)) == ("red", True)
         found = reader.jobs.status(now="2025-03-14T06:00Z").set_index("job")["status"]
         assert found.to_dict() == {"prices": "green", "coverage": "amber", "alerts": "green"}  # it has never run
         assert reader.jobs.runs()[["job", "result", "by"]].values.tolist() == [["prices", "ok", "name"]]

@@ -158,6 +158,7 @@ def test_with_no_shared_close_nothing_is_guessed(store):
     assert read(store, D3) == [100, 102, 103]
 
 
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)  # the database plays no part
 @pytest.mark.parametrize("shown", ["unannounced", "announced", "restated"])
 @pytest.mark.parametrize("ex_date", [D2, D3, D4])
 def test_a_split_near_the_handoff_is_no_return(store, ex_date, shown):

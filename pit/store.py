@@ -81,11 +81,8 @@ class Store:
         except BaseException:
             database.close()
             raise
-        self.load, self.audit, self.index = (
-            Loader(ledger),
-            Audit(ledger, self._index, self),
-            IndexUpkeep(ledger, self._index),
-        )
+        self.load, self.audit = Loader(ledger), Audit(ledger, self._index, self)
+        self.index = IndexUpkeep(ledger, self._index)
         self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
         self.fetch = Fetcher(ledger, self.load)
         self.quality, self.clean = Quality(ledger, self._index), Cleaner(ledger, self._index)

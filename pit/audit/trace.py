@@ -16,7 +16,6 @@ from pit.bars.index import Index
 from pit.bars.selection import named_feeds
 from pit.bars.timeline import stored_rows
 from pit.errors import NotFoundError
-from pit.futures.query import choose
 from pit.quality.log import operations_on, origins
 from pit.quality.scope import Survey
 from pit.quality.steps import checks_on
@@ -26,6 +25,8 @@ from pit.reference.deliveries import FeedName
 from pit.reference.feeds import field_order
 from pit.reference.kept import provenance
 from pit.reference.viewpoint import Viewpoint
+from pit.splice.query import choose
+from pit.splice.series import Spliced
 from pit.times import DAY, FOREVER, When
 
 _REVISIONS = ("served", "superseded", "withdrawn")
@@ -69,6 +70,9 @@ class Trace(results.Result):
 def trace(
     viewpoint: Viewpoint, index: Index, symbol: str | int, time: When, source: str | None, interval: str | None
 ) -> Trace:
+    for series in choose(viewpoint, [symbol]).made.values():
+        if isinstance(series, Spliced):
+            symbol, time, source, interval = series.origin(viewpoint, index, times.instant(time, "time"), interval)
     knowledge, chosen = viewpoint.knowledge, viewpoint.choose([_contract(viewpoint, symbol, time)])
     written = times.written(time, "time")
     feeds = named_feeds(knowledge.feeds("bars"), source, interval)

@@ -67,7 +67,7 @@ add_commands(app, operate.copy, operate.upgrade, operate.roles)
 add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
 for module in (fetch, live, health, jobs, serve):
     module.add_to(app)
-add_group(app, "define", "Define a calendar or a continuous series.", define.calendar, define.continuous)
+add_group(app, "define", "Define a calendar or a series.", define.calendar, define.continuous, define.splice)
 add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)
 add_group(app, "quality", "Review findings, and see or set each dataset's state.", *quality.COMMANDS)
 add_group(app, "clean", "Log, list and undo cleaning operations.", *clean.COMMANDS)

@@ -36,7 +36,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Report(results.Query):
+class Report(results.Result):
     outcomes: tuple[Outcome, ...]
 
     @property

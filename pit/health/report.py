@@ -10,7 +10,7 @@ import pyarrow as pa
 from pit import results, times
 from pit.errors import some
 from pit.health.measures import AMBER, GREEN, RED, TIERS, UNKNOWN, Measure, Tier, counted, worst
-from pit.quality.report import frame_of, table_of
+from pit.results import frame_of, table_of
 
 _MEASURES = dict.fromkeys(("symbol", "source", "interval", "tier", "measure"), "text") | {"value": "float"}
 _MEASURES |= dict.fromkeys(("unit", "status", "detail"), "text")
@@ -19,7 +19,7 @@ _MARKETS = {"symbol": "text", "source": "text", "open": "bool"} | dict.fromkeys(
 _VITAL = ("age", "read", "handoff", "capture", "tick_age")
 
 
-class Report(results.Query):
+class Report(results.Result):
     """`to_pandas()` has a row for each market, tier and measure. `reasons` are sentences, the gravest first."""
 
     def __init__(self, tiers: list[Tier], others: Sequence[tuple[str, str]], now: int, ref: str) -> None:

@@ -7,7 +7,7 @@ from pit.board.jobs import RunRecord, service_states, settled, standings
 from pit.jobs.catalogue import KINDS
 from pit.jobs.plan import Plan, known
 from pit.jobs.running import history_of
-from pit.quality.report import frame_of
+from pit.results import frame_of
 from pit.times import SECOND
 
 _STATUS = {"job": "text", "status": "text", "schedule": "text", "zone": "text", "last_run": "moment"}

@@ -40,7 +40,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Refetched(results.Query):
+class Refetched(results.Result):
     gaps: tuple[Gap, ...]
 
     @property

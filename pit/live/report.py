@@ -53,7 +53,7 @@ class _Total:
 
 
 @dataclass(frozen=True, eq=False)
-class Captured(results.Query):
+class Captured(results.Result):
     """Totals; `to_pandas` has a row for each market."""
 
     source: str

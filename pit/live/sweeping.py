@@ -24,7 +24,7 @@ class Lack(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Swept(results.Query):
+class Swept(results.Result):
     """A row for each such hour."""
 
     _lacks: tuple[Lack, ...]

@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Gate(results.Query):
+class Gate(results.Result):
     """The series that passed. Give it to `view.bars` in place of symbols; `to_pandas()` has the dropped ones too."""
 
     ref: str

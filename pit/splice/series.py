@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,7 +11,6 @@ from pit.arrays import NO_INTS, Array, Columns
 from pit.bars import adjust
 from pit.bars.held import HeldStock
 from pit.bars.index import Index
-from pit.bars.query import BarsQuery
 from pit.bars.reading import joined, read_rows
 from pit.bars.selection import Group, Request, select
 from pit.bars.window import Window
@@ -21,7 +19,7 @@ from pit.reference.calendars import Calendar
 from pit.reference.viewpoint import Viewpoint
 from pit.splice.joining import JOINED, WAITING, Join, joins
 from pit.splice.legs import PRICES, Bars
-from pit.splice.rules import Leg, Rules, chosen_of, instruments_of
+from pit.splice.rules import Rules, chosen_of, instruments_of
 from pit.splice.shaping import as_long, as_traded, coarser
 from pit.times import DAWN, DAY, FOREVER
 
@@ -123,24 +121,6 @@ class Spliced:
         symbol = chosen.made[0].contract_at(viewpoint, (label, daily)) if chosen.made else int(chosen.instruments[0])
         return Origin(symbol, times.show_day(label) if daily else times.show(label), leg.source, leg.interval)
 
-    def inputs(self, viewpoint: Viewpoint, request: Request, first: int, last: int) -> list[BarsQuery]:
-        """Queries for the stored bars on which those between two labels rest. Either may be of a continuous series."""
-        join, rules = self.join(viewpoint, replace(request, quiet=True)), self.rules
-        if (handoff := join.handoff) is None or join.history is None:
-            return []
-        fine, history, tail = self._is_fine(request.interval), [], []
-        if not fine and first <= handoff:
-            history.append((first, min(last, handoff)))
-        rows = join.rows if fine else coarser(join.history, join.rows, rules, viewpoint)
-        used = rows.get("closing", rows["time"])[(rows["time"] >= first) & (rows["time"] <= last)]
-        if len(used) and join.anchor is not None:  # the level comes from the anchor, however few bars are read
-            history, tail = (
-                [(min([join.anchor[0], *(each[0] for each in history)]), handoff)],
-                [(join.anchor[1], used[-1])],
-            )
-        spans = [(leg, span) for leg, own in ((rules.history, history), (rules.tail, tail)) for span in own]
-        return [_query(viewpoint, request, leg, *span) for leg, span in spans]
-
     def instruments(self, viewpoint: Viewpoint) -> Array:
         legs = (chosen_of(viewpoint, [each]) for each in (self.rules.history, self.rules.tail))
         return np.concatenate([instruments_of(viewpoint, each) for each in legs])
@@ -148,12 +128,3 @@ class Spliced:
 
 def _mode(request: Request) -> adjust.Mode:
     return cast(adjust.Mode, request.mode)
-
-
-def _query(viewpoint: Viewpoint, request: Request, leg: Leg, first: int, last: int) -> BarsQuery:
-    def when(label: int) -> datetime | None:
-        return times.to_datetime(label) if label > DAWN else None
-
-    query = BarsQuery(viewpoint, request.index, chosen_of(viewpoint, [leg]), leg.source, leg.interval)
-    query = query.between(when(first), when(last)).adjusted(_mode(request))
-    return query.raw() if request.raw else query

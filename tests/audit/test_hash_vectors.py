@@ -9,7 +9,7 @@ from sqlalchemy import select
 from pit.ledger import schema
 from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded, hash_values
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs" / "audit.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).resolve().parents[2] / "docs" / "verification.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"^\| `(\w+)` \| `(\[.*\])` \| `(\w{64})` \|$", PAGE, re.MULTILINE)
 HASHES = {name: bytes.fromhex(written) for name, _, written in ROWS}
 VALUES = {name: eval(values, HASHES | {"nan": float("nan")}) for name, values, _ in ROWS}

@@ -26,3 +26,13 @@ def test_health_gives_the_banner_its_reasons_and_what_needs_a_look():
 
 def test_splice_shows_the_join():
     assert rows(f"splice S --history A --tail B --as-of {D3}", "state", "price") == [("joined", 100)]
+
+
+def test_a_splice_is_defined_read_and_traced():
+    ok("define splice S --history A --tail B --max-refusals 3")
+    assert rows(f"bars S --as-of {D3} --last 2", "close", "source") == [(100, "x"), (100, "b")]
+    assert [rows(f"trace S {day}", "close", "source") for day in (D2, D3)] == [[(100, "x")], [(50, "b")]]
+    assert "S has no bar at" in refused(f"trace S {D5}")
+    ok("define splice S --drop")
+    ok("verify")
+    assert "no" in refused("bars S")

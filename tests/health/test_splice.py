@@ -7,7 +7,6 @@ from builders import D1, D2, D3, D4, D5, LATER, closes, csv, load_actions, load_
 from markets import hours, load, minutes, sessions
 
 import pit
-from pit.bars.selection import Request
 from pit.times import DAY
 
 pytestmark = pytest.mark.filterwarnings("error::pit.PitWarning")
@@ -222,8 +221,11 @@ def test_it_says_which_stored_bars_it_rests_on(store):
         for origin in (series.origin(viewpoint, view._index, (label, True), None) for label in (day - DAY, day))
     ]
     assert traces == [100, 50.38]
-    history, tail = (each.quietly() for each in series.inputs(viewpoint, Request(view._index, None, None), day, day))
-    assert (history["close"].tolist(), tail["close"].iloc[[0, -1]].tolist()) == ([100], [50.25, 50.38])
+    behind = view.bars("S").between(D3, D3).lineage().rows
+    assert behind.groupby("source")["time"].max().dt.strftime("%d %H:%M").to_dict() == {
+        "b": "06 19:30",
+        "x": "04 00:00",
+    }
 
 
 def test_a_tail_of_contracts_carries_a_continuous_history_through_its_roll(store):

@@ -51,7 +51,8 @@ def _declared(early: Knowledge, late: Knowledge) -> list[Cause]:
     said = late.declarations
     keys = [key for key, commit in said.commits.items() if commit > early.snapshot.commit]
     keys = sorted(
-        (key for key in keys if key[0] in ("source", "dataset", "calendar", "continuous")), key=said.ids.__getitem__
+        (key for key in keys if key[0] in ("source", "dataset", "calendar", "continuous", "splice")),
+        key=said.ids.__getitem__,
     )
     return [
         ("declaration", f"a {about}'s {name} was declared in commit {said.commits[about, subject, name]}", 0)

@@ -30,6 +30,9 @@ from pit.replay.bars import ReplayedBars
 from pit.replay.rates import ReplayedRates
 from pit.replay.universe import ReplayedUniverse
 from pit.results import Query, as_labels
+from pit.splice.query import SpliceQuery
+from pit.splice.rules import chosen_of
+from pit.splice.series import Spliced
 
 
 @singledispatch
@@ -151,6 +154,16 @@ def _schedule(query: ContinuousQuery) -> Footing:
     return footing
 
 
+@footing_of.register
+def _join(query: SpliceQuery) -> Footing:
+    footing = Footing(query._viewpoint, query._index)
+    with watching() as taken:
+        query.to_arrow()
+    add_bars(footing, taken)
+    _add_made(Spliced(query.name, query.rules), footing, query.name)
+    return footing
+
+
 def _add_chosen(footing: Footing, chosen: Chosen, use: str = "identity") -> None:
     """Why it is about these instruments."""
     stored = np.delete(chosen.instruments, list(chosen.made))
@@ -163,10 +176,16 @@ def _add_chosen(footing: Footing, chosen: Chosen, use: str = "identity") -> None
         _add_made(series, footing, chosen.labels[at])
 
 
-def _add_made(series: Continuous, footing: Footing, name: str) -> None:
-    """What decided its rolls."""
-    viewpoint, rules = footing.viewpoint, series.rules
-    footing.defined.add(("continuous", name))
+def _add_made(series: Continuous | Spliced, footing: Footing, name: str) -> None:
+    """Its definition, and what decided its rolls."""
+    viewpoint = footing.viewpoint
+    footing.defined.add(("splice" if isinstance(series, Spliced) else "continuous", name))
+    if isinstance(series, Spliced):
+        for leg in (series.rules.history, series.rules.tail):
+            for each in chosen_of(viewpoint, [leg]).made.values():
+                _add_made(each, footing, "")
+        return
+    rules = series.rules
     root = Chosen(np.array([series.root]), as_labels([rules.root]))
     if rules.roll == "given":
         facts.add_records(footing, "roll", RecordsQuery(viewpoint, ROLLS, root, rules.roll_source))

@@ -3,10 +3,13 @@
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 
 _SEE_CATALOG = "`pit catalog` lists what the store holds."
+_COLLECTED: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
 class PitError(Exception):
@@ -57,8 +60,22 @@ class PitWarning(UserWarning):
     """The call worked, but its result needs a second look."""
 
 
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather this context's warnings, once each. `warnings.catch_warnings` would take every thread's."""
+    messages: list[str] = []
+    token = _COLLECTED.set(messages)
+    try:
+        yield messages
+    finally:
+        _COLLECTED.reset(token)
+
+
 def warn(message: str) -> None:
     """Attributed to the caller's own line, however deep in pit it arose."""
+    if (collected := _COLLECTED.get()) is not None:
+        collected += [] if message in collected else [message]
+        return
     frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
     level = next(
         (level for level, (frame, _) in frames if frame.f_globals.get("__name__", "").split(".")[0] != "pit"), 1

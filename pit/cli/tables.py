@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 from rich.cells import cell_len
 
-from pit.cli import columns, destination
+from pit import columns
+from pit.cli import destination
 from pit.cli.text import counted, printable
 
 _DIGITS = 8

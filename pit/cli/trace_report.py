@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pit.cli import columns, tables
+from pit import columns
+from pit.cli import tables
 from pit.cli.text import printable
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import pytest
 from cli_running import PIT, ok, on_terminal, refused, rows, run
 
 import pit
-from pit.cli import output
+from pit import writers
 
 MSFT = "bars MSFT --as-of 2020-08-31 --last 2"
 
@@ -88,11 +88,11 @@ def test_a_warning_is_one_plain_line(local):
 
 @pytest.mark.parametrize(("failure", "code"), [(OSError(28, "No space left on device"), 1), (KeyboardInterrupt, 130)])
 def test_a_failed_write_leaves_the_old_file(local, monkeypatch, failure, code):
-    def fail_halfway(_, sink):
-        sink.write(b"symbol,ti")
+    def fail_halfway(_):
+        yield b"symbol,ti"
         raise failure
 
-    monkeypatch.setattr(output, "_write_csv", fail_halfway)
+    monkeypatch.setattr(writers, "csv_chunks", fail_halfway)
     Path("out").mkdir()
     Path("out/bars.csv").write_text("old")
     assert run(f"{MSFT} --output out/bars.csv").code == code

@@ -1,25 +1,35 @@
 """Any result as a stream of Arrow columns, which all the formats start from."""
 
+from typing import TypeAlias
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pit import times
 
+Result: TypeAlias = pd.DataFrame | pa.Table | pa.RecordBatchReader
+_VALUES_AT_ONCE = 1 << 19
 
-def stream(result: pd.DataFrame | pa.Table | pa.RecordBatchReader) -> pa.RecordBatchReader:
+
+def stream(result: Result) -> pa.RecordBatchReader:
     """The library gives a date as a time without a zone. Here it becomes a plain date."""
     if isinstance(result, pd.DataFrame):
         result = _from_frame(result)
-    source = result.to_reader() if isinstance(result, pa.Table) else result
-    schema = pa.schema(
-        [
-            field.with_type(pa.date32()) if pa.types.is_timestamp(field.type) and field.type.tz is None else field
-            for field in source.schema
-        ],
-        source.schema.metadata,
-    )
-    return pa.RecordBatchReader.from_batches(schema, (batch.cast(schema) for batch in source))
+    if isinstance(result, pa.Table):
+        result = result.to_reader(max(1, _VALUES_AT_ONCE // max(1, result.num_columns)))
+    schema = result.schema
+    dates = [at for at, kind in enumerate(schema.types) if pa.types.is_timestamp(kind) and kind.tz is None]
+    for at in dates:
+        schema = schema.set(at, schema.field(at).with_type(pa.date32()))
+
+    def dated(batch: pa.RecordBatch) -> pa.RecordBatch:
+        for at in dates:
+            batch = batch.set_column(at, schema.field(at), batch.column(at).cast(pa.date32()))
+        return batch
+
+    return pa.RecordBatchReader.from_batches(schema, map(dated, result))
 
 
 def iso(column: pa.Array) -> pa.Array:
@@ -42,8 +52,12 @@ def _heading(name: object) -> str:
 
 def _from_frame(frame: pd.DataFrame) -> pa.Table:
     """A panel's times come first, and its (field, symbol) columns are named as in close.AAPL."""
-    names = [".".join(name) if isinstance(name, tuple) else _heading(name) for name in frame.columns]
-    arrays = [pa.array(values, from_pandas=True) for _, values in frame.items()]
+    names = [".".join(name) if isinstance(name, tuple) else _heading(name) for name in frame.columns.tolist()]
+    if set(frame.dtypes.tolist()) == {np.dtype(float)}:  # a panel has thousands of columns, so they are made as one
+        whole = pa.array(frame.to_numpy().ravel("F"), from_pandas=True)
+        arrays = [whole.slice(at * len(frame), len(frame)) for at in range(len(names))]
+    else:
+        arrays = [pa.array(values, from_pandas=True) for _, values in frame.items()]
     if frame.index.name is not None:
         names, arrays = [str(frame.index.name), *names], [pa.array(frame.index), *arrays]
     ref = frame.attrs.get("ref")

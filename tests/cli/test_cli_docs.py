@@ -64,7 +64,7 @@ def test_each_commands_help_has_an_example_that_runs(local):
                 line = line.replace("0123456789ab", _a_finding())
             if name == "pit validate":
                 assert run(line).code in (0, 4)  # a bar of the example store lacks its volume
-            elif not name.startswith(("pit demo", "pit fetch", "pit roles")):
+            elif not name.startswith(("pit demo", "pit fetch", "pit roles", "pit serve")):
                 ok(line)
     assert rows("instrument AAPL", "name") == ["Apple"]
 

@@ -1,0 +1,195 @@
+"""One instrument as it was known at a time: its chart, vintages, actions and findings, and a bar's trace."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from fastapi import APIRouter
+
+from pit import results, times
+from pit.errors import AmbiguousError, LevelError, NotFoundError, collected_warnings
+from pit.futures.query import choose
+from pit.web import vintages
+from pit.web.pages import Context, Row, Table, Visit, columns_of, page, rows_of
+from pit.web.vintages import MOST_BARS, Vintage
+
+router = APIRouter()
+RANGES = (60, 120, 250, 1250, MOST_BARS)
+_DEFAULT_RANGE = 120
+_PRICES = ("close", "settle", "mid_close", "bid_close", "last", "price")
+_ITEMS = 6
+
+
+@page(
+    router,
+    "/instrument",
+    *("symbol", "id", "source", "interval", "adjusted", "last", "end", "bar", "vintages", "actions", "findings"),
+)
+def instrument(visit: Visit) -> Context:
+    view, cutoff = visit.view, times.from_datetime(visit.view.time)
+    subject, details = _subject(visit)
+    stored = isinstance(subject, int)
+    datasets = rows_of(view.datasets([subject]).to_pandas()) if stored else []
+    source, interval = _dataset(visit, datasets)
+    every = vintages.vintages(view, subject, "bars", source, interval) if isinstance(subject, int) else []
+    bars, refusal = _bars(visit, subject, source, interval, every)
+    context = {"vintages": None, "actions": None, "findings": None}
+    if isinstance(subject, int):
+        context = _history(visit, subject, every) | _actions(visit, subject) | _findings(visit, subject, source, interval)
+    chart = _chart(bars, context)
+    events = [moment for each in every for moment in each[:2]]
+    events += [each.until for each in vintages.vintages(view, subject, "actions")] if isinstance(subject, int) else []
+    return context | {
+        "details": details,
+        "datasets": datasets,
+        "source": source,
+        "interval": interval,
+        "chart": chart,
+        "refusal": refusal,
+        "assumed": sum(chart["assumed"]),
+        "ranges": RANGES,
+        "count": _count(visit),
+        "slider": _slider(visit, subject, every, events, bars),
+        "earlier": max((times.show(each) for each in events if each < cutoff), default=None),
+        "later": next((times.show(each) for each in sorted(events) if each > cutoff), None),
+        **(_trace(visit, subject, visit.given["bar"], source, interval) if visit.get("bar") else {"bar": None}),
+    }
+
+
+@page(router, "/trace", "symbol", "id", "time", "source", "interval")
+def trace(visit: Visit) -> Context:
+    subject, details = _subject(visit)
+    return _trace(visit, subject, visit.need("time"), visit.get("source"), visit.get("interval")) | {"details": details}
+
+
+def _subject(visit: Visit) -> tuple[int | str, Row]:
+    """An instrument's id; or the name of a series that is made from others, which has no record."""
+    name = visit.number("id") if visit.get("id") else visit.need("symbol")
+    if choose(visit.view._viewpoint, [name]).made:
+        return name, {"symbol": name}
+    found = visit.view.instrument(name)
+    return found.id, asdict(found)
+
+
+def _dataset(visit: Visit, datasets: list[Row]) -> tuple[str | None, str | None]:
+    """The one asked for; else the longest bars, of the first-ranked source. The page names it."""
+    source, interval = visit.get("source"), visit.get("interval")
+    rank = visit.view._viewpoint.knowledge.declarations.priority
+    fitting = [each for each in datasets if source in (None, each["source"]) and interval in (None, each["interval"])]
+    best = min(fitting, key=lambda each: (-times.interval_length(each["interval"]), rank(each["source"])), default=None)
+    return (source, interval) if best is None else (best["source"], best["interval"])
+
+
+def _count(visit: Visit) -> int:
+    return min(visit.number("last", _DEFAULT_RANGE), MOST_BARS)
+
+
+def _bars(
+    visit: Visit, subject: int | str, source: str | None, interval: str | None, every: list[Vintage]
+) -> tuple[pd.DataFrame, str | None]:
+    end: Any = visit.get("end")
+    if end is None and every:  # or a series that has ended would show nothing
+        cutoff = times.from_datetime(visit.view.time)
+        reach = [each.last for each in every if each.since <= cutoff or (visit.view.backfill and each.first <= cutoff)]
+        end = times.to_datetime(max(reach)) if reach else None
+    mode: Any = visit.get("adjusted", "all")
+    query = visit.view.bars([subject], source, interval).between(None, end).last(_count(visit)).adjusted(mode)
+    try:
+        return query.to_pandas(), None
+    except (LevelError, AmbiguousError) as error:  # the vintages and traces are then needed most
+        return pd.DataFrame({"time": [], "assumed": []}), str(error)
+
+
+def _chart(bars: pd.DataFrame, context: Context) -> Context:
+    """Columns for chart.js, with `marks` on some bars."""
+    fields = [name for name in bars.columns if bars[name].dtype == float and name != "time" and bars[name].notna().any()]
+    price = next((name for name in (*_PRICES, *fields) if name in fields), None)
+    named = {"close": price, "volume": "volume"}
+    if price is not None and price.endswith("close"):
+        named |= {name: price.removesuffix("close") + name for name in ("open", "high", "low")}
+    drawn = {name: bars[field].where(np.isfinite(bars[field])) for name, field in named.items() if field in fields}
+    chart: Context = columns_of(pd.DataFrame({"time": bars["time"], "assumed": bars["assumed"], **drawn}))
+    marks = []
+    for each in context["vintages"].rows if context["vintages"] else ():
+        labels = columns_of(each["corrected"].to_frame(index=False))["time"]
+        marks += [(label, "correction", f"Corrected on {each['known_at'][:10]}") for label in labels]
+    marks += [(each["ex_date"], "action", each["type"].capitalize()) for each in context.get("all_actions", ())]
+    for each in context.get("all_findings", ()):
+        marks += [(each["first"], "finding", f"{each['check']}: {each['status']}")] if each["first"] else []
+    labels, width = np.array(chart["time"], str), len(chart["time"][0]) if len(bars) else 0
+    chart["marks"] = [
+        {"at": int(labels.searchsorted(label[:width])), "kind": kind, "text": text}
+        for label, kind, text in marks
+        if width and labels[0] <= label[:width] <= labels[-1]
+    ]
+    return chart | {"field": price}
+
+
+def _history(visit: Visit, instrument: int, every: list[Vintage]) -> Context:
+    known = [each for each in reversed(every) if each.since <= times.from_datetime(visit.view.time)]
+    paging = visit.paging(len(known), "vintages", _ITEMS)
+    with collected_warnings():  # those of the chart's own read are enough
+        rows = [vintages.described(visit.store, visit.view, instrument, each) for each in known[paging.first : paging.end]]
+    return {"vintages": Table([], rows, paging, {})}
+
+
+def _actions(visit: Visit, instrument: int) -> Context:
+    query = visit.view.actions([instrument])
+    found = results.to_frame(query.table(refuse_doubts=False))[::-1]
+    return {
+        "actions": visit.table(found, "actions", _ITEMS),
+        "all_actions": rows_of(found[["ex_date", "type"]]),
+        "covered": query.coverage()["actions"].item(),
+    }
+
+
+def _findings(visit: Visit, instrument: int, source: str | None, interval: str | None) -> Context:
+    """Findings follow the commit and not the time, so they are taken from the last commit that knew no more."""
+    commit = vintages.last_commit_unaware(visit.view, instrument)
+    try:
+        report = visit.store.quality.results([instrument], source=source, interval=interval, commit=commit)
+    except NotFoundError:
+        return {"findings": None}
+    found, states = report.findings.sort_values("status", kind="stable"), rows_of(report.states)
+    if not states or states[0]["run"] is None:
+        return {"findings": None}
+    return {
+        "findings": visit.table(found, "findings", _ITEMS),
+        "all_findings": rows_of(found),
+        "state": states[0],
+        "judged_at": commit,
+    }
+
+
+def _slider(visit: Visit, subject: int | str, every: list[Vintage], events: list[int], bars: pd.DataFrame) -> Context:
+    cutoff = times.from_datetime(visit.view.time)
+    latest = times.from_datetime(visit.store.as_of(commit=visit.pin.get("commit")).time) if visit.viewing else cutoff
+    firsts = [each.first for each in every] or bars["time"][:1].to_numpy("M8[us]").view(np.int64).tolist()
+    stops = vintages.stops(min(firsts, default=cutoff), events, cutoff, latest)
+    who = {"id": subject, "symbol": None} if isinstance(subject, int) else {}
+    return {
+        "stops": [None if moment == latest else times.show(moment) for moment, _ in stops],
+        "events": [at for at, (_, is_event) in enumerate(stops) if is_event],
+        "at": [moment for moment, _ in stops].index(cutoff),
+        "address": visit.again(as_of=None, vintages=None, actions=None, findings=None, **who),
+    }
+
+
+def _trace(visit: Visit, subject: int | str, time: str, source: str | None, interval: str | None) -> Context:
+    try:
+        found = visit.store.audit.trace(subject, time, source=source, interval=interval, as_of=visit.view.ref)
+    except NotFoundError as error:
+        return {"bar": time, "trace": None, "untraced": str(error)}
+    rows = found.deliveries
+    values = list(rows.columns[2 : list(rows.columns).index("basis")])
+    return {
+        "bar": found.time,
+        "trace": {
+            "rows": rows_of(rows.assign(assumed=rows["known_at"] > visit.view.time)[::-1][:50]),
+            "count": len(rows),
+            "fields": values,
+            "actions": rows_of(found.actions),
+            "operations": rows_of(found.operations),
+        },
+    }

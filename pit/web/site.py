@@ -1,0 +1,45 @@
+"""What every request shares."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from pit.reference import pins
+from pit.store import Store
+from pit.web.limits import Limits, live_deliveries, rows_about
+
+_HEALTH_SECONDS = 10
+
+
+@dataclass
+class Site:
+    store: Store
+    limits: Limits
+    _health: tuple[int, float, Any] | None = None
+    _health_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def recent_health(self) -> Any:
+        """Each page of the console shows the banner, so a report is kept for some seconds, or until a commit."""
+        with self._health_lock:
+            head = self.store.head
+            if self._health is None or self._health[0] != head or time.monotonic() > self._health[1]:
+                report = self.store.health.report()
+                self._health = head, time.monotonic() + _HEALTH_SECONDS, report
+            return self._health[2]
+
+    def commits(self, since: str | None, until: str | None) -> tuple[int, int]:
+        """The numbers that `Store.changes` takes these to mean."""
+        last = self.store.as_of(commit=until).commit
+        return max(last - 1, 0) if since is None else pins.last_commit_by(self.store._ledger, since), last
+
+    def changes(
+        self, since: str | None, until: str | None, kind: str | None, source: str | None, symbols: list[str] | None
+    ) -> pd.DataFrame:
+        first, last = self.commits(since, until)
+        view = self.store.as_of(commit=last)
+        compared = rows_about(view, live_deliveries(view, kind, source, first), symbols)
+        self.limits.rows(compared, "Ask for fewer commits, or for one kind, source or symbol")
+        return self.store.changes(first, last, kind=kind, source=source, symbols=symbols)

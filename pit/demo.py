@@ -1,13 +1,15 @@
 """A simulated vendor for `pit demo`. Its companies do not exist, and its prices are a seeded random walk."""
 
 import random
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from pit.store import Store
 
-SOURCE, UNIVERSE, CALENDAR = "simulated", "sim3", "XNYS"
+SOURCE, UNIVERSE, CALENDAR, RATE = "simulated", "sim3", "XNYS", "SIMGDP"
 FIRST_DAY, LAST_DAY = "2023-03-01", "2023-05-26"
 MISPRINTED, MISPRINTED_DAY = "SIMA", "2023-03-31"
 
@@ -18,25 +20,30 @@ _CORRECTED_ON = "2023-04-03"
 _LEAVER, _JOINER, _LEAVING_DAY = "SIMC", "SIMD", "2023-04-17"
 _SPLITTER, _SPLIT_DAY, _RATIO = "SIMA", "2023-05-08", 4
 _SPLIT_EVE = "2023-05-05"
+_PAYER = "SIMB"
 _PRICES = ["open", "high", "low", "close"]
+_LISTED = pd.DataFrame(
+    {
+        "symbol": list(_FIRST_CLOSES),
+        "name": [f"Simulated {name}" for name in ("Aerospace", "Breweries", "Chemicals", "Devices")],
+        "sector": ["Industrials", "Consumer staples", "Materials", "Technology"],
+        "exchange": CALENDAR,
+        "asset_class": "equity",
+    }
+)
+_Bar = tuple[object, ...]
 
 
 def deliver(store: Store, folder: Path) -> None:
-    """Write the vendor's files into a new folder, and load each as of the day that it was sent."""
+    """Write the vendor's files of 2023 into a new folder, and load each as of the day that it was sent."""
     folder.mkdir()
 
-    def sent(kind: str, day: str, rows: pd.DataFrame) -> Path:
-        file = folder / f"{SOURCE}_{kind}_{day}.csv"
-        rows.to_csv(file, index=False)
-        return file
-
     def send_members(day: str, without: str) -> None:
-        file = sent("members", day, pd.DataFrame({"symbol": [name for name in _FIRST_CLOSES if name != without]}))
+        members = pd.DataFrame({"symbol": [name for name in _FIRST_CLOSES if name != without]})
+        file = _sent(folder, "members", day, members)
         store.load.members(file, universe=UNIVERSE, source=SOURCE, effective=day, known_at=day)
 
-    def send_bars(day: str, rows: pd.DataFrame) -> None:
-        store.load.bars(sent("bars", day, rows), source=SOURCE, calendar=CALENDAR, basis="split", known_at=day)
-
+    send_bars = partial(_send_bars, store, folder)
     traded = _as_traded()
     misprint = (traded["symbol"] == MISPRINTED) & (traded["time"] == MISPRINTED_DAY)
     misprinted = traded.assign(close=traded["close"].mask(misprint, (traded["close"] * 10).round(2)))
@@ -45,33 +52,93 @@ def deliver(store: Store, folder: Path) -> None:
         columns=["symbol", "ex_date", "type", "value"],
     )
 
+    store.declare(source=SOURCE, calendar=CALENDAR, currency="USD")
+    store.load.instruments(_sent(folder, "instruments", FIRST_DAY, _LISTED), source=SOURCE, known_at=FIRST_DAY)
+    store.load.actions(source=SOURCE, symbol=list(_FIRST_CLOSES), known_at=FIRST_DAY)  # there are none so far
     send_members(FIRST_DAY, without=_JOINER)
     send_bars(MISPRINTED_DAY, misprinted[misprinted["time"] <= MISPRINTED_DAY])
+    store.quality.validate(MISPRINTED)
     send_bars(_CORRECTED_ON, traded[traded["time"].between(MISPRINTED_DAY, _CORRECTED_ON)])
+    store.quality.validate(MISPRINTED)
     send_members(_LEAVING_DAY, without=_LEAVER)
     send_bars(_SPLIT_EVE, traded[(traded["time"] > _CORRECTED_ON) & (traded["time"] <= _SPLIT_EVE)])
     store.load.actions(
-        sent("actions", _SPLIT_DAY, actions),
+        _sent(folder, "actions", _SPLIT_DAY, actions),
         source=SOURCE,
         symbol=list(_FIRST_CLOSES),
         basis="raw",
         known_at=_SPLIT_DAY,
     )
     send_bars(LAST_DAY, _restated(traded))
+    store.quality.validate(MISPRINTED)
+
+
+def carry_on(store: Store, folder: Path) -> None:
+    """Bring the store up to last night, with faults to review, so that each page of the console has work to show."""
+    yesterday = pd.Timestamp.now("UTC").tz_localize(None).normalize() - pd.Timedelta(days=1)
+    sessions = store.as_of().calendar(CALENDAR).between(LAST_DAY, yesterday).to_pandas()
+    days = sessions["date"].dt.strftime("%Y-%m-%d").tolist()[1:]
+    closes = _as_traded().query("time == @LAST_DAY").set_index("symbol")["close"]
+    chance = random.Random(_SEED + 1)
+    traded = _frame(row for symbol, close in closes.items() for row in _walk(chance, symbol, close, days))
+    eve, last = days[-2:]
+
+    def bar(symbol: str, day: str) -> "pd.Series[bool]":
+        return (traded["symbol"] == symbol) & (traded["time"] == day)
+
+    traded.loc[bar(_JOINER, days[-6]), _PRICES] *= 100  # in cents
+    traded.loc[bar(_PAYER, days[-30]), _PRICES] = 0
+    first_told = traded.assign(volume=traded["volume"].mask(bar(_PAYER, eve), traded["volume"] // 2))
+    _send_bars(store, folder, eve, first_told[first_told["time"] <= eve].round(2))
+    dividends = pd.DataFrame({"symbol": _PAYER, "ex_date": days[20:-1:63], "type": "dividend", "value": 0.24})
+    store.load.actions(_sent(folder, "actions", eve, dividends), source=SOURCE, basis="raw", known_at=eve)
+    store.load.rates(_sent(folder, "rates", eve, _releases(eve)), series=RATE, source=SOURCE)
+    terms = pd.DataFrame({"epic": [f"SB.{MISPRINTED}"], "min_size": 0.5, "min_size_unit": "points"})
+    store.load.terms(_sent(folder, "terms", eve, terms), source="simbroker", instrument=MISPRINTED, known_at=eve)
+    store.clean.drop(_PAYER, days[-30], reason="The vendor sent zeros for this day")
+    _send_bars(store, folder, last, traded[bar(_PAYER, eve) | (traded["time"] == last)])
+    store.quality.validate()
+
+
+def _sent(folder: Path, kind: str, day: str, rows: pd.DataFrame) -> Path:
+    file = folder / f"{SOURCE}_{kind}_{day}.csv"
+    rows.to_csv(file, index=False)
+    return file
+
+
+def _send_bars(store: Store, folder: Path, day: str, rows: pd.DataFrame) -> None:
+    store.load.bars(_sent(folder, "bars", day, rows), source=SOURCE, basis="split", known_at=day)
+
+
+def _releases(until: str) -> pd.DataFrame:
+    """A quarter's growth: a first estimate a month after its end, and two revisions."""
+    chance, rows = random.Random(_SEED), []
+    for quarter in pd.date_range("2021-01-01", until, freq="QS"):
+        value = chance.gauss(2.2, 1.1)
+        for months in (4, 5, 6):
+            value += chance.gauss(0, 0.3)
+            rows.append((quarter, round(value, 1), quarter + pd.DateOffset(months=months, days=-3)))
+    return pd.DataFrame(rows, columns=["date", "value", "known_at"]).query("known_at < @until")
 
 
 def _as_traded() -> pd.DataFrame:
-    chance, rows = random.Random(_SEED), []
+    chance, rows = random.Random(_SEED), list[_Bar]()
     days = [day for day in pd.bdate_range(FIRST_DAY, LAST_DAY).strftime("%Y-%m-%d") if day != _GOOD_FRIDAY]
     for symbol, close in _FIRST_CLOSES.items():
-        for day in days:
-            if symbol == _LEAVER and day >= _LEAVING_DAY:
-                break
-            opening = close / (_RATIO if (symbol, day) == (_SPLITTER, _SPLIT_DAY) else 1)
-            close = opening * chance.uniform(0.98, 1.02)
-            prices = (opening, max(opening, close) * 1.004, min(opening, close) * 0.996, close)
-            rows.append((symbol, day, *(round(price, 2) for price in prices), int(chance.uniform(1e3, 9e3)) * 100))
-    return pd.DataFrame(rows, columns=["symbol", "time", *_PRICES, "volume"])
+        rows += _walk(chance, symbol, close, [day for day in days if symbol != _LEAVER or day < _LEAVING_DAY])
+    return _frame(rows)
+
+
+def _walk(chance: random.Random, symbol: str, close: float, days: list[str]) -> Iterator[_Bar]:
+    for day in days:
+        opening = close / (_RATIO if (symbol, day) == (_SPLITTER, _SPLIT_DAY) else 1)
+        close = opening * chance.uniform(0.98, 1.02)
+        prices = (opening, max(opening, close) * 1.004, min(opening, close) * 0.996, close)
+        yield symbol, day, *(round(price, 2) for price in prices), int(chance.uniform(1e3, 9e3)) * 100
+
+
+def _frame(bars: Iterable[_Bar]) -> pd.DataFrame:
+    return pd.DataFrame(bars, columns=["symbol", "time", *_PRICES, "volume"])
 
 
 def _restated(traded: pd.DataFrame) -> pd.DataFrame:

@@ -2,10 +2,11 @@
 
 PIT_TEST_DATA    the folder of real vendor files (default: ../shared/data beside the checkout)
 PIT_TEST_URL     a PostgreSQL server to make databases on (default: start a throwaway one)
-PIT_TEST_STRICT  set to 1 to fail, not skip, the tests that lack either
+PIT_TEST_STRICT  set to 1 to fail, not skip, the tests that lack either, or Chromium
 """
 
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
@@ -20,6 +21,7 @@ import pit
 CHECKOUT = Path(__file__).resolve().parent.parent
 NO_POSTGRES = "PostgreSQL was skipped"
 NO_REAL_FILES = "The real files were skipped"
+NO_BROWSER = "The browser was skipped"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -37,6 +39,12 @@ def data() -> Path:
     if not folder.is_dir():
         _skip_unless_strict(f"{NO_REAL_FILES}: {folder} does not exist; set PIT_TEST_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def chromium() -> str:
+    """The browser's path."""
+    return shutil.which("chromium") or _skip_unless_strict(f"{NO_BROWSER}: there is no chromium on PATH")
 
 
 @pytest.fixture(scope="session")
@@ -86,7 +94,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         report.longrepr[2].removeprefix("Skipped: ") for report in terminalreporter.stats.get("skipped", [])
     )
     for reason, count in reasons.items():
-        if reason.startswith((NO_POSTGRES, NO_REAL_FILES)):
+        if reason.startswith((NO_POSTGRES, NO_REAL_FILES, NO_BROWSER)):
             terminalreporter.write_line(f"{reason} ({count} not run)", yellow=True, bold=True)
 
 

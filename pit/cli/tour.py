@@ -41,7 +41,8 @@ def demo(
         corrected, day = tour.correction()
         tour.split()
         tour.step("A trace: every value leads back to a file and a line.", f"trace {corrected} {day}")
-        tour.step("A verification: every hash is recomputed.", "verify")
+        vendor.carry_on(store, home / "files")
+        tour.step("A verification: the vendor has gone on to last night, and every hash is recomputed.", "verify")
     say()
     say(f"The store and the vendor's files are in {home}. Try:")
     for command in (
@@ -51,6 +52,7 @@ def demo(
         f"--calendar {vendor.CALENDAR} --every month_end --returns",
     ):
         say(f"  pit --store {shlex.quote(str(home / _STORE))} {command}")
+    say(f"To browse it: pit serve --store {shlex.quote(str(home / _STORE))}")
 
 
 class _Tour:

@@ -154,6 +154,8 @@ def _findings(visit: Visit, instrument: int, source: str | None, interval: str |
     found, states = report.findings.sort_values("status", kind="stable"), rows_of(report.states)
     if not states or states[0]["run"] is None:
         return {"findings": None}
+    if visit.store.as_of(commit=commit).time > visit.view.time:
+        found = found[found["check"] != "overdue"]  # it was judged by a later clock
     return {
         "findings": visit.table(found, "findings", _ITEMS),
         "all_findings": rows_of(found),

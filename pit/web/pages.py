@@ -90,7 +90,7 @@ class Visit:
             return _address(self.path, {**self.given, **self.pin, "as_of": self.time, **changes})
         return _address(self.path, self.given | changes)
 
-    def api(self, name: str, **parameters: object) -> str:
+    def api(self, name: str, /, **parameters: object) -> str:
         return _address(f"/api/{name}", parameters | {"format": "csv"})
 
     def need(self, name: str) -> str:

@@ -4,6 +4,8 @@ import math
 import re
 from typing import Any
 
+from markupsafe import Markup
+
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(:\d\d)(\.\d+)?Z")
 _WHOLE_DAY = ("T23:59:59.999999Z", "T00:00:00Z")  # a cut-off that was a bare date, and a daily bar's label
 _TONES = {
@@ -31,6 +33,12 @@ def shown(value: Any) -> str:
     return text
 
 
+def sentence(text: str) -> Markup:
+    """pit's messages put commands in backquotes."""
+    parts = re.split(r"`([^`]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(parts))
+
+
 def tone(word: str) -> str:
     return next((name for name, words in _TONES.items() if word in words), "plain")
 
@@ -41,6 +49,7 @@ def counted(count: int, one: str) -> str:
 
 FILTERS = {
     "shown": shown,
+    "sentence": sentence,
     "tone": tone,
     "counted": counted,
     "word": lambda word: _WORDS.get(word, word),

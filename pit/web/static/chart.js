@@ -124,11 +124,10 @@ class Chart {
       add(svg, "text", { x: this.right + 8, y: this.y(level) + 4 }, showNumber(level));
     }
     add(svg, "line", { class: "grid", x1: MARGIN.left, x2: this.right, y1: this.floor, y2: this.floor });
-    for (let at = 0; at < this.count; at += Math.ceil(120 / this.step)) {
+    for (let at = Math.floor(30 / this.step); at < this.count; at += Math.ceil(100 / this.step)) {
       const time = showTime(this.data.time[at]);
-      if (this.x(at) > this.width - 80) break;
       add(svg, "line", { class: "grid", x1: this.x(at), x2: this.x(at), y1: this.floor, y2: this.floor + 5 });
-      add(svg, "text", { x: this.x(at), y: this.floor + 16 }, time.length > 10 ? time.slice(5, 16) : time);
+      add(svg, "text", { x: this.x(at), y: this.floor + 17, "text-anchor": "middle" }, time.length > 10 ? time.slice(5, 16) : time);
     }
   }
 

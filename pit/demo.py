@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from pit.errors import MissingExtraError
 from pit.store import Store
 
 SOURCE, UNIVERSE, CALENDAR, RATE = "simulated", "sim3", "XNYS", "SIMGDP"
@@ -20,7 +22,7 @@ _CORRECTED_ON = "2023-04-03"
 _LEAVER, _JOINER, _LEAVING_DAY = "SIMC", "SIMD", "2023-04-17"
 _SPLITTER, _SPLIT_DAY, _RATIO = "SIMA", "2023-05-08", 4
 _SPLIT_EVE = "2023-05-05"
-_PAYER = "SIMB"
+_PAYER, _JOBS = "SIMB", ("battery", "coverage", "verify")
 _PRICES = ["open", "high", "low", "close"]
 _LISTED = pd.DataFrame(
     {
@@ -79,8 +81,9 @@ def carry_on(store: Store, folder: Path) -> None:
     sessions = store.as_of().calendar(CALENDAR).between(LAST_DAY, yesterday).to_pandas()
     days = sessions["date"].dt.strftime("%Y-%m-%d").tolist()[1:]
     closes = _as_traded().query("time == @LAST_DAY").set_index("symbol")["close"]
-    chance = random.Random(_SEED + 1)
-    traded = _frame(row for symbol, close in closes.items() for row in _walk(chance, symbol, close, days))
+    traded = _frame(
+        row for symbol in closes.index for row in _walk(random.Random(symbol), symbol, closes[symbol], days)
+    )
     eve, last = days[-2:]
 
     def bar(symbol: str, day: str) -> "pd.Series[bool]":
@@ -98,6 +101,16 @@ def carry_on(store: Store, folder: Path) -> None:
     store.clean.drop(_PAYER, days[-30], reason="The vendor sent zeros for this day")
     _send_bars(store, folder, last, traded[bar(_PAYER, eve) | (traded["time"] == last)])
     store.quality.validate()
+    _run_jobs(store, folder.with_name("jobs.toml"))
+
+
+def _run_jobs(store: Store, file: Path) -> None:
+    """Once each. No scheduler runs, so a store that is kept will show them overdue."""
+    file.write_text("".join(f"[jobs.{name}]\n" for name in _JOBS))
+    file.with_name("digest.txt").write_text(store.audit.digest() + "\n")
+    with suppress(MissingExtraError):  # the demo needs no extra
+        for name in _JOBS:
+            store.jobs.run(name, file)
 
 
 def _sent(folder: Path, kind: str, day: str, rows: pd.DataFrame) -> Path:

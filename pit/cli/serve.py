@@ -17,9 +17,7 @@ from pit.extras import needing
 
 def serve(
     session: Session,
-    port: Annotated[
-        int, typer.Option("--port", metavar="PORT", min=0, max=65535, help="0 takes any free one.")
-    ] = 8000,
+    port: Annotated[int, typer.Option("--port", metavar="PORT", min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[str, option("--host", "ADDRESS", "Where to listen. Any but loopback needs a token.")] = "127.0.0.1",
     token_file: Annotated[
         Path | None, option("--token-file", "FILE", "Holds the token that requests must carry. Default: PIT_TOKEN.")

@@ -57,7 +57,8 @@ def endpoint(function: Endpoint) -> Endpoint:
             site.limits.rows(len(answer.rows))
         return reply(answer, asked.format, name, request.scope["pit.warnings"], lambda: site.store.as_of().ref)
 
-    serve.__annotations__["asked"] = Annotated[function.__annotations__["asked"], Query()]
+    model = inspect.signature(function).parameters["asked"].annotation
+    serve.__annotations__["asked"] = Annotated[model, Query()]
     router.get(f"/api/{name}", operation_id=name, summary=inspect.getdoc(function), response_class=Response)(serve)
     return function
 
@@ -128,7 +129,9 @@ def rates(site: Site, asked: parameters.Rates) -> Result:
     query = query.latest() if asked.latest else query
     if asked.part("vintages", "panel"):
         rows, across = (query.history(), "known_at") if asked.vintages else (query.to_pandas(), "series")
-        site.limits.values(rows["date"].nunique() * rows[across].nunique(), "Ask for a shorter time, or for history=true")
+        site.limits.values(
+            rows["date"].nunique() * rows[across].nunique(), "Ask for a shorter time, or for history=true"
+        )
     return _table(query, asked, "history", "trace", "vintages", "panel")
 
 

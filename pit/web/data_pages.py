@@ -1,5 +1,7 @@
 """Pages of reference data: the catalog, universes and rates. And the API's own reference."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from fastapi import APIRouter
@@ -9,7 +11,7 @@ from pit.web.pages import Context, Row, Visit, columns_of, page, rows_of
 from pit.web.vintages import MOST_BARS
 
 router = APIRouter()
-_VINTAGES_SHOWN, _DATES_SHOWN = 9, 16
+_VINTAGES_SHOWN, _DATES_SHOWN = 9, 12
 
 
 @page(router, "/catalog", "q", "page", "feeds")
@@ -33,7 +35,7 @@ def universe(visit: Visit) -> Context:
     query = visit.view.universe(str(chosen["name"]), chosen["source"])
     ranges, members = query.between(None).to_pandas(), query.to_pandas()
     begun = ranges["start"].min()
-    joined = ranges[ranges["start"] > begun].assign(event="joined", effective=ranges["start"])
+    joined = ranges.assign(event="joined", effective=ranges["start"])[ranges["start"] > begun]
     left = ranges.assign(event="left", effective=ranges["end"], delivery=ranges["end_delivery"], assumed=None)
     events = pd.concat([joined, left]).dropna(subset="effective").astype({"assumed": "boolean"})
     events = events.sort_values(["effective", "event", "symbol"], ascending=[False, True, True])
@@ -75,7 +77,7 @@ def rate(visit: Visit) -> Context:
     shown = history[history["date"].isin(dates.iloc[paging.first : paging.end])]
     known = shown["known_at"].drop_duplicates().sort_values(ascending=False)
     across = visit.paging(len(known), "vintages", _VINTAGES_SHOWN)
-    moments = known.iloc[across.first : across.end][::-1].tolist()
+    moments = known.iloc[across.first : across.end].tolist()
     standing = query.to_pandas().set_index("date").tail(MOST_BARS)
     first = history[history["revision"] == 1].set_index("date")["value"]
     lines = {"close": standing["value"], "first": first.reindex(standing.index), "assumed": standing["assumed"]}
@@ -83,7 +85,9 @@ def rate(visit: Visit) -> Context:
         "paging": paging,
         "across": across,
         "moments": [times.show(times.from_datetime(each)) for each in moments],
-        "matrix": [(day.date(), _across(rows, moments)) for day, rows in list(shown.groupby("date"))[::-1]],
+        "matrix": [
+            (rows["date"].iloc[0].date(), _across(rows, moments)) for _, rows in list(shown.groupby("date"))[::-1]
+        ],
         "assumed": int(history["assumed"].sum()),
         "chart": columns_of(pd.DataFrame(lines).rename_axis("time")) | {"marks": [], "field": "value"},
     }
@@ -91,7 +95,8 @@ def rate(visit: Visit) -> Context:
 
 def _across(revisions: pd.DataFrame, moments: list[pd.Timestamp]) -> list[tuple[float | None, str]]:
     """One date's value in each vintage, and whether that vintage first published it or revised it."""
-    rows, cells = list(revisions.sort_values("known_at", kind="stable").itertuples()), []
+    rows: list[Any] = list(revisions.sort_values("known_at", kind="stable").itertuples())
+    cells = []
     for moment in moments:
         row = next((each for each in reversed(rows) if each.known_at <= moment), None)
         change = "" if row is None or row.known_at != moment else "first" if row is rows[0] else "revised"

@@ -73,7 +73,9 @@ class Guard:
         host = _HOST.fullmatch(request.headers.get("host", ""))
         if host is not None and is_loopback(host["six"] or host["name"]):
             return None
-        return Failure(403, "host", "Without a token, this server answers only to localhost. Use that, or set PIT_TOKEN.")
+        return Failure(
+            403, "host", "Without a token, this server answers only to localhost. Use that, or set PIT_TOKEN."
+        )
 
 
 def _offered(header: str) -> bytes:
@@ -89,7 +91,9 @@ def _offered(header: str) -> bytes:
 def _misshapen(request: Request) -> Failure | None:
     if (length := len(request.scope["query_string"])) > _LONGEST_QUERY:
         advice = "Ask for a universe, or for the symbols in parts."
-        return Failure(414, "too_large", f"The query has {length:,} bytes, and {_LONGEST_QUERY:,} is the most. {advice}")
+        return Failure(
+            414, "too_large", f"The query has {length:,} bytes, and {_LONGEST_QUERY:,} is the most. {advice}"
+        )
     for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
         if count > 1:
             return Failure(400, "input", f"{name:.80}= is given {count} times. Give it once; a list takes commas.")

@@ -1,5 +1,6 @@
 """One instrument as it was known at a time: its chart, vintages, actions and findings, and a bar's trace."""
 
+from bisect import bisect_left
 from dataclasses import asdict
 from typing import Any
 
@@ -18,7 +19,7 @@ router = APIRouter()
 RANGES = (60, 120, 250, 1250, MOST_BARS)
 _DEFAULT_RANGE = 120
 _PRICES = ("close", "settle", "mid_close", "bid_close", "last", "price")
-_ITEMS = 6
+_ITEMS = 5
 
 
 @page(
@@ -36,7 +37,9 @@ def instrument(visit: Visit) -> Context:
     bars, refusal = _bars(visit, subject, source, interval, every)
     context = {"vintages": None, "actions": None, "findings": None}
     if isinstance(subject, int):
-        context = _history(visit, subject, every) | _actions(visit, subject) | _findings(visit, subject, source, interval)
+        context = (
+            _history(visit, subject, every) | _actions(visit, subject) | _findings(visit, subject, source, interval)
+        )
     chart = _chart(bars, context)
     events = [moment for each in every for moment in each[:2]]
     events += [each.until for each in vintages.vintages(view, subject, "actions")] if isinstance(subject, int) else []
@@ -103,7 +106,9 @@ def _bars(
 
 def _chart(bars: pd.DataFrame, context: Context) -> Context:
     """Columns for chart.js, with `marks` on some bars."""
-    fields = [name for name in bars.columns if bars[name].dtype == float and name != "time" and bars[name].notna().any()]
+    fields = [
+        name for name in bars.columns if bars[name].dtype == float and name != "time" and bars[name].notna().any()
+    ]
     price = next((name for name in (*_PRICES, *fields) if name in fields), None)
     named = {"close": price, "volume": "volume"}
     if price is not None and price.endswith("close"):
@@ -117,9 +122,9 @@ def _chart(bars: pd.DataFrame, context: Context) -> Context:
     marks += [(each["ex_date"], "action", each["type"].capitalize()) for each in context.get("all_actions", ())]
     for each in context.get("all_findings", ()):
         marks += [(each["first"], "finding", f"{each['check']}: {each['status']}")] if each["first"] else []
-    labels, width = np.array(chart["time"], str), len(chart["time"][0]) if len(bars) else 0
+    labels, width = chart["time"], len(chart["time"][0]) if len(bars) else 0
     chart["marks"] = [
-        {"at": int(labels.searchsorted(label[:width])), "kind": kind, "text": text}
+        {"at": bisect_left(labels, label[:width]), "kind": kind, "text": text}
         for label, kind, text in marks
         if width and labels[0] <= label[:width] <= labels[-1]
     ]
@@ -130,7 +135,9 @@ def _history(visit: Visit, instrument: int, every: list[Vintage]) -> Context:
     known = [each for each in reversed(every) if each.since <= times.from_datetime(visit.view.time)]
     paging = visit.paging(len(known), "vintages", _ITEMS)
     with collected_warnings():  # those of the chart's own read are enough
-        rows = [vintages.described(visit.store, visit.view, instrument, each) for each in known[paging.first : paging.end]]
+        rows = [
+            vintages.described(visit.store, visit.view, instrument, each) for each in known[paging.first : paging.end]
+        ]
     return {"vintages": Table([], rows, paging, {})}
 
 

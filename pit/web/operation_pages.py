@@ -42,7 +42,7 @@ def health(visit: Visit) -> Context:
 @page(router, "/market", "symbol")
 def market(visit: Visit) -> Context:
     measures = visit.site.recent_health().to_pandas()
-    own = measures[measures["symbol"] == visit.need("symbol")]
+    own = measures[measures["symbol"] == visit.need("symbol")].round({"value": 3})
     return {"tiers": {tier: visit.table(own[own["tier"] == tier], "page", 500) for tier in TIERS}}
 
 

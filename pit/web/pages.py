@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pit import columns, times
 from pit.errors import InputError, PitError, not_found
+from pit.store import Store
 from pit.view import View
 from pit.web import wording
 from pit.web.failures import Failure
@@ -57,7 +58,8 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request, self.path = request, request.scope["path"]
         self.site: Site = request.app.state.site
-        self.store, self.warnings = self.site.store, request.scope.get("pit.warnings", [])
+        self.store: Store = self.site.store
+        self.warnings = request.scope.get("pit.warnings", [])
         self.given = {name: value.strip() for name, value in request.query_params.items() if value.strip()}
         self.get = self.given.get
         self.viewing = {name: self.given[name] for name in _VIEWING if name in self.given}
@@ -87,10 +89,14 @@ class Visit:
     def again(self, **changes: object) -> str:
         """This page, with some parameters changed. None takes one away."""
         if changes.keys() & _VIEWING and "@" in self.get("as_of", ""):
-            return _address(self.path, {**self.given, **self.pin, "as_of": self.time, **changes})
+            changes = {**self.pin, **changes} if "as_of" in changes else {**self.pin, "as_of": self.time, **changes}
         return _address(self.path, self.given | changes)
 
     def api(self, name: str, /, **parameters: object) -> str:
+        """As CSV. The API's lists are lines of CSV, so a lone name is quoted."""
+        for key in ("symbols", "series"):
+            if isinstance(value := parameters.get(key), str):
+                parameters[key] = '"' + value.replace('"', '""') + '"'
         return _address(f"/api/{name}", parameters | {"format": "csv"})
 
     def need(self, name: str) -> str:

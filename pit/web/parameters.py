@@ -44,7 +44,7 @@ class Asked(BaseModel):
 
     def part(self, *names: str) -> str | None:
         """Which of some parameters was given, where each asks for another table."""
-        given = [name for name in names if getattr(self, name) not in (None, False)]
+        given = [name for name in names if (value := getattr(self, name)) is not None and value is not False]
         if len(given) > 1:
             raise InputError(f"{given[0]}= and {given[1]}= ask different questions. Give one of them.")
         return given[0] if given else None

@@ -51,8 +51,12 @@ def listening(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise InputError(f"Port {port} is in use. Give another with --port, or --port 0 for any free one.") from None
-        raise InputError(f"Cannot listen on {host!r}, port {port}: {error.strerror}. Check --host and --port.") from None
+            raise InputError(
+                f"Port {port} is in use. Give another with --port, or --port 0 for any free one."
+            ) from None
+        raise InputError(
+            f"Cannot listen on {host!r}, port {port}: {error.strerror}. Check --host and --port."
+        ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a body waits 40 ms behind its headers
     return listener
 

@@ -32,7 +32,9 @@ class Vintage(NamedTuple):
     delivery: Delivery
 
 
-def vintages(view: View, instrument: int, kind: str, source: str | None = None, feed: str | None = None) -> list[Vintage]:
+def vintages(
+    view: View, instrument: int, kind: str, source: str | None = None, feed: str | None = None
+) -> list[Vintage]:
     """All at the view's commit, whenever they became known, in that order."""
     knowledge = view._viewpoint.knowledge
     covering = knowledge.kept("vintages", lambda: lru_cache(64)(partial(_covering, knowledge)))
@@ -47,7 +49,8 @@ def _covering(knowledge: Knowledge, name: FeedName, instrument: int) -> list[Vin
         some = feed.live[start : start + _DELIVERIES_AT_ONCE]
         instruments, *spans = all_covered(some, knowledge.identity, feed.declared)
         for first, last, at in zip(*(each[instruments == instrument].tolist() for each in spans), strict=True):
-            found[start + at] = Vintage(*some[at].known_range, first, last, some[at])
+            since, until = some[at].known_range
+            found[start + at] = Vintage(since, until, first, last, some[at])
     return [each for each in found.values() if each.delivery.row.rows]
 
 
@@ -65,7 +68,9 @@ def described(store: Store, view: View, instrument: int, vintage: Vintage) -> di
     def read(cutoff: int, mode: Any) -> pd.DataFrame:
         then = store.as_of(times.to_datetime(cutoff), commit=view.commit, backfill=view.backfill)
         query = then.bars(instrument, row.source, row.feed).raw().adjusted(mode)
-        bars = query.between(times.to_datetime(vintage.first), times.to_datetime(vintage.last)).last(MOST_BARS).quietly()
+        bars = (
+            query.between(times.to_datetime(vintage.first), times.to_datetime(vintage.last)).last(MOST_BARS).quietly()
+        )
         return bars[~bars["assumed"]].set_index("time").drop(columns=["symbol", "assumed"])
 
     before, after = read(vintage.since - 1, "delivered"), read(until, "delivered")
@@ -88,7 +93,7 @@ def described(store: Store, view: View, instrument: int, vintage: Vintage) -> di
 def _differing(before: pd.DataFrame, after: pd.DataFrame) -> "pd.Index[Any]":
     before, after = before.align(after, join="inner")
     same = np.isclose(before.to_numpy(float), after.to_numpy(float), _NOISE, 0, equal_nan=True)
-    return before.index[~same.all(axis=1)]
+    return before.index[np.flatnonzero(~same.all(axis=1))]
 
 
 def stops(start: int, events: list[int], current: int, now: int) -> list[tuple[int, bool]]:

@@ -21,7 +21,9 @@ def serving(store, **options):
         address = server.address_of(listener)
         thread.start()
         try:
-            with httpx.Client(base_url=address, trust_env=False, verify=False, timeout=60) as client:  # no TLS to set up
+            with httpx.Client(
+                base_url=address, trust_env=False, verify=False, timeout=60
+            ) as client:  # no TLS to set up
                 yield client
         finally:
             running.should_exit = True

@@ -18,7 +18,13 @@ EVERYTHING = ("/", "/api/log", "/api/openapi.json", "/static/console.css", "/not
 def test_without_a_token_only_loopback_is_a_host(demo):
     for host in ("localhost", "LOCALHOST:9", "127.0.0.1:8000", "[::1]:8000"):
         assert demo.get("/api/log", headers={"Host": host}).status_code == 200
-    for host in ("other.invalid", "localhost.other.invalid", "127.0.0.1.other.invalid", "localhost:80@other.invalid", ""):
+    for host in (
+        "other.invalid",
+        "localhost.other.invalid",
+        "127.0.0.1.other.invalid",
+        "localhost:80@other.invalid",
+        "",
+    ):
         assert {demo.get(path, headers={"Host": host}).status_code for path in EVERYTHING} == {403}
 
 

@@ -19,7 +19,9 @@ MISPRINT = {"symbols": "SIMA", "start": "2023-03-31", "end": "2023-03-31"}
 
 
 def test_bars_are_as_they_were_known(demo):
-    closes = [column(demo, "bars", "close", as_of=day, **MISPRINT) for day in ("2023-03-30", "2023-03-31", "2023-04-03")]
+    closes = [
+        column(demo, "bars", "close", as_of=day, **MISPRINT) for day in ("2023-03-30", "2023-03-31", "2023-04-03")
+    ]
     assert closes == [[], [3706.1], [370.61]]
     assert column(demo, "bars", "close", **MISPRINT) == [92.6525]
     assert column(demo, "bars", "close", adjusted="none", **MISPRINT) == [370.61]
@@ -72,10 +74,10 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
         ("trace?symbol=SIMA&time=2023-03-31&as_of=2023-04-03", "close", [3706.1, 370.61]),
         ("trace?symbol=SIMA&time=2023-03-31&actions=true", "type", ["split"]),
         ("changes?since=6&until=7&symbols=SIMA", "change", ["correction", "new"]),
-        ("coverage?symbols=SIMB&last=60", "gaps", [1]),
+        ("coverage?symbols=SIMB&end=2023-03-31", "bars", [23]),
         ("instruments?symbols=SIMC", "delisted", ["2023-04-17"]),
         ("datasets?symbols=SIMC", "interval", ["1d"]),
-        ("catalog?commit=4", "kind", ["instruments", "members"]),
+        ("catalog?commit=4", "kind", ["actions", "instruments", "members"]),
         ("deliveries?commit=2", "rows", [4]),
         ("log?commit=1", "commit", [0, 1]),
         ("findings?symbols=SIMD", "check", ["unit_jump"]),
@@ -110,7 +112,7 @@ def test_health_has_its_banner_and_jobs_their_status(demo, demo_store):
         ("bars?symbols=SIMA&last=", 400, "last=''"),
         ("bars?symbols=SIMA&as_of=2023-04-03T10:00", 400, "no time zone"),
         ("bars?symbols=SIMA&last=many", 400, "last='many' is not understood"),
-        ("bars?symbols=SIMA&last=0", 400, "last=0"),
+        ("bars?symbols=SIMA&last=0", 400, "above zero"),
         ("bars?symbols=SIMA&format=xml", 400, "format='xml'"),
         ("bars?symbols=SIMA,", 400, "is not a list"),
         ("bars", 400, "Give either symbols"),

@@ -51,7 +51,7 @@ def test_a_page_hides_what_came_later_or_says_that_it_does_not(demo):
     assert "Delisted" not in page(demo, "/instrument", symbol="SIMC", **early).text
     assert "unit_jump" not in " ".join(texts(page(demo, "/instrument", symbol="SIMD", **early), "aside"))
     assert texts(page(demo, "/universe", **early), "#events tbody tr") == []
-    assert texts(page(demo, "/rate", series="SIMGDP", as_of="2021-06-01"), "th")[1:] == ["2021-04-28", "2021-05-29"]
+    assert texts(page(demo, "/rate", series="SIMGDP", as_of="2021-06-01"), "th")[1:] == ["2021-05-29", "2021-04-28"]
     for path in ("/", "/market?symbol=SIMA", "/catalog", "/review", "/changes", "/jobs", "/ledger", "/commit?number=9"):
         assert "Hindsight" in page(demo, f"{path}{'&' if '?' in path else '?'}as_of=2023-03-31").text
         assert "Hindsight" not in page(demo, path).text
@@ -64,7 +64,7 @@ def test_assumed_bars_are_said_to_be(demo):
 
 def test_each_page_has_the_demos_facts(demo):
     assert texts(page(demo, "/"), "tbody td:first-child")[0] == "SIMD"
-    assert texts(page(demo, "/", status="closed"), "tbody td:first-child") == ["SIMC"]
+    assert texts(page(demo, "/", status="closed", q="simc"), "tbody td:first-child") == ["SIMC"]
     assert texts(page(demo, "/catalog", q="brew simulated"), "#instruments td:first-child") == ["SIMB"]
     assert texts(page(demo, "/universe"), "#events td")[1:8:5] == ["joined", "left"]
     assert len(page(demo, "/rate", series="SIMGDP").select("td .revised-cell")) >= 4
@@ -80,7 +80,7 @@ def test_a_ref_keeps_its_commit_when_the_time_moves(demo, demo_store):
     soup = page(demo, "/instrument", symbol="SIMA", as_of=demo_store.as_of("2023-03-31", commit=7).ref)
     slider = json.loads(soup.select_one("[data-slider]")["data-slider"])
     assert parse_qs(urlsplit(slider["address"]).query) == {"id": ["1"], "commit": ["7"]}
-    assert [slider["stops"][at] for at in slider["events"]] == ["2023-03-01", "2023-03-31", "2023-04-03"]
+    assert [slider["stops"][at] for at in slider["events"]] == ["2023-03-31", "2023-04-03"]
     assert page(demo, soup.select_one("#later")["href"]).select_one("footer a").text.startswith("2023-04-03@7-")
 
 

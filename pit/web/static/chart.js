@@ -24,7 +24,7 @@ function add(parent, name, attributes, text = "") {
 }
 
 function roundLevels(low, high) {
-  const rough = (high - low) / 5;
+  const rough = (high - low) / 7;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((each) => each * power >= rough) * power;
   const first = Math.ceil(low / step);

@@ -1,0 +1,63 @@
+"""Asking again for the stretches that a series lacks. Its replies are labelled, so that each is asked for once."""
+
+from collections.abc import Iterable, Mapping
+
+from pit import times
+from pit.errors import InputError
+from pit.fetch import charts, vendors
+from pit.fetch.held import holdings, present
+from pit.fetch.notes import Label
+from pit.fetch.plan import Plan
+from pit.fetch.prices import job_of
+from pit.fetch.running import Run
+from pit.fetch.series import Series
+from pit.fetch.targets import Target
+from pit.loaders.vendors import NAMES
+from pit.loaders.vendors.replies import Window
+from pit.reference.deliveries import Delivery, FeedName
+from pit.reference.knowledge import Knowledge
+
+SOURCES = tuple(name for name in NAMES if name != vendors.FRED)
+
+
+def answered(knowledge: Knowledge, feed: FeedName, symbols: Iterable[str], settle: int) -> dict[str, list[Window]]:
+    """The gaps that the vendor has answered for. What it says of the last while before a reply may yet change."""
+    return {
+        symbol: [
+            Window(label.window.first, min(label.window.last, delivery.known_at - settle))
+            for delivery, label, _ in held.answers
+        ]
+        for symbol, held in holdings(knowledge, feed, symbols, _is_for_a_gap).items()
+    }
+
+
+def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> None:
+    try:
+        client = vendors.connected(run, feed.source)
+    except InputError as error:  # a key is not set
+        for symbol in gaps:
+            run.pass_over(run.keeper(feed, symbol), str(error))
+        return
+    with client:
+        knowledge, jobs = present(run.ledger), []
+        earliest = times.now() - client.reach(times.interval_length(feed.feed)).back
+        for symbol, held in holdings(knowledge, feed, gaps, _was_fetched).items():
+            # Nothing between two gaps is asked for: the vendor's bars would revise those that were captured.
+            windows = [Window(max(first, earliest), last) for first, last in gaps[symbol] if last > earliest]
+            plan = Plan([], windows, Window(gaps[symbol][0].first, gaps[symbol][-1].last), earliest, False, False, True)
+            target = Target(symbol, client.spelled(symbol), feed.feed, frozenset([None]))
+            given = client, run.keeper(feed, symbol), target, held, plan, times.DAWN
+            if feed.source == charts.SOURCE:
+                jobs.append(job_of(charts.Charts(*given, int(charts.actions_answered(knowledge)[held.owner]))))
+            else:
+                jobs.append(job_of(Series(*given)))
+        run.do(jobs)
+
+
+def _was_fetched(delivery: Delivery) -> bool:
+    """Not captured: there may be a great many of those."""
+    return not delivery.live or Label.of(delivery.row.name) is not None
+
+
+def _is_for_a_gap(delivery: Delivery) -> bool:
+    return (label := Label.of(delivery.row.name)) is not None and label.gap

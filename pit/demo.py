@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -23,6 +24,7 @@ _LEAVER, _JOINER, _LEAVING_DAY = "SIMC", "SIMD", "2023-04-17"
 _SPLITTER, _SPLIT_DAY, _RATIO = "SIMA", "2023-05-08", 4
 _SPLIT_EVE = "2023-05-05"
 _PAYER, _JOBS = "SIMB", ("battery", "coverage", "verify")
+_BROKER, _EPIC, _HALF_HOUR = "simbroker", "SB.SIMA", pd.Timedelta(minutes=30)
 _PRICES = ["open", "high", "low", "close"]
 _LISTED = pd.DataFrame(
     {
@@ -96,12 +98,30 @@ def carry_on(store: Store, folder: Path) -> None:
     dividends = pd.DataFrame({"symbol": _PAYER, "ex_date": days[20:-1:63], "type": "dividend", "value": 0.24})
     store.load.actions(_sent(folder, "actions", eve, dividends), source=SOURCE, basis="raw", known_at=eve)
     store.load.rates(_sent(folder, "rates", eve, _releases(eve)), series=RATE, source=SOURCE)
-    terms = pd.DataFrame({"epic": [f"SB.{MISPRINTED}"], "min_size": 0.5, "min_size_unit": "points"})
-    store.load.terms(_sent(folder, "terms", eve, terms), source="simbroker", instrument=MISPRINTED, known_at=eve)
+    terms = pd.DataFrame({"epic": [_EPIC], "min_size": 0.5, "min_size_unit": "points"})
+    store.load.terms(_sent(folder, "terms", eve, terms), source=_BROKER, instrument=MISPRINTED, known_at=eve)
     store.clean.drop(_PAYER, days[-30], reason="The vendor sent zeros for this day")
+    _splice_a_broker(store, traded[traded["symbol"] == MISPRINTED].tail(50))
     _send_bars(store, folder, last, traded[bar(_PAYER, eve) | (traded["time"] == last)])
     store.quality.validate()
     _run_jobs(store, folder.with_name("jobs.toml"))
+
+
+def _splice_a_broker(store: Store, daily: pd.DataFrame) -> None:
+    """Its half-hourly prices follow the last daily bars, and go on up to the present."""
+    now, chance, rows = pd.Timestamp.now("UTC"), random.Random(_SEED), list[_Bar]()
+    sessions = store.as_of().calendar(CALENDAR).between(daily["time"].iloc[0], now).to_pandas()
+    closes, price = dict(zip(daily["time"], daily["close"], strict=True)), daily["open"].iloc[0]
+    for day, opens, ends in zip(sessions["date"], sessions["open"], sessions["close"], strict=True):
+        starts = pd.date_range(opens, ends, freq=_HALF_HOUR, inclusive="left")
+        for left, start in zip(range(len(starts), 0, -1), starts, strict=True):
+            price += (closes.get(f"{day:%Y-%m-%d}", price) - price) / left + chance.uniform(-0.05, 0.05)
+            rows += [(start, round(price, 2))] if start + _HALF_HOUR <= now else []
+    bars = pd.DataFrame(rows, columns=["time", "close"])
+    said: dict[str, Any] = {"calendar": CALENDAR, "currency": "USD", "basis": "raw"}
+    store.load.bars(bars, source=_BROKER, symbol=_EPIC, interval="30m", **said)
+    store.load.actions(source=_BROKER, symbol=_EPIC)
+    store.define.splice(f"{MISPRINTED}.live", history=MISPRINTED, tail=_EPIC)
 
 
 def _run_jobs(store: Store, file: Path) -> None:

@@ -11,6 +11,7 @@ from itertools import cycle, repeat
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
 import pyarrow as pa
 
 from benchmarks.market import YEAR, Market
@@ -20,6 +21,7 @@ from benchmarks.timing import checked_then_timed, timed
 from benchmarks.truth import WrongAnswerError
 
 INSTRUMENTS, COMMITS = 3000, 10_000
+MINUTE = pd.Timedelta(minutes=1)
 OVERHEAD_MS, PAGE_MS = 3, 500
 
 
@@ -33,13 +35,14 @@ def measure(setting: Setting) -> Iterator[Finding]:
         for name, members in (("all", symbols), ("some", symbols[::6])):
             store.load.members(members, universe=name, source=SOURCE, effective="1990-01-01", known_at="1990-01-01")
         store.quality.validate()
-        for number in range(setting.instruments(COMMITS)):
-            store.tag(f"tag-{number}")
+        for minute in pd.date_range("2024-01-01", periods=setting.instruments(COMMITS), freq="min", tz="UTC"):
+            bar, known_at = f"time,close\n{minute.isoformat()},{minute.minute + 1}\n".encode(), minute + 2 * MINUTE
+            store.load.bars(bar, source="stream", symbol="LIVE", interval="1m", basis="raw", known_at=known_at)
         latest = store.as_of().bars(symbols).coverage().sort_values("bars")
         end, longest = latest["last"].max().date(), latest["symbol"].tail(50).tolist()
         with _serving(folder / LEDGER) as (connection, process):
             yield from _reads(setting, store, connection, longest, end)
-            yield from _pages(setting, connection, longest, end)
+            yield from _pages(setting, connection, longest, end, system.head)
             yield from _stream(connection, process, int(latest["bars"].sum()))
 
 
@@ -76,14 +79,15 @@ def _reads(setting: Setting, store, connection: HTTPConnection, symbols: list[st
         yield median_time("Refusing every bar as JSON", setting.effort.take(refusals))
 
 
-def _pages(setting: Setting, connection: HTTPConnection, symbols: list[str], end) -> Iterator[Finding]:
+def _pages(setting: Setting, connection: HTTPConnection, symbols: list[str], end, delivered: int) -> Iterator[Finding]:
     pages = {
         "a move of the slider": f"/instrument?symbol={{}}&as_of={end}",
         "20 years of bars": "/instrument?symbol={}&last=6000",
+        "minute bars that came one at a time": "/instrument?symbol=LIVE",
         "a trace": f"/trace?symbol={{}}&time={end}",
         "a search of the catalog": "/catalog?q={}",
         "the review queue": "/review",
-        "the last day's changes": "/changes",
+        "a day's changes": f"/changes?since={delivered - 1}&until={delivered}",
         "the ledger": "/ledger",
         "health": "/",
     }

@@ -14,15 +14,22 @@ router = APIRouter()
 _VINTAGES_SHOWN, _DATES_SHOWN = 9, 12
 
 
-@page(router, "/catalog", "q", "page", "feeds")
+@page(router, "/catalog", "q", "page", "series", "feeds")
 def catalog(visit: Visit) -> Context:
     def feed(row: Row) -> str | None:
         return visit.link("/universe", name=row["name"], source=row["source"]) if row["kind"] == "members" else None
 
+    declared = visit.view._viewpoint.knowledge.declarations
+    made = [(name, "splice") for name in declared.splices] + [(name, "continuous") for name in declared.continuous]
+    series = visit.matching(pd.DataFrame(sorted(made), columns=["symbol", "kind"]), "symbol", "kind")
     instruments = visit.view.instruments().to_pandas()
     found = visit.matching(instruments, "symbol", "name", "isin", "exchange", "sector", "asset_class")
     feeds = visit.matching(visit.store.catalog(commit=visit.view.commit), "name", "kind", "source")
-    return {"instruments": visit.table(found, symbol=visit.instrument), "feeds": visit.table(feeds, "feeds", name=feed)}
+    return {
+        "instruments": visit.table(found, symbol=visit.instrument),
+        "series": visit.table(series, "series", symbol=visit.instrument),
+        "feeds": visit.table(feeds, "feeds", name=feed),
+    }
 
 
 @page(router, "/universe", "name", "source", "q", "page", "members")

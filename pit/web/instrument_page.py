@@ -10,7 +10,8 @@ from fastapi import APIRouter
 
 from pit import results, times
 from pit.errors import AmbiguousError, LevelError, NotFoundError, collected_warnings
-from pit.futures.query import choose
+from pit.splice.query import choose
+from pit.splice.rules import defined
 from pit.web import vintages
 from pit.web.pages import Context, Row, Table, Visit, columns_of, page, rows_of
 from pit.web.vintages import MOST_BARS, Vintage
@@ -56,20 +57,27 @@ def instrument(visit: Visit) -> Context:
         "slider": _slider(visit, subject, every, events, bars),
         "earlier": max((times.show(each) for each in events if each < cutoff), default=None),
         "later": next((times.show(each) for each in sorted(events) if each > cutoff), None),
-        **(_trace(visit, subject, visit.given["bar"], source, interval) if visit.get("bar") else {"bar": None}),
+        **(
+            _trace(visit, subject, details, visit.given["bar"], source, interval) if visit.get("bar") else {"bar": None}
+        ),
     }
 
 
 @page(router, "/trace", "symbol", "id", "time", "source", "interval")
 def trace(visit: Visit) -> Context:
     subject, details = _subject(visit)
-    return _trace(visit, subject, visit.need("time"), visit.get("source"), visit.get("interval")) | {"details": details}
+    traced = _trace(visit, subject, details, visit.need("time"), visit.get("source"), visit.get("interval"))
+    return traced | {"details": details}
 
 
 def _subject(visit: Visit) -> tuple[int | str, Row]:
     """An instrument's id; or the name of a series that is made from others, which has no record."""
     name = visit.number("id") if visit.get("id") else visit.need("symbol")
-    if choose(visit.view._viewpoint, [name]).made:
+    viewpoint = visit.view._viewpoint
+    if isinstance(name, str) and name in viewpoint.knowledge.declarations.splices:
+        rules = defined(viewpoint, name)
+        return name, {"symbol": name, "history": rules.history, "tail": rules.tail}
+    if choose(viewpoint, [name]).made:
         return name, {"symbol": name}
     found = visit.view.instrument(name)
     return found.id, asdict(found)
@@ -185,11 +193,17 @@ def _slider(visit: Visit, subject: int | str, every: list[Vintage], events: list
     }
 
 
-def _trace(visit: Visit, subject: int | str, time: str, source: str | None, interval: str | None) -> Context:
+def _trace(
+    visit: Visit, subject: int | str, details: Row, time: str, source: str | None, interval: str | None
+) -> Context:
+    after = ""
+    if leg := details.get("history"):
+        subject, source, interval = leg.symbol, leg.source, leg.interval
+        after = f"After its history ends, a splice is made from the returns of {details['tail']}. "
     try:
         found = visit.store.audit.trace(subject, time, source=source, interval=interval, as_of=visit.view.ref)
     except NotFoundError as error:
-        return {"bar": time, "trace": None, "untraced": str(error)}
+        return {"bar": time, "trace": None, "untraced": f"{after}{error}"}
     rows = found.deliveries
     values = list(rows.columns[2 : list(rows.columns).index("basis")])
     return {

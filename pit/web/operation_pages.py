@@ -27,7 +27,8 @@ def health(visit: Visit) -> Context:
     found = found[found["worst"] == visit.get("status")] if visit.get("status") else found
     table = visit.table(found, symbol=lambda row: visit.link("/market", symbol=row["symbol"]))
     faults = measures[measures["symbol"].isin([row["symbol"] for row in table.rows])]
-    faults = faults[faults["status"].isin(["red", "amber"])].sort_values("status", ascending=False, kind="stable")
+    faults = faults[faults["status"].isin(["red", "amber", "unknown"])]
+    faults = faults.iloc[faults["status"].astype(object).map(_WORST_FIRST).to_numpy().argsort(kind="stable")]
     why = faults.groupby(["symbol", "source"], dropna=False)["detail"].first().to_dict()
     for row in table.rows:
         row["detail"] = why.get((row["symbol"], row["source"]))
@@ -41,8 +42,7 @@ def health(visit: Visit) -> Context:
 
 @page(router, "/market", "symbol")
 def market(visit: Visit) -> Context:
-    measures = visit.site.recent_health().to_pandas()
-    own = measures[measures["symbol"] == visit.need("symbol")].round({"value": 3})
+    own = visit.store.health.report([visit.need("symbol")]).to_pandas().round({"value": 3})
     return {"tiers": {tier: visit.table(own[own["tier"] == tier], "page", 500) for tier in TIERS}}
 
 

@@ -29,7 +29,7 @@ def test_the_demo_shows_what_its_store_holds(tmp_path, monkeypatch):
     for name, number, text in traced:
         assert (file.parent / "files" / name).read_text().splitlines()[int(number) - 1] == text
     suggested = re.findall(r"^  pit (.*)", ran.out, re.MULTILINE)
-    assert [re.search(r"(\d+) rows as of", ok(line))[1] for line in suggested] == ["6", "5", "2"]
+    assert [re.search(r"(\d+) rows as of", ok(line))[1] for line in suggested] == ["8", "5", "2"]
 
 
 def test_the_demo_overwrites_nothing_and_leaves_the_users_store_alone(monkeypatch):

@@ -73,6 +73,9 @@ def test_each_page_has_the_demos_facts(demo):
     assert texts(page(demo, "/changes"), "tbody td")[:4:3] == ["correction", "volume"]
     assert "verify" in texts(page(demo, "/jobs"), "#runs td:first-child")
     assert texts(page(demo, "/ledger", q="members"), "tbody td:first-child") == ["9", "4"]
+    assert texts(page(demo, "/market", symbol="SIMA.live"), "h2") == ["History", "Blend"]
+    spliced = page(demo, page(demo, "/catalog").select_one("#series a")["href"] + "&bar=2023-03-31")
+    assert (len(spliced.select("#chart")), texts(spliced, "#trace .badge")[0]) == (1, "served")
     assert "2023-04-14" in texts(page(demo, "/instrument", symbol="SIMC"), ".quote")[0]
 
 

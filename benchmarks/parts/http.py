@@ -87,10 +87,13 @@ def _pages(setting: Setting, connection: HTTPConnection, symbols: list[str], end
         "a trace": f"/trace?symbol={{}}&time={end}",
         "a search of the catalog": "/catalog?q={}",
         "the review queue": "/review",
-        "a day's changes": f"/changes?since={delivered - 1}&until={delivered}",
+        "a day's changes, once worked out": f"/changes?since={delivered - 1}&until={delivered}",
         "the ledger": "/ledger",
-        "health": "/",
+        "health, with its report kept": "/",
     }
+    for title in [each for each in pages if ", " in each]:  # the server keeps these
+        seconds = timed(_get, connection, pages[title])[0]
+        yield median_time(f"The console: {title.partition(',')[0]}, the first time", [seconds])
     for title, address in pages.items():
         addresses = (address.format(symbol) for symbol in cycle(symbols))
         seconds = checked_then_timed(lambda each: _get(connection, each), _check_page, addresses, setting.effort)

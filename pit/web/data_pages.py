@@ -43,8 +43,10 @@ def universe(visit: Visit) -> Context:
     ranges, members = query.between(None).to_pandas(), query.to_pandas()
     begun = ranges["start"].min()
     joined = ranges.assign(event="joined", effective=ranges["start"])[ranges["start"] > begun]
-    left = ranges.assign(event="left", effective=ranges["end"], delivery=ranges["end_delivery"], assumed=None)
-    events = pd.concat([joined, left]).dropna(subset="effective").astype({"assumed": "boolean"})
+    known = visit.view._viewpoint.knowledge.deliveries.terms["known_at"][ranges["end_delivery"].fillna(0).to_numpy(int)]
+    left = ranges.assign(event="left", effective=ranges["end"], delivery=ranges["end_delivery"])
+    left["assumed"] = known > times.from_datetime(visit.view.time)
+    events = pd.concat([joined, left]).dropna(subset="effective")
     events = events.sort_values(["effective", "event", "symbol"], ascending=[False, True, True])
     return {
         "every": every,

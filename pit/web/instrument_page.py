@@ -29,37 +29,30 @@ _ITEMS = 5
     *("symbol", "id", "source", "interval", "adjusted", "last", "end", "bar", "vintages", "actions", "findings"),
 )
 def instrument(visit: Visit) -> Context:
-    view, cutoff = visit.view, times.from_datetime(visit.view.time)
-    subject, details = _subject(visit)
-    stored = isinstance(subject, int)
-    datasets = rows_of(view.datasets([subject]).to_pandas()) if stored else []
+    view, (subject, details) = visit.view, _subject(visit)
+    datasets = rows_of(view.datasets([subject]).to_pandas()) if isinstance(subject, int) else []
     source, interval = _dataset(visit, datasets)
-    every = vintages.vintages(view, subject, "bars", source, interval) if isinstance(subject, int) else []
-    bars, refusal = _bars(visit, subject, source, interval, every)
-    context = {"vintages": None, "actions": None, "findings": None}
+    context: Context = {"vintages": None, "actions": None, "findings": None, "bar": None}
+    every, events = list[Vintage](), list[int]()
     if isinstance(subject, int):
-        context = (
-            _history(visit, subject, every) | _actions(visit, subject) | _findings(visit, subject, source, interval)
-        )
-    chart = _chart(bars, context)
-    events = [moment for each in every for moment in each[:2]]
-    events += [each.until for each in vintages.vintages(view, subject, "actions")] if isinstance(subject, int) else []
+        every = vintages.vintages(view, subject, "bars", source, interval)
+        events = [moment for each in every + vintages.vintages(view, subject, "actions") for moment in each[:2]]
+        context |= _history(visit, subject, every) | _actions(visit, subject)
+        context |= _findings(visit, subject, source, interval)
+    if bar := visit.get("bar"):
+        context |= _trace(visit, subject, details, bar, source, interval)
+    bars, refusal = _bars(visit, subject, source, interval, every)
     return context | {
         "details": details,
         "datasets": datasets,
         "source": source,
         "interval": interval,
-        "chart": chart,
+        "chart": _chart(bars, context),
         "refusal": refusal,
-        "assumed": sum(chart["assumed"]),
+        "assumed": int(bars["assumed"].sum()),
         "ranges": RANGES,
         "count": _count(visit),
-        "slider": _slider(visit, subject, every, events, bars),
-        "earlier": max((times.show(each) for each in events if each < cutoff), default=None),
-        "later": next((times.show(each) for each in sorted(events) if each > cutoff), None),
-        **(
-            _trace(visit, subject, details, visit.given["bar"], source, interval) if visit.get("bar") else {"bar": None}
-        ),
+        **_slider(visit, subject, every, events, bars),
     }
 
 
@@ -185,11 +178,17 @@ def _slider(visit: Visit, subject: int | str, every: list[Vintage], events: list
     firsts = [each.first for each in every] or bars["time"][:1].to_numpy("M8[us]").view(np.int64).tolist()
     stops = vintages.stops(min(firsts, default=cutoff), events, cutoff, latest)
     who = {"id": subject, "symbol": None} if isinstance(subject, int) else {}
+    earlier = max((each for each in events if each < cutoff), default=None)
+    later = min((each for each in events if each > cutoff), default=None)
     return {
-        "stops": [None if moment == latest else times.show(moment) for moment, _ in stops],
-        "events": [at for at, (_, is_event) in enumerate(stops) if is_event],
-        "at": [moment for moment, _ in stops].index(cutoff),
-        "address": visit.again(as_of=None, vintages=None, actions=None, findings=None, **who),
+        "earlier": earlier and times.show(earlier),
+        "later": later and times.show(later),
+        "slider": {
+            "stops": [None if moment == latest else times.show(moment) for moment, _ in stops],
+            "events": [at for at, (_, is_event) in enumerate(stops) if is_event],
+            "at": [moment for moment, _ in stops].index(cutoff),
+            "address": visit.again(as_of=None, vintages=None, actions=None, findings=None, **who),
+        },
     }
 
 

@@ -19,6 +19,7 @@ class Site:
     store: Store
     limits: Limits
     _health: tuple[int, float, Any] | None = None
+    _changes: tuple[object, pd.DataFrame] | None = None
     _health_lock: threading.Lock = field(default_factory=threading.Lock)
 
     def recent_health(self) -> Any:
@@ -42,4 +43,7 @@ class Site:
         view = self.store.as_of(commit=last)
         compared = rows_about(view, live_deliveries(view, kind, source, first), symbols)
         self.limits.rows(compared, "Ask for fewer commits, or for one kind, source or symbol")
-        return self.store.changes(first, last, kind=kind, source=source, symbols=symbols)
+        asked, latest = (first, last, kind, source, symbols), self._changes
+        if latest is None or latest[0] != asked:  # they never change, and the next page would work them all out again
+            latest = self._changes = asked, self.store.changes(first, last, kind=kind, source=source, symbols=symbols)
+        return latest[1]

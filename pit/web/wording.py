@@ -23,7 +23,7 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float) and math.isfinite(value) and abs(value) >= 1e-4:
-        return f"{value:,.0f}" if abs(value) >= 1e7 else f"{value:,.8g}"
+        return f"{value:,.0f}" if abs(value) >= 1e7 else f"{value:,.7g}"
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, int):

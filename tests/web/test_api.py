@@ -30,12 +30,12 @@ def test_bars_are_as_they_were_known(demo):
 
 
 def test_each_format_has_the_builders_rows_and_the_ref(demo, demo_store):
-    view = demo_store.as_of("2023-05-10")
-    expected = view.bars(view.universe("sim3")).last(5).to_pandas()
-    asked = {"universe": "sim3", "as_of": "2023-05-10", "last": 5}
+    view = demo_store.as_of("2023-04-14")
+    expected = view.bars(view.universe("sim3")).last(9).adjusted("delivered").to_pandas()
+    asked = {"universe": "sim3", "as_of": "2023-04-14", "last": 9, "adjusted": "delivered"}
     replies = {form: demo.get("/api/bars", params=asked | {"format": form}) for form in ("json", "csv", "arrow")}
     table = pa.ipc.open_stream(replies["arrow"].content).read_all()
-    text = pd.read_csv(io.StringIO(replies["csv"].text), float_precision="round_trip", dtype={"volume": float})
+    text = pd.read_csv(io.StringIO(replies["csv"].text), dtype={"volume": float})
     for frame in (pd.DataFrame(replies["json"].json()["rows"]), text, table.to_pandas()):
         assert frame.astype(str).equals(expected.astype(str))
     assert {each.headers["Pit-Ref"] for each in replies.values()} == {view.ref}

@@ -95,6 +95,18 @@ def test_a_click_or_the_keyboard_opens_a_bars_trace(page):
     expect(page.locator("#chart")).to_be_focused()
 
 
+def test_health_left_open_does_not_keep_its_colour_when_the_server_fails(browser, demo):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.clock.install()
+        page.goto(str(demo.base_url))
+        expect(page.locator("#banner")).to_have_text(re.compile("amber|red"))
+        page.route("**/*", lambda route: route.abort())
+        page.clock.fast_forward(31_000)
+        expect(page.locator("#banner")).to_have_text("unknown")
+        expect(page.locator("h1")).to_contain_text("Unknown")
+
+
 def test_the_forms_work(page):
     page.goto("/catalog")
     page.locator("#as-of").fill("2023-04-03")

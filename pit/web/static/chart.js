@@ -73,7 +73,7 @@ class Chart {
     const names = { open: "Open", high: "High", low: "Low", close: data.field, first: "First release", volume: "Volume" };
     const said = [["", showTime(data.time[at])]];
     for (const [field, name] of Object.entries(names)) {
-      if (data[field]?.[at] != null) said.push([`${name[0].toUpperCase()}${name.slice(1)} `, showNumber(data[field][at])]);
+      if (data[field]?.[at] != null) said.push([`${name[0].toUpperCase()}${name.slice(1).replaceAll("_", " ")} `, showNumber(data[field][at])]);
     }
     if (data.assumed[at]) said.push(["", "Assumed"]);
     said.push(...data.marks.filter((mark) => mark.at === at).map((mark) => ["", mark.text]));

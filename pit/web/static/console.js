@@ -20,9 +20,11 @@ async function showBanner() {
 // Health is left open on a wall, where an old green must not stay.
 async function refreshHealth() {
   const main = document.getElementById("main");
-  if (main.contains(document.activeElement)) return;
   await fetchPage(location.href).then(
-    (page) => main.replaceChildren(...page.getElementById("main").children),
+    (page) => {
+      if (main.contains(document.activeElement)) main.querySelector(".banner").replaceWith(page.querySelector(".banner"));
+      else main.replaceChildren(...page.getElementById("main").children);
+    },
     () => {
       const banner = main.querySelector(".banner");
       banner.className = "banner plain";

@@ -118,6 +118,7 @@ def test_the_forms_work(page):
     page.get_by_role("link", name="SIMD").click()
     expect(page.locator("#known-at")).to_have_text("2023-04-03")
     page.get_by_role("link", name="API").click()
+    page.wait_for_url("**/api?*")
     page.get_by_text("/api/universe").click()
     page.locator("details[open] [name=name]").fill("sim3")
     with page.expect_response("**/api/universe?*") as sent:
@@ -130,6 +131,7 @@ def test_the_console_works_with_a_token_and_keeps_vendor_text_as_text(browser, a
     with serving(awkward_store, token=TOKEN) as client, browsing(browser, client, http_credentials=credentials) as page:
         page.goto("/review")
         page.locator("#held td a").click()
+        page.wait_for_url("**/instrument?*")  # and so for its scripts
         page.locator("#chart").press("Enter")
         expect(page.locator("#trace code")).to_contain_text("<img src=x")
         expect(page.locator("h1")).to_contain_text(MARKUP)

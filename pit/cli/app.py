@@ -8,6 +8,7 @@ import pit
 from pit.cli import (
     audit,
     batch,
+    bridges,
     clean,
     curation,
     define,
@@ -28,6 +29,7 @@ from pit.cli import (
     records,
     reference,
     serve,
+    sql,
     tour,
 )
 from pit.cli.text import say
@@ -65,7 +67,7 @@ add_commands(app, curation.declare, curation.void, curation.restore, curation.ta
 add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
 add_commands(app, operate.copy, operate.upgrade, operate.roles)
 add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
-for module in (fetch, live, health, jobs, serve):
+for module in (fetch, live, health, jobs, serve, sql, bridges):
     module.add_to(app)
 add_group(app, "define", "Define a calendar or a series.", define.calendar, define.continuous, define.splice)
 add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)

@@ -1,0 +1,7 @@
+"""`pit bridges`."""
+
+import typer
+
+
+def add_to(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Reads, replays and checks across a Dask cluster."""

@@ -3,6 +3,7 @@
 PIT_TEST_DATA    the folder of real vendor files (default: ../shared/data beside the checkout)
 PIT_TEST_URL     a PostgreSQL server to make databases on (default: start a throwaway one)
 PIT_TEST_STRICT  set to 1 to fail, not skip, the tests that lack either, or Chromium
+PIT_TEST_BRIDGES set to 1 to fail, not skip, the tests that lack zipline or ArcticDB
 """
 
 import os
@@ -10,6 +11,7 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,6 +24,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 NO_POSTGRES = "PostgreSQL was skipped"
 NO_REAL_FILES = "The real files were skipped"
 NO_BROWSER = "The browser was skipped"
+NO_BRIDGE = "A bridge was skipped"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,6 +48,18 @@ def data() -> Path:
 def chromium() -> str:
     """The browser's path."""
     return shutil.which("chromium") or _skip_unless_strict(f"{NO_BROWSER}: there is no chromium on PATH")
+
+
+@pytest.fixture
+def needs_zipline(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Its bundles go in a folder of the test's own."""
+    _require_library("zipline")
+    monkeypatch.setenv("ZIPLINE_ROOT", str(tmp_path / "zipline_root"))
+
+
+@pytest.fixture(scope="session")
+def needs_arcticdb() -> None:
+    _require_library("arcticdb")
 
 
 @pytest.fixture(scope="session")
@@ -94,7 +109,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         report.longrepr[2].removeprefix("Skipped: ") for report in terminalreporter.stats.get("skipped", [])
     )
     for reason, count in reasons.items():
-        if reason.startswith((NO_POSTGRES, NO_REAL_FILES, NO_BROWSER)):
+        if reason.startswith((NO_POSTGRES, NO_REAL_FILES, NO_BROWSER, NO_BRIDGE)):
             terminalreporter.write_line(f"{reason} ({count} not run)", yellow=True, bold=True)
 
 
@@ -104,7 +119,13 @@ def _unused_address(request: pytest.FixtureRequest, backend: str, folder: Path) 
     return fresh_database(request.getfixturevalue("server_url"))
 
 
-def _skip_unless_strict(reason: str) -> NoReturn:
-    if os.environ.get("PIT_TEST_STRICT") == "1":
-        pytest.fail(f"{reason} (PIT_TEST_STRICT=1 makes this a failure)", pytrace=False)
+def _require_library(name: str) -> None:
+    """These hold pandas back, so they have an environment and a switch of their own."""
+    if find_spec(name) is None:
+        _skip_unless_strict(f"{NO_BRIDGE}: the extra {name!r} is not installed", "PIT_TEST_BRIDGES")
+
+
+def _skip_unless_strict(reason: str, switch: str = "PIT_TEST_STRICT") -> NoReturn:
+    if os.environ.get(switch) == "1":
+        pytest.fail(f"{reason} ({switch}=1 makes this a failure)", pytrace=False)
     pytest.skip(reason)

@@ -9,12 +9,15 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a vendor or a file of the reader's own.
 NOT_RUNNABLE = {"fetching.md", "formats.md"}
+NEEDS = {"zipline.md": "needs_zipline", "arcticdb.md": "needs_arcticdb"}
 RUNNABLE = [page for page in PAGES if "```python\n" in page.read_text() and page.name not in NOT_RUNNABLE]
 
 
 @pytest.mark.filterwarnings("error::pit.PitWarning")
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, request):
+    if page.name in NEEDS:
+        request.getfixturevalue(NEEDS[page.name])
     examples = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
     assert any("assert" in example for example in examples)
     monkeypatch.chdir(tmp_path)

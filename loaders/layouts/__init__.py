@@ -4,11 +4,11 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from pit.loaders.layout import Layout
-from pit.loaders.layouts import binance, exports, futures, holdings, ig, lean, rates, yahoo
+from pit.loaders.layouts import binance, exports, futures, holdings, ig, lean, rates, yahoo, zipline
 
 from pit.errors import warn
 
-_BUILT_IN = (exports, yahoo, binance, lean, ig, futures, rates, holdings)
+_BUILT_IN = (exports, yahoo, binance, lean, ig, futures, rates, holdings, zipline)
 
 
 @cache

@@ -148,11 +148,13 @@ COMMANDS = (bars, actions, members, instruments)
 
 
 def load(
-    session: Session, kind: str, files: list[str] | None, terms: Terms, handling: Handling, **arguments: Any
+    session: Session, kind: str, files: list[str] | str | None, terms: Terms, handling: Handling, **arguments: Any
 ) -> None:
+    """A lone text is passed on as it is."""
     if handling.format is Format.PARQUET or (handling.format and session.batched is not None):
         raise pit.InputError("A receipt's --format is table, csv or json, and a line of a batch has none.")
-    data, arguments = data_of(files), arguments | terms.given() | handling.given()
+    data = files if isinstance(files, str) else data_of(files)
+    arguments |= terms.given() | handling.given()
     with session.writing() as store, progress_bar(f"Loading {kind}") as progress:
         receipt: pit.Receipt = getattr(store.load, kind)(data, progress=progress, **arguments)
     if handling.format is None:

@@ -1,7 +1,7 @@
 """`store.load`."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence, Set
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
 from datetime import timedelta
 from functools import partial
 from pathlib import PurePath
@@ -224,6 +224,33 @@ class Loader:
         return self._each(
             "forecasts", data, loaders.read_forecasts, load, model, symbol, options, inputs=basis.seen.hash
         )
+
+    def csvdir(self, folder: str | os.PathLike[str], *, source: str, **options: Unpack[Options]) -> Receipt:
+        """A zipline csvdir: the bars and actions in its daily/ and minute/ folders. It needs `calendar`."""
+        from pit.bridges.csvdir import import_csvdir
+
+        return import_csvdir(self._ledger, folder, source, options)
+
+    def arcticdb(
+        self,
+        library: Any,
+        *,
+        source: str,
+        interval: str,
+        uri: str | None = None,
+        symbols: str | Iterable[str] | None = None,
+        wide: Mapping[str, str] | None = None,
+        **options: Unpack[Options],
+    ) -> Receipt:
+        """The versions of an ArcticDB library that are not yet in the store, as vintages of bars. It needs `basis`.
+
+        `library` is an open one, or the name of one at `uri`. `wide` names the symbol that holds each field, where
+        there is a column for each ticker.
+        """
+        from pit.bridges.arcticdb import import_library
+
+        feed = FeedName("bars", text(source, "source"), times.interval_name(interval))
+        return import_library(self._ledger, library, uri, feed, symbols, wide, options)
 
     def _each(
         self,

@@ -66,6 +66,8 @@ def test_each_commands_help_has_an_example_that_runs(local):
                 line = line.replace("0123456789ab", _a_finding())
             if name == "pit validate":
                 assert run(line).code in (0, 4)  # a bar of the example store lacks its volume
+            elif name in ("pit zipline", "pit load arcticdb", "pit load csvdir"):
+                continue  # tests/bridges runs these
             elif not name.startswith(("pit demo", "pit serve", "pit fetch", "pit live capture", "pit roles")):
                 ok(line)
     assert rows("instrument AAPL", "name") == ["Apple"]

@@ -1,0 +1,69 @@
+"""An import's deliveries. Each is a frame of revisions, whose Parquet metadata says how far the import had got."""
+
+import io
+import json
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Self
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pit.bridges.arcticdb.revisions import KEY, fields_of
+from pit.ledger import blobs
+from pit.ledger.database import Database
+from pit.reference.deliveries import Delivery
+from pit.times import DAWN, DAY
+
+_METADATA = b"pit.arcticdb"
+
+
+@dataclass(frozen=True)
+class Mark:
+    versions: dict[str, set[int]]  # those that each symbol had
+    through: int = DAWN  # the time of the last
+    since: int = DAWN  # nothing is known before this
+
+    def written(self) -> str:
+        """Runs of numbers are short, however long the history."""
+        runs = {symbol: _runs(numbers) for symbol, numbers in self.versions.items()}
+        return json.dumps({"versions": runs, "through": self.through, "since": self.since}, sort_keys=True)
+
+    @classmethod
+    def of(cls, database: Database, delivery: Delivery) -> Self:
+        said = json.loads(_opened(database, delivery).schema_arrow.metadata[_METADATA])
+        versions = {
+            symbol: {number for first, last in runs for number in range(first, last + 1)}
+            for symbol, runs in said["versions"].items()
+        }
+        return cls(versions, said["through"], said["since"])
+
+
+def as_table(revisions: pd.DataFrame, mark: Mark, length: int) -> pa.Table:
+    rows = revisions.sort_values([*KEY, "known_at"], kind="stable")
+    kinds = {
+        "symbol": pa.string(),
+        "time": pa.timestamp("us", None if length == DAY else "UTC"),
+        **dict.fromkeys(fields_of(rows), pa.float64()),
+        "withdrawn": pa.bool_(),
+        "known_at": pa.timestamp("us", "UTC"),
+        "version": pa.string(),
+    }
+    columns = {name: pa.array(rows[name].to_numpy(), kind) for name, kind in kinds.items()}
+    return pa.table(columns, metadata={_METADATA: mark.written()})
+
+
+def revisions_in(database: Database, delivery: Delivery) -> pd.DataFrame:
+    table = _opened(database, delivery).read(use_threads=False)
+    rows: pd.DataFrame = table.to_pandas()
+    return rows.assign(**{name: table[name].cast(pa.int64()).to_numpy() for name in ("time", "known_at")})
+
+
+def _opened(database: Database, delivery: Delivery) -> pq.ParquetFile:
+    return pq.ParquetFile(io.BufferedReader(blobs.PartsReader(database, delivery.row.parts), blobs.PART_SIZE))
+
+
+def _runs(numbers: set[int]) -> list[tuple[int, int]]:
+    runs = [list(run) for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])]
+    return [(run[0][1], run[-1][1]) for run in runs]

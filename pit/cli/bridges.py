@@ -78,12 +78,12 @@ def csvdir(
 def arcticdb(
     session: Session,
     library: Annotated[str, argument("LIBRARY", "Its name.")],
+    uri: Annotated[
+        str | None, argument("URI", "Default: PIT_ARCTICDB_URI, which is the place for one with keys.")
+    ] = None,
+    *,
     source: load.Source,
     interval: Annotated[str, option("--interval", "LENGTH", "Of a bar: 1d, 1h, 5m...")],
-    *,
-    uri: Annotated[
-        str | None, option("--uri", "ADDRESS", "ArcticDB's. Default: PIT_ARCTICDB_URI, the place for one with keys.")
-    ] = None,
     symbols: Annotated[
         list[str] | None, option("--symbol", "SYMBOL", "One of the library's. May be repeated. Default: all.")
     ] = None,
@@ -98,7 +98,7 @@ def arcticdb(
 
     It needs --basis. Run it again to add the versions written since.
 
-    pit load arcticdb prices --uri lmdb://arctic --source desk --interval 1d --basis raw --calendar XNYS
+    pit load arcticdb prices lmdb://arctic --source desk --interval 1d --basis raw --calendar XNYS
     """
     where = {"uri": uri or os.environ.get("PIT_ARCTICDB_URI"), "symbols": symbols or None}
     fields = pairs(wide, "--wide", "close=closes")

@@ -26,7 +26,7 @@ EXTENSION = """
 import pit
 from pit.bridges import zipline
 
-zipline.register("mine", lambda: pit.connect().as_of("2020-08-28"))
+zipline.register("mine", lambda: pit.connect().as_of("2020-08-28"), universe="sp500")
 """
 
 

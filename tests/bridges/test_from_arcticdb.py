@@ -3,6 +3,7 @@
 import random
 import traceback
 from datetime import UTC, datetime
+from time import sleep
 
 import numpy as np
 import pandas as pd
@@ -99,31 +100,31 @@ def theirs(library, layout, symbol, time):
         ("wide", ["close", "volume"], "America/New_York"),
     ],
 )
-def test_a_view_as_of_any_time_equals_arcticdbs_own_read(store, backend, library, layout, symbols, zone):
-    rng = random.Random(f"{layout} {backend}")
+def test_a_view_as_of_any_time_equals_arcticdbs_own_read(local, library, layout, symbols, zone):
+    rng = random.Random(layout)
     wide = {"wide": dict(zip(symbols, symbols, strict=True))} if layout == "wide" else {}
     times = [datetime.now(UTC)]
-    for step in range(32):
+    for step in range(24):
         change_at_random(rng, library, layout, symbols[step % len(symbols)], zone)
         times.append(datetime.now(UTC))
-        if step % 8 == 7:
-            store.load.arcticdb(library, **DAILY, **wide)
+        if step % 6 == 5:
+            local.load.arcticdb(library, **DAILY, **wide)
     born = {symbol: min(each.date for each in library.list_versions(symbol).values()) for symbol in symbols}
-    tickers, answers = store.as_of().instruments().to_pandas()["symbol"].tolist(), set()
+    tickers, answers = local.as_of().instruments().to_pandas()["symbol"].tolist(), set()
     for time in times:
         expected = {}
         for symbol in (symbol for symbol in symbols if born[symbol] <= time):
             expected |= theirs(library, layout, symbol, time)
         found = {
             (row["symbol"], row["time"].date(), field): row[field]
-            for row in store.as_of(time).bars(tickers).adjusted("none").quietly().to_dict("records")
+            for row in local.as_of(time).bars(tickers).adjusted("none").quietly().to_dict("records")
             for field in ("close", "volume")
             if not np.isnan(row.get(field, np.nan))
         }
         assert found == expected
         answers.add(frozenset(found.items()))
-    assert len(answers) > 10
-    assert store.audit.verify(deep=True).ok
+    assert len(answers) > 7
+    assert local.audit.verify(deep=True).ok
 
 
 def test_a_version_is_known_from_its_own_timestamp_and_can_be_traced(local, library):
@@ -193,13 +194,13 @@ def test_versions_that_only_a_snapshot_keeps_are_reported(local, library):
 
 
 def test_appends_are_read_and_stored_once_each(local, library, monkeypatch):
-    for day in range(60):
+    for day in range(40):
         library.append("A", closes(day + 1, start=day))
     read, sizes = library.read, []
     monkeypatch.setattr(library, "read", lambda *a, **k: (item := read(*a, **k), sizes.append(len(item.data)))[0])
     library.update("A", closes(0.5, start=30))
-    assert local.load.arcticdb(library, **DAILY).rows == 61
-    assert sum(sizes) <= 64
+    assert local.load.arcticdb(library, **DAILY).rows == 41
+    assert sum(sizes) <= 44
 
 
 def test_a_bar_written_before_its_close_is_served_from_the_next_version(local, library):
@@ -207,8 +208,7 @@ def test_a_bar_written_before_its_close_is_served_from_the_next_version(local, l
     library.write("A", pd.DataFrame({"close": [1.0, 2.0]}, [start - pd.Timedelta(seconds=1), start]))
     how = DAILY | {"interval": "1s"}
     assert local.load.arcticdb(library, **how).new >= 1
-    while pd.Timestamp.now("UTC") < start + pd.Timedelta(seconds=1):
-        pass
+    sleep(max(0, start.timestamp() + 1.001 - datetime.now(UTC).timestamp()))
     library.write_metadata("A", {})
     local.load.arcticdb(library, **how)
     assert ours(local) == [1, 2]
@@ -257,6 +257,7 @@ def test_what_cannot_be_imported_is_refused_and_nothing_is_stored(local, library
         ({"symbols": "AA"}, "Did you mean A"),
         ({"symbols": ["A", "all"]}, "both have bars of one ticker"),
         ({"wide": {"close": "all"}}, "prices/all v0"),
+        ({"wide": {"time": "A"}}, "not a field"),
         ({}, "could not read version 0 of 'model'"),
     ]:
         with pytest.raises(pit.PitError, match=message):

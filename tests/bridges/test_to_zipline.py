@@ -84,6 +84,12 @@ def test_a_backtest_on_restated_real_files_sees_each_days_own_prices(store, brid
     assert check_prices(store, ["AAPL", "AMZN"], "2020-08-06", "2020-09-01", 500) == 19
 
 
+def test_a_backtest_on_as_traded_real_files_with_a_new_listing(local, bridge, data):
+    local.load.bars(data / "as_traded/QUANDL_ARCHIVE.zip", source="quandl", calendar="XNYS")
+    assert bridge.ingest("b", local.as_of()).notes == ()
+    assert check_prices(local, ["AAPL", "BRK_A", "MSFT", "ZEN"], "2014-06-05", "2014-06-10", 100) == 4
+
+
 def test_minute_bars_across_a_real_split(local, bridge, data):
     from zipline import api
 

@@ -9,6 +9,7 @@ import numpy as np
 from pit import curation, times
 from pit.bridges.arcticdb.kept import as_table
 from pit.bridges.arcticdb.library import Library
+from pit.bridges.arcticdb.revisions import NO_REVISIONS
 from pit.bridges.arcticdb.table import Table
 from pit.bridges.arcticdb.versions import Symbol
 from pit.bridges.importing import as_one_commit
@@ -123,6 +124,8 @@ def _tables(
     tables: dict[str, Fields]
     if wide:
         pairs = sorted((text(field, "wide"), text(symbol, "wide")) for field, symbol in wide.items())
+        for field in (field for field, _ in pairs if field in NO_REVISIONS.columns):
+            raise InputError(f"wide= names {field!r}, which is not a field. Give one such as close or volume.")
         tables = {f"{start}<{', '.join(map('='.join, pairs))}>": dict(pairs)}  # no symbol has these brackets
     else:
         known = sorted({*live, *(name.removeprefix(start) for name in held if not name.endswith(">"))})

@@ -48,7 +48,7 @@ def as_table(revisions: pd.DataFrame, mark: Mark, length: int) -> pa.Table:
         **dict.fromkeys(fields_of(rows), pa.float64()),
         "withdrawn": pa.bool_(),
         "known_at": pa.timestamp("us", "UTC"),
-        "version": pa.string(),
+        "arcticdb_version": pa.string(),
     }
     columns = {name: pa.array(rows[name].to_numpy(), kind) for name, kind in kinds.items()}
     return pa.table(columns, metadata={_METADATA: mark.written()})

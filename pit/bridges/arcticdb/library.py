@@ -41,7 +41,7 @@ class Library:
         if uri is not None and isinstance(library, str) and "://" not in library:
             library = self._opened(arcticdb.Arctic, uri, library)
         elif uri is not None or not hasattr(library, "list_versions") or not hasattr(library, "_nvs"):
-            raise InputError("Give an open ArcticDB library; or a library's name, and its address as uri= (--uri).")
+            raise InputError("Give an open ArcticDB library; or a library's name, and then its address (uri=).")
         self._library, self.name = library, str(library.name)
 
     def versions(self) -> tuple[dict[str, list[Version]], list[str]]:

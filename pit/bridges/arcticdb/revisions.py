@@ -1,6 +1,6 @@
 """Frames of bars and of their revisions, with no I/O. Times are numbers, as in `pit.times`.
 
-Bars have a symbol, a time and fields. Revisions add `withdrawn`, `known_at` and the `version` that made them.
+Bars have a symbol, a time and fields. Revisions add `withdrawn`, `known_at` and the `arcticdb_version` that made them.
 """
 
 import numpy as np
@@ -11,9 +11,9 @@ from pit.reference.calendars import Calendar
 from pit.times import FOREVER
 
 KEY = ["symbol", "time"]
-_NOT_FIELDS = {*KEY, "withdrawn", "known_at", "version"}
+_NOT_FIELDS = {*KEY, "withdrawn", "known_at", "arcticdb_version"}
 NO_BARS = pd.DataFrame({"symbol": np.empty(0, object), "time": NO_INTS})
-NO_REVISIONS = NO_BARS.assign(withdrawn=False, known_at=0, version="")
+NO_REVISIONS = NO_BARS.assign(withdrawn=False, known_at=0, arcticdb_version="")
 
 
 def fields_of(rows: pd.DataFrame) -> list[str]:
@@ -69,4 +69,6 @@ def with_confirmations(revisions: pd.DataFrame, versions: pd.Series, calendar: C
     confirmed = np.append(versions.index, FOREVER)[at]
     replaced = np.where(rows.duplicated(KEY, keep="last"), np.roll(known, -1), FOREVER)
     stays = (known < closes) & (confirmed < replaced) & ~rows["withdrawn"].to_numpy(bool)
-    return joined([rows, rows[stays].assign(known_at=confirmed[stays], version=versions.to_numpy()[at[stays]])])
+    return joined(
+        [rows, rows[stays].assign(known_at=confirmed[stays], arcticdb_version=versions.to_numpy()[at[stays]])]
+    )

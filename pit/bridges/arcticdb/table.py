@@ -85,8 +85,8 @@ class Table:
         held = standing(self._kept(self.deliveries), symbol.wide_field) if last is None else symbol.bars(last)
         changes = list(symbol.changes(last, held, [each for each in versions if each.time > agreed]))
         if not versions:
-            changes = [differences(held, NO_BARS).assign(known_at=now, version=f"{symbol.name} deleted")]
-        return joined([held.assign(withdrawn=False, known_at=agreed, version=""), *changes])
+            changes = [differences(held, NO_BARS).assign(known_at=now, arcticdb_version=f"{symbol.name} deleted")]
+        return joined([held.assign(withdrawn=False, known_at=agreed, arcticdb_version=""), *changes])
 
     def _kept(self, deliveries: list[Delivery]) -> pd.DataFrame:
         rows = joined([revisions_in(self.database, delivery) for delivery in deliveries])

@@ -39,11 +39,14 @@ class Symbol:
                 rows = differences(held, self.bars(version))
             else:
                 rows = self._changes(last, version, before, segments)
-            yield rows.assign(known_at=version.time, version=f"{self.name} v{version.number}")
+            yield rows.assign(known_at=version.time, arcticdb_version=f"{self.name} v{version.number}")
             last, before = version, segments
 
     def _changes(self, old: Version, new: Version, before: Segments, after: Segments) -> pd.DataFrame:
-        kept, added = np.isin(before.ids, after.ids), ~np.isin(after.ids, before.ids)
+        if np.array_equal(before.ids, after.ids[: len(before.ids)]):  # as after most appends, and needs no sort
+            kept, added = np.ones(len(before.ids), bool), np.arange(len(after.ids)) >= len(before.ids)
+        else:
+            kept, added = np.isin(before.ids, after.ids), ~np.isin(after.ids, before.ids)
         if kept.all() and (after.first_rows[added] >= before.rows).all():
             appended = self.bars(new, row_range=(before.rows, after.rows)) if added.any() else NO_BARS
             return differences(NO_BARS, appended)

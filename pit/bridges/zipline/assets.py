@@ -1,5 +1,6 @@
 """zipline's assets: each one's life, and its symbols with their dates. A sid is the instrument's id."""
 
+import warnings
 from collections import defaultdict
 from typing import Any
 
@@ -40,11 +41,12 @@ def write_assets(writer: Any, plan: Plan, lives: dict[int, Life]) -> None:
     mappings = _mappings(plan, lives)
     for dates in (equities, mappings):
         dates |= {name: pd.DatetimeIndex(days).as_unit("ns").asi8 for name, days in dates.items() if "_date" in name}
-    writer.write_direct(
-        equities=pd.DataFrame(equities).set_index("sid"),
-        equity_symbol_mappings=pd.DataFrame(mappings),
-        exchanges=pd.DataFrame(venues).set_index("exchange", drop=False),
-    )
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of zipline's own use of pandas
+        writer.write_direct(
+            equities=pd.DataFrame(equities).set_index("sid"),
+            equity_symbol_mappings=pd.DataFrame(mappings),
+            exchanges=pd.DataFrame(venues).set_index("exchange", drop=False),
+        )
 
 
 def _mappings(plan: Plan, lives: dict[int, Life]) -> dict[str, Any]:

@@ -58,9 +58,10 @@ def ingest(name: str, view: View, **choices: Unpack[Choices]) -> Bundle:
 
 
 def add_to_extension(name: str) -> Path | None:
-    """So that zipline's commands know the name. Gives the file, unless that named it already."""
+    """So that zipline's commands know the name. Gives the file, unless that had it already."""
     file = Path(default_extension())
-    if file.exists() and re.search(rf"^[^#\n]*['\"]{re.escape(name)}['\"]".encode(), file.read_bytes(), re.MULTILINE):
+    registration = rf"(?m)^[^#\n]*register\(\s*(name=)?['\"]{re.escape(name)}['\"]"
+    if file.exists() and re.search(registration.encode(), file.read_bytes()):
         return None
     with file.open("a", encoding="utf-8") as extension:
         extension.write(f'\nimport pit.bridges.zipline\npit.bridges.zipline.register("{name}")\n')

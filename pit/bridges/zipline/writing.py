@@ -74,7 +74,8 @@ class _Daily:
         adjusted = plan.bars(ids).panel("close").reindex(sessions)
         day_ends = (sessions + pd.Timedelta(days=1, microseconds=-1)).tz_localize("UTC")
         replay = replayed(plan.view, [min(end, pd.Timestamp(plan.view.time)) for end in day_ends])
-        as_lived = replay.bars(ids, plan.source, "1d").panel("close").to_numpy()
+        with collected_warnings():  # they would be of a replay that the caller did not ask for
+            as_lived = replay.bars(ids, plan.source, "1d").panel("close").to_numpy()
         for at, (sid, symbol) in enumerate(zip(ids, plan.instruments["symbol"], strict=True)):
             bars = plan.bars(sid).adjusted("none").quietly().set_index("time")
             rows = sessions.get_indexer(bars.index)

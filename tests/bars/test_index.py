@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from builders import D1, D2, D3, D4, D5, closes, load_actions, load_closes
 from sqlalchemy import Engine, event
 
 import pit
@@ -97,6 +98,75 @@ def test_a_damaged_index_is_rebuilt(filled, url, damage):
         path.write_bytes(path.read_bytes()[:1000] + b"\x07" * 5000)
     with pit.connect(url) as again:
         assert is_right(again) == 1400
+
+
+def flip_a_close(store, symbol=7, day=1000):
+    path = store.index.path / "cells"
+    with path.open("r+b") as file:
+        file.seek(path.read_bytes().index(np.float64(symbol * 10_000 + day).tobytes()))
+        file.write(np.float64(1.5).tobytes())
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("then", ["read", "extend", "connect", "verify"])
+def test_a_changed_cell_is_never_served(filled, url, then):
+    assert is_right(filled) == 1400
+    time.sleep(0.02)  # a file's time of change is only so fine
+    flip_a_close(filled)
+    if then == "verify":
+        found = filled.audit.verify()
+        assert (found.ok, found.ledger_ok, found.commit_at_fault) == (False, True, None)
+        assert filled.audit.verify().ok
+    if then == "extend":
+        deliver(filled, [1400])
+    with pit.connect(url) as other:
+        assert is_right(other if then == "connect" else filled) == 1400 + (then == "extend")
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_damage_anywhere_gives_the_same_answers(store, url):
+    """With patches, a second edition and restated values, and with no time of change to go by."""
+    load_closes(store, {D1: 10, D2: 11, D3: 12}, basis="split")
+    load_actions(store, f"{D4},split,2", f"{D2},dividend,1", known_at=D1)
+    for number, prices in enumerate(({D2: 11.5}, {D1: 5, D2: 5.75, D3: 6, D4: 7}, {D5: 8})):
+        store.index.build()
+        load_closes(store, prices, basis="split", known_at=(D3, D4, D5)[number])
+
+    def answers():
+        with pit.connect(url) as fresh:
+            return [fresh.as_of(day).bars("A").to_pandas().to_csv() for day in (D2, D3, D5)]
+
+    expected, chance = answers(), np.random.default_rng(1)
+    store.close()
+    for name in ("cells", "directory"):
+        originals = {each: (store.index.path / each).read_bytes() for each in ("cells", "directory")}
+        for cell in chance.permutation(np.frombuffer(originals[name], np.int64).nonzero()[0])[:25]:
+            for each, content in originals.items():
+                at = 8 * cell + chance.integers(8) if each == name else len(content)
+                (store.index.path / each).write_bytes(
+                    content[:at] + bytes(b ^ 4 for b in content[at : at + 1]) + content[at + 1 :]
+                )
+            assert answers() == expected, (name, cell)
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_files_cut_short_under_an_open_store_are_not_read(filled):
+    for name in ("cells", "directory"):
+        assert is_right(filled) == 1400
+        os.truncate(filled.index.path / name, 0)
+    assert is_right(filled) == 1400
+
+
+def test_an_index_that_is_left_from_a_restored_or_a_replaced_store_is_not_served(new_url):
+    first, restored, replaced = new_url(), new_url(), new_url()
+    for address, last in ((first, 11), (restored, 12), (replaced, 13)):
+        with pit.connect(address, create=address != restored) as store:
+            load_closes(store, {D1: 10})
+            if address == first:
+                pit.copy(first, restored)
+            store.index.build()
+            load_closes(store, {D2: last})
+            assert closes(store.as_of(), mode="none") == [10, last]
 
 
 def test_clearing_does_not_disturb_a_reader(filled, url):

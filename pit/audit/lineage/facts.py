@@ -121,16 +121,16 @@ def _add_by_symbol(footing: Footing, use: str, rows: Columns, instruments: Array
 def add_members(footing: Footing, use: str, answers: Iterable[tuple[Universe, Membership, int]]) -> None:
     """Each answer comes with its cut-off, and those rise."""
     lists: dict[tuple[int, int, int], tuple[Universe, Statement, Array, list[int], int]] = {}
-    changes: dict[tuple[int, int], tuple[Universe, int, int]] = {}
+    changes: dict[tuple[int, ...], tuple[Universe, int, int]] = {}
     for universe, membership, cutoff in answers:
         if (statement := membership.statement) is not None:
             key, unused = (statement.delivery, statement.known, statement.first_day), statement.rows["line"] < 0
             _, _, used, days, _ = lists.setdefault(key, (universe, statement, unused, [], cutoff))
             used[statement.on(membership.listed_day)] = True
             days.append(membership.listed_day)
-        places = (universe.changes[name][membership.changes].tolist() for name in ("delivery", "line"))
+        places = (universe.changes[name][membership.changes].tolist() for name in ("delivery", "line", "symbol"))
         for at, *place in zip(membership.changes.tolist(), *places, strict=True):
-            changes.setdefault((place[0], place[1]), (universe, at, cutoff))
+            changes.setdefault(tuple(place), (universe, at, cutoff))
     for universe, statement, used, days, cutoff in lists.values():
         rows, is_list = where(statement.rows, used), statement.first_day == statement.last_day
         dates = np.full(len(rows["line"]), statement.first_day) if is_list else rows["start"]

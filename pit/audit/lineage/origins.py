@@ -33,8 +33,7 @@ def origins(context: Context, wanted: Columns) -> Iterator[Origins]:
     for group, rows in tied_groups(context, distinct(wanted["instrument"])):
         own = take(wanted, slice(*wanted["instrument"].searchsorted([group[0], group[-1] + 1])))
         versions, withdrawn, acted = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
-        keys = bar_keys(*(np.concatenate([versions[name], own[name]]) for name in ("instrument", "time")))
-        at, asked = matches(*np.split(keys, [len(versions["time"])]))
+        at, asked = _same_bars(versions, own)
         served = (versions["since"][at] <= own["cutoff"][asked]) & (own["cutoff"][asked] < versions["until"][at])
         yield Origins(take(own, asked[served]) | take(versions, at[served]), withdrawn, acted)
 
@@ -58,10 +57,23 @@ def _versions(context: Context, instruments: Array, tied: Columns) -> Origins:
         parts.append(_cleaned(context, take(rows, span), take(said, span), own, acted))
     versions = join(parts)
     versions = take(versions, np.lexsort((versions["time"], versions["instrument"]))) if steps else versions
-    # Until its first value, a bar has nothing to withdraw.
-    gone = np.flatnonzero(~rows["present"])
-    gone = gone[run_starts(rows["present"] | first)[gone] < gone]
-    return Origins(versions, take({name: plain[name] for name in _KEPT}, gone), acted)
+    gone = take({name: plain[name] for name in _KEPT}, np.flatnonzero(~rows["present"]))
+    return Origins(versions, where(gone, _had_a_value(gone, tied, context)), acted)
+
+
+def _had_a_value(withdrawals: Columns, tied: Columns, context: Context) -> Array:
+    """Until its first value, a bar has nothing to withdraw."""
+    found = np.zeros(len(withdrawals["time"]), bool)
+    if len(found):
+        valued = where(tied, tied["present"] & context.knowledge.deliveries.terms["live"][tied["delivery"]])
+        at, which = _same_bars(valued, withdrawals)
+        found[which[valued["known"][at] <= withdrawals["known"][which]]] = True
+    return found
+
+
+def _same_bars(ordered: Columns, wanted: Columns) -> tuple[Array, Array]:
+    keys = bar_keys(*(np.concatenate([ordered[name], wanted[name]]) for name in ("instrument", "time")))
+    return matches(*np.split(keys, [len(ordered["time"])]))
 
 
 def _cleaned(context: Context, series: Columns, said: Columns, steps: list[Step], acted: Acted) -> Columns:

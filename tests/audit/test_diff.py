@@ -1,0 +1,137 @@
+"""`audit.diff`: each cause, and that no difference is missed."""
+
+import random
+
+import pandas as pd
+import pytest
+from builders import D1, D2, D3, D4, D5, csv, days, load_actions, load_closes, load_members
+from histories import DAYS, SYMBOLS, random_history
+
+import pit
+
+pytestmark = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+
+
+def of_members(view):
+    return view.bars(view.universe("u")).last(3)
+
+
+def causes(diff):
+    return [
+        tuple(row) for row in diff.to_pandas().fillna({"delivery": 0})[["symbol", "cause", "rows", "delivery"]].values
+    ]
+
+
+@pytest.fixture
+def paper(store):
+    """The ref of a study, after four deliveries."""
+    load_closes(store, {D1: 10, D2: 11, D3: 12}, calendar="XNYS")
+    load_closes(store, {D1: 20, D2: 21, D3: 22}, "B", calendar="XNYS")
+    store.load.actions(None, symbol=["A", "B"], source="v", known_at=D1)
+    load_members(store, ["A", "B"], D1)
+    return store.as_of(D3).ref
+
+
+CHANGES = {
+    "a correction": (lambda store: load_closes(store, {D2: 9}, known_at=D3), [("A", "delivery", 1, 5)]),
+    "a repeat": (lambda store: load_closes(store, {D2: 11}, known_at=D3), []),
+    "what is known later": (lambda store: load_closes(store, {D2: 9}, known_at=D4), []),
+    "a dividend": (lambda store: load_actions(store, f"{D3},dividend,1", known_at=D2), [("A", "action", 2, 5)]),
+    "a void": (lambda store: store.void(2, reason="wrong"), [("B", "void", 3, 2)]),
+    "an omission": (lambda store: load_closes(store, {D1: 10, D3: 12}, complete=True), [("A", "withdrawal", 1, 5)]),
+    "a list": (lambda store: load_members(store, ["A"], D2), [("B", "membership", 3, 5)]),
+    "a drop": (lambda store: store.clean.drop("A", D2, reason="bad"), [("A", "cleaning", 1, 0)]),
+    "a rescaling": (lambda store: store.clean.rescale("B", D1, D2, factor=2, reason="bad"), [("B", "cleaning", 2, 0)]),
+    "a unit": (lambda store: store.declare(source="v", symbol="B", unit=0.01), [("B", "declaration", 3, 0)]),
+    "a later known_at": (
+        lambda store: store.declare(delivery=1, known_at=D5, backfill=False),
+        [("A", "declaration", 3, 1)],
+    ),
+    "a renaming": (lambda store: store.identity.rename("A", "C", on=D2), [("C", "identity", 2, 5)]),
+}
+
+
+@pytest.mark.filterwarnings("error::pit.PitWarning")
+@pytest.mark.parametrize("name", CHANGES)
+def test_each_change_is_named_as_the_cause(store, paper, name):
+    change, expected = CHANGES[name]
+    change(store)
+    diff = store.audit.diff(paper, query=of_members)
+    assert causes(diff) == expected
+    assert bool(diff) == bool(expected)
+    assert (diff.old, diff.new) == (paper, store.as_of(D3).ref)
+
+
+def test_a_restatement_is_put_down_to_its_split_and_a_correction_in_it_to_the_delivery(store, paper):
+    load_actions(store, f"{D4},split,2", known_at=D4)
+    load_closes(store, {D1: 5, D2: 4, D3: 6, D4: 6.5}, basis="split")
+    diff = store.audit.diff(D3, D4, lambda view: view.bars("A"))
+    assert sorted(causes(diff)) == [("A", "action", 2, 5), ("A", "revision", 1, 6), ("A", "time", 1, 0)]
+    assert diff.values.fillna(0)[["old", "new", "cause"]].values.tolist() == [
+        [10, 5, "action"],
+        [11, 4, "revision"],
+        [12, 6, "action"],
+        [0, 6.5, "time"],
+    ]
+
+
+def test_a_corrected_close_before_a_dividend_explains_the_earlier_prices(store, paper):
+    load_actions(store, f"{D3},dividend,1", known_at=D2)
+    before = store.as_of(D3)
+    load_closes(store, {D2: 10}, known_at=D3)
+    assert causes(store.audit.diff(before, query=lambda view: view.bars("A").between(D1, D1))) == [
+        ("A", "delivery", 1, 6)
+    ]
+
+
+def test_a_member_that_took_another_ticker_is_still_the_same(store, paper):
+    store.identity.rename("A", "C", on=D4)
+    assert not store.audit.diff(paper, D4, lambda view: view.bars(view.universe("u")))
+
+
+def test_views_that_assume_differently(store):
+    load_closes(store, {D1: 1}, known_at=D5)
+    diff = store.audit.diff(
+        store.as_of(D2), store.as_of(D2, backfill=False), lambda view: view.bars("A").adjusted("none")
+    )
+    assert causes(diff) == [("A", "backfill", 1, 1)]
+
+
+def test_with_no_query_the_whole_store_is_compared_and_a_refusal_hides_nothing(store, paper):
+    store.load.rates(csv("date,value", f"{D1},1"), series="R", source="v", known_at=D1)
+    store.tag("before")
+    store.load.rates(csv("date,value", f"{D1},2"), series="R", source="v", known_at=D2)
+    load_actions(store, f"{D2},dividend,50")
+    load_closes(store, {D3: 23}, "B")
+    found = store.audit.diff("before").to_pandas()
+    assert found[["kind", "symbol", "cause"]].values.tolist() == [
+        ["actions", "A", "delivery"],
+        ["bars", "A", "refusal"],
+        ["bars", "B", "delivery"],
+        ["rates", "R", "delivery"],
+    ]
+
+
+def test_a_bad_question_is_refused(store, paper):
+    with pytest.raises(pit.InputError, match="no panel"):
+        store.audit.diff(paper, query=lambda view: view.bars("A").panel())
+    with pytest.raises(pit.InputError, match="is a function"):
+        store.audit.diff(paper, query="A")
+    with pytest.raises(pit.NotFoundError, match="Z"):
+        store.audit.diff(paper, query=lambda view: view.bars("Z"))
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_every_difference_is_found_and_has_a_cause(store, seed):
+    random_history(store, seed)
+    chance, differing = random.Random(seed), 0
+    for _ in range(6):
+        views = [store.as_of(chance.choice(DAYS[-3:]), commit=chance.randint(2, store.head)) for _ in "ab"]
+        old, new = (view.bars(SYMBOLS).last(9).to_pandas().set_index(["symbol", "time"])["close"] for view in views)
+        both = pd.concat({"old": old, "new": new}, axis=1).sort_index().query("old != new").reset_index()
+        found = store.audit.diff(*views, lambda view: view.bars(SYMBOLS).last(9)).values
+        assert days(found["time"]) == days(both["time"])
+        pd.testing.assert_frame_equal(found[["symbol", "old", "new"]], both[["symbol", "old", "new"]])
+        assert "other" not in set(found["cause"])
+        differing += len(found)
+    assert differing > 20

@@ -5,7 +5,20 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.parts import capture, databases, faults, footprint, minutes, pins, reference, startup, validation
+from benchmarks.parts import (
+    audit,
+    capture,
+    databases,
+    faults,
+    footprint,
+    health,
+    http,
+    minutes,
+    pins,
+    reference,
+    startup,
+    validation,
+)
 from benchmarks.parts.finding import Finding, Setting
 from benchmarks.timing import Effort, progress
 
@@ -18,7 +31,10 @@ PARTS = {
     "reference": reference,
     "faults": faults,
     "validation": validation,
+    "audit": audit,
     "capture": capture,
+    "health": health,
+    "http": http,
 }
 
 

@@ -17,7 +17,7 @@ from pit.reference.calendars import NO_CALENDAR
 from pit.reference.knowledge import Knowledge
 from pit.times import FOREVER, NO_TIME
 
-_ROWS_AT_ONCE = 1 << 21
+_ROWS_AT_ONCE = 1 << 18
 _MENDED = "It has been cleared, and reads will rebuild it. This is no fault of the ledger."
 
 

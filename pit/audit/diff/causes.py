@@ -10,7 +10,7 @@ from pit import times
 from pit.arrays import Array, Columns, distinct, find, group_numbers, matches, mix, take, where
 from pit.audit.diff.news import Cause, News
 from pit.audit.diff.sides import Reason, Side
-from pit.audit.diff.values import Differences, differences
+from pit.audit.diff.values import Differences, differences, keys_of
 from pit.audit.lineage.footing import USES
 from pit.bars.compare import ROUNDING
 from pit.bars.query import BarsQuery
@@ -31,7 +31,7 @@ class Blame:
         self.causes: dict[Cause, int] = {}
         self.of_row = np.full(len(found.rows["time"]), _UNEXPLAINED)
         self._in_both = (found.rows["old"] >= 0) & (found.rows["new"] >= 0)
-        self._odd = {side.name: self._odd_rows(side, other) for side, other in self._pairs}
+        self._odd = _unshared(self._behind(old), self._behind(new))
         restated = self._same_as_traded(old, new)
         self._members()
         self._own_rows("withdrawal", ~self._in_both, "withdrawal")
@@ -54,7 +54,7 @@ class Blame:
 
     def _at(self, symbols: Array, stamps: Array) -> tuple[Array, Array]:
         """The differing rows of these symbols and times, and which of them each is."""
-        keys = group_numbers(np.append(self._rows["symbol"], symbols), np.append(self._rows["time"], stamps))
+        keys = keys_of(np.append(self._rows["symbol"], symbols), np.append(self._rows["time"], stamps))
         return matches(*np.split(keys, [len(self.of_row)]))
 
     def _codes(self, side: Side) -> Array:
@@ -64,27 +64,23 @@ class Blame:
             codes[codes < 0] = self._found.symbols.get_indexer(side.chosen.labels[list(side.chosen.made)])[0]
         return codes
 
-    def _odd_rows(self, side: Side, other: Side) -> Columns | None:
-        """Those of one lineage that the other lacks."""
-
-        def keys(each: Side) -> Array:
-            assert each.lineage is not None
-            rows = each.lineage.footing.rows
-            as_bar = np.where(rows["use"] == USES.index("dividend"), USES.index("result"), rows["use"])
-            return mix(self._codes(each)[rows["label"]], rows["delivery"], rows["line"], rows["time"], as_bar)
-
+    def _behind(self, side: Side) -> Columns | None:
+        """Its lineage's rows, of the symbols that differ."""
         if side.lineage is None:
             return None
         rows = side.lineage.footing.rows
-        rows = rows | {"symbol": self._codes(side)[rows["label"]]}
-        return rows if other.lineage is None else where(rows, find(np.sort(keys(other)), keys(side)) < 0)
+        rows = {name: rows[name] for name in (*_PLACE[1:], "use", "known", "assumed")} | {
+            "symbol": self._codes(side)[rows["label"]]
+        }
+        differing = np.bincount(self._rows["symbol"], minlength=len(self._found.symbols) + 1) > 0
+        return where(rows, differing[rows["symbol"]])
 
     def _explained(self, *uses: str) -> Iterator[tuple[Side, Columns, Reason | None]]:
         """The odd rows of some uses, a delivery at a time, with why the other side lacks them."""
         for side, other in self._pairs:
             if (rows := self._odd[side.name]) is None:
                 continue
-            rows = where(rows, np.isin(rows["use"], [USES.index(use) for use in uses]) & (rows["symbol"] >= 0))
+            rows = where(rows, np.isin(rows["use"], [USES.index(use) for use in uses]))
             group = group_numbers(rows["delivery"], rows["assumed"], rows["known"] > other.viewpoint.cutoff)
             order = np.argsort(group, kind="stable")
             for at in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else ():
@@ -219,6 +215,20 @@ class Blame:
             self._claim(rows, ("backfill", "only one of the views assumes history"))
         first, last = sorted(side.viewpoint.commit.number for side in (old, new))
         self._claim(rows, ("other", f"see `pit changes --since {first} --until {last}`"))
+
+
+def _unshared(old: Columns | None, new: Columns | None) -> dict[str, Columns | None]:
+    """The rows of each lineage that the other lacks."""
+    if old is None or new is None:
+        return {"old": old, "new": new}
+    keys = []
+    for rows in (old, new):
+        use = np.where(rows["use"] == USES.index("dividend"), USES.index("result"), rows["use"])
+        keys.append(mix(*(rows[name] for name in _PLACE), use))
+    ordered = np.sort(keys[0]), np.sort(keys[1])
+    lone = (own[find(other, own) < 0] for own, other in (ordered, ordered[::-1]))
+    pairs = zip(("old", "new"), (old, new), keys, lone, strict=True)
+    return {name: where(rows, pd.Index(key).isin(some)) for name, rows, key, some in pairs}
 
 
 def _as_traded(query: BarsQuery) -> pa.Table:

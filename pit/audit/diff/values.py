@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from pit import results
-from pit.arrays import Array, Columns, equal, find, firsts, group_numbers, run_starts
-from pit.times import NO_TIME
+from pit.arrays import Array, Columns, equal, firsts, group_numbers, run_starts
+from pit.bars.blocks import bar_keys
+from pit.times import NO_TIME, SECOND
 
 _TIMES = ("time", "date", "ex_date", "month", "start")
 _VARIANTS = ("type", "field", "child", "label", "source", "model", "interval", "target", "horizon")
@@ -38,7 +39,7 @@ def differences(old: pa.Table, new: pa.Table, tolerance: float = 0) -> Differenc
     codes, symbols = pd.factorize(both[subject].to_pandas() if subject else np.full(len(both), "", object), sort=True)
     stamps = np.full(len(both), NO_TIME) if time is None else both[time].cast(pa.int64()).fill_null(NO_TIME).to_numpy()
     variants = [pd.factorize(both[name].to_pandas())[0] for name in _VARIANTS if name in names]
-    at_old, at_new = _aligned(group_numbers(codes, stamps, *variants), len(old))
+    at_old, at_new = _aligned(group_numbers(keys_of(codes, stamps), *variants), len(old))
     fields = [name for name in names if name not in (subject, time, *_VARIANTS, *_NOT_VALUES)]
     fields.sort(key=lambda name: name not in _HEADLINES)
     lone = (at_old < 0) | (at_new < 0)
@@ -61,15 +62,21 @@ def differences(old: pa.Table, new: pa.Table, tolerance: float = 0) -> Differenc
     return Differences(pd.Index(symbols), rows, pa.table(columns).select(SCHEMA.names), row)
 
 
+def keys_of(symbols: Array, stamps: Array) -> Array:
+    """One number for each row, which sorts by symbol and time. A row may have no time."""
+    dated = stamps != NO_TIME
+    return bar_keys(symbols + 1, np.where(dated, stamps, stamps.min(initial=0, where=dated) - SECOND))
+
+
 def _aligned(key: Array, old_count: int) -> tuple[Array, Array]:
     """For each key in order, its row of each answer. Rows that share a key pair up in their own order."""
     side = np.arange(len(key)) >= old_count
     order = np.argsort(key, kind="stable")
     repeat = np.arange(len(key)) - run_starts(firsts(key[order], side[order]))
     pair = group_numbers(key[order], repeat) if repeat.any() else key[order]
-    pairs = np.unique(pair)
-    at = np.full((2, len(pairs)), -1)
-    at[side[order].astype(int), find(pairs, pair)] = order
+    number = np.unique(pair, return_inverse=True)[1] if repeat.any() else firsts(pair).cumsum() - 1
+    at = np.full((2, number.max(initial=-1) + 1), -1)
+    at[side[order].astype(int), number] = order
     return at[0], at[1]
 
 

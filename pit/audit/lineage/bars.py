@@ -7,6 +7,7 @@ from pit.audit.lineage import facts
 from pit.audit.lineage.footing import Footing
 from pit.audit.lineage.origins import Acted, origins
 from pit.bars import adjust, layout
+from pit.bars.blocks import bar_keys
 from pit.bars.held import HeldStock
 from pit.bars.steps import cash_of
 from pit.bars.stock import Stock
@@ -50,7 +51,7 @@ def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
     bars = take(bars, np.argsort(bars["instrument"], kind="stable"))
     undone = [dict.fromkeys(("instrument", "day", "through", "with_cash"), NO_INTS)]
     for found, withdrawn, acted in origins(stock, bars) if len(bars["time"]) else ():
-        found = _once(found) if len(wanted) > 1 else found
+        found = _once(found, len(windows) > 1 or isinstance(windows[0][0].cutoff, np.ndarray))
         for code, use in ((_IN_RESULT, "result"), (_BEFORE_DIVIDEND, "dividend")):
             own = where(found, found["purpose"] == code)
             footing.add(use, own["instrument"], {name: own[name] for name in _ORIGIN}, own["cutoff"])
@@ -94,10 +95,18 @@ def _span_of(window: Window) -> Columns:
     }
 
 
-def _once(rows: Columns) -> Columns:
-    """A row that served several times is listed once: as a part of the result if it ever was, and at its earliest."""
+def _once(rows: Columns, overlapping: bool) -> Columns:
+    """A row that served several times is listed once: as a part of the result if it ever was, and at its earliest.
+
+    Unless the reads were `overlapping`, only a close before a dividend can have.
+    """
     keys = [rows[name] for name in ("instrument", "time", "delivery", "line")]
-    order = np.lexsort((rows["cutoff"], rows["purpose"], *keys[::-1]))
+    if overlapping:
+        order = np.lexsort((rows["cutoff"], rows["purpose"], *keys[::-1]))
+    elif rows["purpose"].any():
+        order = np.argsort(bar_keys(*keys[:2]), kind="stable")
+    else:
+        return rows
     return take(rows, order[firsts(*(key[order] for key in keys))])
 
 

@@ -82,7 +82,7 @@ class Vocabulary:
         names = [squashed(header) for header in headers]
         found = {}
         for role, header in chosen.items():
-            if squashed(header) not in names:
+            if not isinstance(header, str) or squashed(header) not in names:
                 raise InputError(f"{title} has no column {header!r}. In columns=, use one of {some(headers, 20)}.")
             position = headers.index(header) if header in headers else names.index(squashed(header))
             found[self.role_named(role)] = position

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, Columns, equal, join, mix, take, where
+from pit.arrays import Array, Columns, equal, find, join, mix, take, where
 from pit.audit.problems import Problem
 from pit.bars.blocks import WITHDRAWN, column_of, find_blocks, holding, read_blocks
 from pit.bars.build import groups
@@ -22,9 +22,12 @@ from pit.reference.assertions import revision_rows
 from pit.reference.deliveries import Delivery, FeedName
 from pit.reference.kinds import KINDS
 from pit.reference.knowledge import Knowledge
+from pit.reference.names import SYMBOL
 from pit.times import NO_TIME
 
 _ROWS_AT_ONCE = 1 << 18
+_DATED_BY = {"bars": "time", "actions": "ex_date", "rates": "date", "observations": "date"}
+_RESPELLED = ("contracts", "sessions")  # their subjects are not their rows' symbols
 # Fields that a load's call can supply, or that the store spells in its own way.
 _NOT_FROM_THE_FILE = {
     "terms": ("instrument",),
@@ -44,7 +47,7 @@ def deep_problems(knowledge: Knowledge, after: int) -> Iterator[Problem]:
                     warnings.simplefilter("ignore", PitWarning)  # whoever loaded it has been told
                     arrival = reread(knowledge.snapshot.mirror.database, delivery)
                     fault = _fault(knowledge, delivery, arrival, bars)
-            except PitError as error:
+            except (PitError, ValueError, TypeError) as error:  # what it says of how it was read may be nonsense
                 fault = f"can no longer be read: {str(error).rstrip('.')}"
             if fault is not None:
                 text = str(delivery)
@@ -61,10 +64,21 @@ def _fault(knowledge: Knowledge, delivery: Delivery, arrival: Arrival, bars: "_S
     if not len(rows):
         return None
     line = _first_other_fact(knowledge, delivery, arrival) if bars is None else bars.first_other(delivery, arrival)
-    return (
-        None
-        if line is None
-        else f"does not say what the store has for its {'row' if row.format == 'frame' else 'line'} {line}"
+    if line is not None:
+        return f"does not say what the store has for its {'row' if row.format == 'frame' else 'line'} {line}"
+    return None if _is_covered(knowledge, delivery, arrival) else "has symbols or days that it is not recorded to cover"
+
+
+def _is_covered(knowledge: Knowledge, delivery: Delivery, arrival: Arrival) -> bool:
+    """Reads pass over a delivery that does not cover what they ask for."""
+    kind, rows, spans = delivery.row.kind, arrival.rows, delivery.spans
+    if kind in _RESPELLED:
+        return True
+    ids = knowledge.identity.names.ids[getattr(KINDS.get(kind), "names", SYMBOL)]
+    at = find(spans.symbol, np.array([ids.get(each, 0) for each in rows.symbols], np.int64))[rows.columns["symbol"]]
+    stamps = rows.columns.get(_DATED_BY.get(kind, ""))
+    return bool(
+        (at >= 0).all() and (stamps is None or ((spans.first[at] <= stamps) & (stamps <= spans.last[at])).all())
     )
 
 

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from pit import times
 from pit.audit.trace import trace
 from pit.errors import InputError, not_found
+from pit.reference.contracts import parse_symbol
 from pit.reference.history import Record
 from pit.reference.kinds import KINDS
 from pit.reference.names import SYMBOL
@@ -39,6 +41,8 @@ def history(
         return view.universe(universe, source).trace(subject)
     if kind == "instruments":
         return view.instruments(subject).history()
+    if kind == "contracts" and time is None and (contract := parse_symbol(str(subject), view._viewpoint.cutoff)):
+        subject, time = contract.root, times.show_day(contract.month)
     query = view.calendar(str(subject)) if kind == "sessions" else getattr(view, kind)(subject, source)
     found: pd.DataFrame = (query if time is None else query.between(time, time)).history()
     return found
@@ -49,7 +53,7 @@ def _evident_kind(view: View, subject: str | int, time: When | None) -> str:
     knowledge = view._viewpoint.knowledge
     names = knowledge.identity.names
     if isinstance(subject, str) and subject not in names.symbols:
-        for name in RECORDS:
+        for name in (*RECORDS, "sessions"):
             kind = KINDS[name]
             assert isinstance(kind, Record)
             if kind.names != SYMBOL and held(knowledge, kind)[names.ids[kind.names].get(subject, 0)]:

@@ -97,5 +97,7 @@ def _edition(spine: Columns, patches: Columns, start: int, field_columns: Sequen
     if len(patches["time"]):
         patch_cells = cells_of(patches, names)
         patch_cells[layout.POSITION] = patches["position"]
-    checksum = checksums.of_all(spine_cells, patch_cells)
+    checksum = checksums.total(
+        checksums.of_run(spine_cells[:, :count], 0), checksums.of_run(patch_cells, checksums.PATCHES_FROM)
+    )
     return Edition(start, flags, count, spine_cells, np.ascontiguousarray(patch_cells.T), checksum)

@@ -152,7 +152,7 @@ def _append(cells: Array, records: Array, rows: Columns, context: Context) -> No
         has = flags != 0 if column >= layout.FIRST_FIELD + len(context.fields) else slice(None)
         cells[(where + column * capacity)[has]] = row[has]
     values[layout.FIRST_FIELD + len(context.fields) :] *= flags != 0
-    np.add.at(records[:, layout.SUM], series, checksums.of_rows(values))
+    np.add.at(records[:, layout.SUM], series, checksums.of_each(values, where - offset))
     records[:, layout.COUNT] += np.bincount(series, minlength=len(records))
     last = lasts(series)
     records[series[last], layout.LAST_TIME] = rows["time"][last]
@@ -175,5 +175,6 @@ def _patch(shelf: Shelf, entries: Entries, records: Array, rows: Columns, contex
         values[layout.POSITION] = some["position"]
         where = records[series, layout.PATCH_OFFSET] + records[series, layout.PATCH_COUNT] * width
         shelf.cells[where + np.arange(width)[:, None]] = values
+        rows_before = checksums.PATCHES_FROM + records[series, layout.PATCH_COUNT]
+        records[series, layout.SUM] += checksums.of_each(values, rows_before)
         records[series, layout.PATCH_COUNT] += 1
-        records[series, layout.SUM] += checksums.of_rows(values)

@@ -8,6 +8,7 @@ its cells, which each process checks before it first uses them.
 import mmap
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +24,7 @@ FILES = ("directory", "cells")
 _RECORD_BYTES = 8 * layout.RECORD_SIZE
 # The first cells: the pair's shared random number, when the machine last started, and how many records are on disk.
 _PAIR, _BOOTED, _SYNCED, _FIRST_FREE = 0, 1, 2, 8
+_SIGNED = 3  # in the directory: see `_signature`
 _WEIGHTS = mix(np.arange(layout.CHECK)) | 1
 
 
@@ -36,7 +38,7 @@ class Shelf:
         self.records = np.zeros((1, layout.RECORD_SIZE), np.int64)  # record 0 is the series with no bars
         self.records[0, layout.SINCE] = DAWN
         self.count, self.end, self._unsynced = 1, _FIRST_FREE, False
-        self._damaged, self._stamps = False, (0, 0, 0)
+        self._damaged, self._changed_at, self._strangers = False, 0, 0
         self._checked, self._checker = np.zeros(1, bool), Checker()
         self.by_key: dict[int, int] = {}
         self.by_lineage: dict[int, tuple[int, int]] = {}  # the furthest record of each, and how far that is
@@ -84,20 +86,33 @@ class Shelf:
         return not self._damaged
 
     def _notice_other_writers(self) -> None:
-        """pit follows its cells with a record. After any other write, all is checked again."""
+        """If anything but pit has written to the cells since they were checked, all is checked again."""
         try:
-            cells = os.fstat(self._file.fileno())
-            if (cells.st_mtime_ns, cells.st_size) == self._stamps[:2]:
+            if (changed := _changed_at(self._file)) == self._changed_at:
                 return
-            before, self._stamps = self._stamps, (cells.st_mtime_ns, cells.st_size, _size(self._directory))
-            self._damaged |= self._is_cut_short()
+            self._changed_at, self._damaged = changed, self._damaged or self._is_cut_short()
         except (ValueError, OSError):  # another thread has closed it, and the mapping lives on
             return
-        if before[2] == self._stamps[2]:
-            self._checker, self._checked[:] = Checker(), False
+        signed, strangers = self._signature()
+        if (signed, strangers) != (changed, self._strangers):
+            self._strangers, self._checker, self._checked[:] = strangers, Checker(), False
+
+    def _signature(self) -> tuple[int, int]:
+        """When pit last wrote to the cells, and how often it has found that something else had."""
+        content = b""
+        # Opened anew, since the lock's holder may be using the position in ours.
+        with suppress(FileNotFoundError), (self._folder / FILES[0]).open("rb") as file:
+            content = file.read(_RECORD_BYTES)
+        header = np.frombuffer(content.ljust(_RECORD_BYTES, b"\0"), np.int64)
+        return int(header[_SIGNED]), int(header[_SIGNED + 1])
+
+    def _sign(self, stranger: bool = False) -> None:
+        _write(self._directory, 8 * _SIGNED, np.array([_changed_at(self._file), self._signature()[1] + stranger]))
 
     def refresh(self) -> None:
         """Take in what other processes have added."""
+        if _size(self._directory) >= _RECORD_BYTES and self._signature()[0] != _changed_at(self._file):
+            self._sign(stranger=True)
         self._notice_other_writers()
         self._directory.seek(self.count * _RECORD_BYTES)
         content = self._directory.read()
@@ -150,7 +165,8 @@ class Shelf:
         self._directory.truncate(self.count * _RECORD_BYTES)  # a dead writer's half record
         _write(self._directory, self.count * _RECORD_BYTES, records)
         self._take(records)
-        self._notice_other_writers()
+        self._sign()
+        self._strangers = self._signature()[1]
         self._checked[self.count - len(records) : self.count] = whole
 
     def sync(self) -> None:
@@ -181,6 +197,10 @@ def _booted() -> int:
 
 def _open(path: Path) -> BinaryIO:
     return open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
+
+
+def _changed_at(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_mtime_ns
 
 
 def _size(file: BinaryIO) -> int:

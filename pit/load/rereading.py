@@ -34,7 +34,7 @@ _CURATED = ("identity", "matches")  # a curator's rulings are not read from a fi
 
 def can_be_reread(delivery: Delivery) -> bool:
     row = delivery.row
-    return row.reading is not None and row.outcome != "refused" and row.kind not in _CURATED
+    return bool(row.reading or row.rows) and row.outcome != "refused" and row.kind not in _CURATED
 
 
 def reread(database: Database, delivery: Delivery) -> Arrival:

@@ -118,3 +118,14 @@ def test_an_index_that_was_forged_with_its_checksum_is_found(store):
     found = store.audit.verify(deep=True)
     assert (found.ok, found.ledger_ok) == (False, True)
     assert store.as_of().bars("A").adjusted("none").to_pandas()["close"].tolist() == [10]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("change", ["reading = NULL", "spans = (SELECT spans FROM delivery WHERE id = 2)"])
+def test_a_delivery_cannot_be_hidden_from_it_or_from_reads(store, url, change):
+    load_closes(store, {D1: 10})
+    load_closes(store, {D1: 10}, "B")
+    drop_triggers(url)
+    run(url, f"UPDATE delivery SET {change} WHERE id = 1")
+    rewrite_chain(url)
+    assert deep(url)[0].startswith("Delivery 1 ")

@@ -135,3 +135,50 @@ def test_every_difference_is_found_and_has_a_cause(store, seed):
         assert "other" not in set(found["cause"])
         differing += len(found)
     assert differing > 20
+
+
+def test_a_delivery_that_only_adds_a_day_is_not_blamed_for_earlier_ones(store):
+    load_closes(store, {D1: 10, D2: 11})
+    store.declare(source="v", symbol="A", unit=0.01)
+    load_closes(store, {D3: 12})
+    diff = store.audit.diff(1, 3, lambda view: view.bars("A").adjusted("none"))
+    assert sorted(causes(diff)) == [("A", "declaration", 2, 0), ("A", "delivery", 1, 2)]
+
+
+def test_cleaning_the_close_before_a_dividend_or_an_evenings_minute(store, paper):
+    load_actions(store, f"{D3},dividend,1", known_at=D2)
+    store.load.bars(
+        csv("time,close", f"{D1}T22:00Z,1"), source="v", symbol="E", interval="1m", calendar="FX", known_at=D2
+    )
+    before = store.as_of(D3)
+    store.clean.drop("A", D2, reason="bad")
+    store.clean.rescale("E", f"{D1}T22:00Z", factor=2, reason="bad")
+    assert causes(store.audit.diff(before, query=lambda view: view.bars("A").between(D1, D1))) == [
+        ("A", "cleaning", 1, 0)
+    ]
+    assert causes(store.audit.diff(before, query=lambda view: view.bars("E").resample("1d"))) == [
+        ("E", "cleaning", 1, 0)
+    ]
+
+
+def test_each_joiner_is_put_down_to_its_own_list(store, paper):
+    load_members(store, ["A", "B", "C"], D4)
+    load_members(store, ["B", "C"], D5)
+    diff = store.audit.diff(D3, D5, lambda view: view.universe("u"))
+    assert causes(diff) == [("A", "membership", 1, 6), ("C", "membership", 1, 5)]
+
+
+def test_a_change_of_priority_shows_in_the_whole_store(store):
+    load_closes(store, {D1: 1})
+    load_closes(store, {D1: 2}, source="w")
+    store.declare(source="v", priority=2)
+    store.declare(source="w", priority=1)
+    assert causes(store.audit.diff(3)) == [("A", "declaration", 1, 0)]
+
+
+def test_a_roll_moves_all_earlier_prices(store):
+    rows = [f"{symbol},{day},{close}" for symbol, close in (("ESM2024", 100), ("ESU2024", 110)) for day in (D1, D2, D3)]
+    store.load.futures(csv("symbol,date,close", *rows), source="v", known_at=D5)
+    store.load.rolls(csv("date,contract", f"{D1},ESM2024", f"{D3},ESU2024"), root="ES", source="v", known_at=D5)
+    diff = store.audit.diff(D2, D3, lambda view: view.bars(view.continuous("ES", roll="given")).between(D1, D2))
+    assert causes(diff) == [("ES", "roll", 2, 0)]

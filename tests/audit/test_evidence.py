@@ -78,6 +78,10 @@ def test_any_file_changed_removed_or_added_is_found(store, bundle, tmp_path):
     path, digest, chance = tmp_path / "forged.zip", store.audit.digest(), random.Random(1)
     assert checked(bundle, path, digest).ok
     assert not checked(bundle | {"extra.txt": b"x"}, path, relisted=False).ok
+    for name in ("./deliveries/2-bytes", "ledger/delivery.csv", f"blobs/{blake3(b'x').hexdigest()}"):
+        assert "has no place" in checked(bundle | {name: b"x"}, path).problems[0]
+    for old, new in ((b'{"id":0,', b'{"id":0,"approved":true,'), (b'"recorded_at":', b'"recorded_at":99999')):
+        assert not checked(bundle | {"ledger/commit.jsonl": bundle["ledger/commit.jsonl"].replace(old, new)}, path).ok
     for name, content in bundle.items():
         others = {each: bundle[each] for each in bundle if each != name}
         assert not checked(others, path, relisted=False).ok, name
@@ -128,6 +132,14 @@ def test_a_bar_brings_every_revision_and_a_safe_name_for_each_file(store, tmp_pa
     assert (found.ok, found.hash, made.deliveries) == (True, made.hash, 3)
     assert table(files["revisions/bars.parquet"])["close"].to_pylist() == [20, 20, 21]
     assert "deliveries/1-a_b_0.csv" in files
+
+
+def test_a_shift_of_hours_is_listed(store, tmp_path):
+    store.load.bars(csv("time,close", f"{D1}T10:00Z,1"), source="v", symbol="A", interval="1h", basis="raw")
+    store.clean.shift("A", f"{D1}T10:00Z", by="-1h", reason="a wrong clock")
+    made = store.audit.evidence(store.as_of().bars("A"), tmp_path / "e.zip")
+    assert pit.verify_evidence(made.path, made.digest).ok
+    assert table(read(made.path)["revisions/operations.parquet"])["shift"].to_pylist() == [-3_600_000_000]
 
 
 @pytest.mark.filterwarnings("ignore::pit.PitWarning")

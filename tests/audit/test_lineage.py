@@ -202,3 +202,24 @@ def test_a_complete_file_withdraws_no_bar_that_only_comes_later(store):
     load_closes(store, {D1: 1, D3: 3}, complete=True)
     load_closes(store, {D2: 2}, known_at=D5)
     assert used(store.as_of(D4, backfill=False).bars("A").lineage(), "used_for") == [("result",)] * 2
+
+
+def test_what_only_decodes_or_measures_is_behind_it_too(store):
+    load_closes(store, {D1: 99, D2: 98, D3: 99, D4: 97}, basis="total", known_at=D5)
+    load_actions(store, f"{D4},dividend,1")
+    store.load.actions(None, symbol="B", source="v")
+    load_closes(store, {D1: 1, D3: 3}, "B")
+    load_closes(store, {D2: 25}, "B", source="w", basis="split", known_at=LATER)
+    load_actions(store, f"{D5},split,4", symbol="B", source="w")
+    store.clean.take("B", D2, from_source="w", source="v", reason="a gap")
+    view = store.as_of()
+    assert used(view.bars("A").between(D1, D1).adjusted("none").lineage(), "used_for", "line") == [
+        ("result", 2),
+        ("dividend", 4),
+        ("decode", 2),
+    ]
+    assert view.bars("B", "v").lineage().actions[["value", "used_for", "source"]].values.tolist() == [
+        [4, "decode", "w"]
+    ]
+    store.clean.drop("A", D3, reason="bad")
+    assert store.as_of().bars("A").between(D1, D1).lineage().operations["operation"].tolist() == [2]

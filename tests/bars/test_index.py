@@ -108,7 +108,7 @@ def flip_a_close(store, symbol=7, day=1000):
 
 
 @pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("then", ["read", "extend", "connect", "verify"])
+@pytest.mark.parametrize("then", ["read", "extend", "another extends", "connect", "verify"])
 def test_a_changed_cell_is_never_served(filled, url, then):
     assert is_right(filled) == 1400
     time.sleep(0.02)  # a file's time of change is only so fine
@@ -117,10 +117,28 @@ def test_a_changed_cell_is_never_served(filled, url, then):
         found = filled.audit.verify()
         assert (found.ok, found.ledger_ok, found.commit_at_fault) == (False, True, None)
         assert filled.audit.verify().ok
-    if then == "extend":
+    if "extend" in then:
         deliver(filled, [1400])
     with pit.connect(url) as other:
-        assert is_right(other if then == "connect" else filled) == 1400 + (then == "extend")
+        assert then != "another extends" or is_right(other, SYMBOLS[:1]) == 1401
+        assert is_right(other if then == "connect" else filled) == 1400 + ("extend" in then)
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("damage", ["two pages change places", "two signs are flipped"])
+def test_damage_that_keeps_a_plain_sum_is_found(filled, url, damage):
+    filled.index.build()
+    filled.close()
+    cells = np.memmap(filled.index.path / "cells", np.float64, "r+")
+    at = int(np.flatnonzero(cells == 70_001)[0])
+    cells[at : at + 1024] = (
+        np.roll(cells[at : at + 1024], 512)
+        if "pages" in damage
+        else cells[at : at + 1024] * np.where(np.arange(1024) < 2, -1, 1)
+    )
+    cells.flush()
+    with pit.connect(url) as other:
+        assert is_right(other) == 1400
 
 
 @pytest.mark.parametrize("backend", ["sqlite"], indirect=True)

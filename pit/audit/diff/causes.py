@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pit import times
 from pit.arrays import Array, Columns, distinct, find, group_numbers, matches, mix, take, where
+from pit.audit.diff.members import membership_causes
 from pit.audit.diff.news import Cause, News
 from pit.audit.diff.sides import Reason, Side
 from pit.audit.diff.values import Differences, differences, keys_of
@@ -16,7 +17,6 @@ from pit.bars.compare import ROUNDING
 from pit.bars.query import BarsQuery
 from pit.bars.resample import coarser_length
 from pit.errors import LevelError
-from pit.reference.universe_query import UniverseQuery
 from pit.times import DAY, FOREVER, NO_TIME
 
 _UNEXPLAINED = -1
@@ -36,11 +36,14 @@ class Blame:
         self._members()
         self._own_rows("withdrawal", ~self._in_both, "withdrawal")
         self._own_rows("result", ~restated)
-        self._operations()
+        self._operations(earlier_rows=False)
         self._actions()
-        self._own_rows("result", restated, "noise")
+        self._own_rows("result", restated)
         self._later_rows()
+        self._operations(earlier_rows=True)
+        self._rolls(old, new)
         self._declarations()
+        self._listings()
         self._elsewhere()
         self._rest(old, new)
 
@@ -69,7 +72,7 @@ class Blame:
         if side.lineage is None:
             return None
         rows = side.lineage.footing.rows
-        rows = {name: rows[name] for name in (*_PLACE[1:], "use", "known", "assumed")} | {
+        rows = {name: rows[name] for name in (*_PLACE[1:], "use", "known", "assumed", "measures")} | {
             "symbol": self._codes(side)[rows["label"]]
         }
         differing = np.bincount(self._rows["symbol"], minlength=len(self._found.symbols) + 1) > 0
@@ -88,27 +91,10 @@ class Blame:
                 yield side, own, other.lacks(side, *(own[name][0].item() for name in ("delivery", "known", "assumed")))
 
     def _members(self) -> None:
-        """Whoever is in one universe and not in the other."""
-        universes = [side.query if isinstance(side.query, UniverseQuery) else side.chosen for side, _ in self._pairs]
-        lists = [
-            (each, other.lacks(side, each.delivery, each.known, each.assumed))
-            for side, other in self._pairs
-            for each in (side.lineage.footing.lists if side.lineage else ())
-            if other.lineage is None or each[5:] not in [own[5:] for own in other.lineage.footing.lists]
-        ]
-        if not any(side.lineage and side.lineage.footing.lists for side, _ in self._pairs):
-            return
-        listed, reason = max(lists, key=lambda each: (each[1] is not None, each[0].last), default=(None, None))
-        why = reason[1] if reason else "the list of another day applies"
-        for (side, other), universe in zip(self._pairs, universes, strict=True):
-            if isinstance(universe, UniverseQuery):
-                self._claim(np.arange(len(self.of_row)), ("membership", why), listed.delivery if listed else 0)
-            elif universe is not None:
-                theirs = [] if other.chosen is None else [other.renamed.get(each, each) for each in other.chosen.labels]
-                own = {side.renamed.get(each, each) for each in universe.labels}.difference(theirs)
-                rows = np.isin(self._rows["symbol"], self._found.symbols.get_indexer(pd.Index(list(own))))
-                words = f"a member in the {side.name} view alone: {why}"
-                self._claim(np.flatnonzero(rows), ("membership", words), listed.delivery if listed else 0)
+        (new, old), _ = self._pairs
+        for label, cause in membership_causes(old, new):
+            symbol = int(self._found.symbols.get_indexer(pd.Index([label]))[0])
+            self._claim(self._of_symbol(symbol), cause[:2], cause[2])
 
     def _same_as_traded(self, old: Side, new: Side) -> Array:
         same = np.zeros(len(self.of_row), bool)
@@ -136,7 +122,8 @@ class Blame:
                 own, reason = own[self._in_both[own]], ("revision", reason[1])
             self._claim(own, (word or reason[0], reason[1]), int(rows["delivery"][0]))
 
-    def _operations(self) -> None:
+    def _operations(self, earlier_rows: bool) -> None:
+        """The bars that each touched; or those before them, since one may be the close before a dividend."""
         for side, other in self._pairs:
             if side.lineage is None or not side.lineage.footing.operations:
                 continue
@@ -145,7 +132,9 @@ class Blame:
                     label, stamps = side.lineage.footing.operations[number]
                     words = f"operation {number}, {each['change']}, is in the {side.name} view alone: {each['reason']}"
                     symbol = int(self._codes(side)[label])
-                    self._claim(self._at(np.full(len(stamps), symbol), _labels(side, stamps))[0], ("cleaning", words))
+                    rows = self._of_symbol(symbol, int(stamps[-1]))
+                    own = self._at(np.full(len(stamps), symbol), _labels(side, stamps))[0]
+                    self._claim(rows[self._in_both[rows]] if earlier_rows else own, ("cleaning", words))
 
     def _actions(self) -> None:
         """A bar goes to the first action after it that only one side has."""
@@ -163,19 +152,39 @@ class Blame:
             self._claim(rows_before[self._in_both[rows_before]], ("action", words), delivery)
 
     def _later_rows(self) -> None:
-        """Another close before a dividend or a roll moves all earlier prices; another listing, all of them."""
-        for uses in (("withdrawal",), ("result", "dividend", "roll"), ("identity", "calendar")):
-            for _, rows, reason in self._explained(*uses) if self._is_open(uses[0] == "identity").any() else ():
-                for symbol in distinct(rows["symbol"]).tolist() if reason else ():
-                    assert reason is not None
-                    if uses[0] == "identity":
-                        self._claim(self._of_symbol(symbol), ("identity", reason[1]), int(rows["delivery"][0]))
-                    elif reason[0] != "declaration":
+        """Another close before a dividend or a roll moves all earlier prices, and so does an action's withdrawal."""
+        for use in ("withdrawal", "result", "dividend") if self._is_open(False).any() else ():
+            for side, rows, reason in self._explained(use):
+                if reason is not None and reason[0] != "declaration":
+                    gone, made = use == "withdrawal", side.chosen is not None and bool(side.chosen.made)
+                    rows = where(rows, (rows["measures"] != 0) | gone | (made and reason[0] != "time"))
+                    word = "withdrawal" if gone else reason[0].replace("time", "revision")
+                    words = f"what adjusts it {'is withdrawn' if gone else 'differs'}: {reason[1]}"
+                    for symbol in distinct(rows["symbol"]).tolist():
                         own = self._of_symbol(symbol, int(rows["time"][rows["symbol"] == symbol].max()))
-                        gone = uses[0] == "withdrawal"
-                        words = f"what adjusts it {'is withdrawn' if gone else 'differs'}: {reason[1]}"
-                        word = "withdrawal" if gone else reason[0].replace("time", "revision")
                         self._claim(own[self._in_both[own]], (word, words), int(rows["delivery"][0]))
+
+    def _listings(self) -> None:
+        for _, rows, reason in self._explained("identity") if self._is_open(True).any() else ():
+            for symbol in distinct(rows["symbol"]).tolist():
+                if reason is not None and reason[0] != "time":
+                    self._claim(self._of_symbol(symbol), ("identity", reason[1]), int(rows["delivery"][0]))
+
+    def _rolls(self, old: Side, new: Side) -> None:
+        """A continuous series is anchored at its last contract."""
+        held = [
+            {
+                side.chosen.labels[at]: each.instruments(side.viewpoint)[-1:].tolist()
+                for at, each in side.chosen.made.items()
+            }
+            for side in (old, new)
+            if side.chosen
+        ] or [{}]
+        for label in held[0].keys() & held[-1].keys():
+            if held[0][label] != held[-1][label]:
+                rows = self._of_symbol(int(self._found.symbols.get_indexer(pd.Index([label]))[0]))
+                contract = new.viewpoint.labels(np.array(held[-1][label], np.int64))
+                self._claim(rows[self._in_both[rows]], ("roll", f"the new view holds {''.join(contract)}"))
 
     def _is_open(self, lone_too: bool) -> Array:
         return np.asarray((self.of_row == _UNEXPLAINED) & (self._in_both | lone_too))
@@ -244,6 +253,8 @@ def _labels(side: Side, stamps: Array) -> Array:
         return stamps
     labels = distinct(side.table["time"].cast("int64").to_numpy())
     by_date = coarser_length(side.query._coarser) == DAY  # and then labelled by its last day
-    at = labels.searchsorted(stamps // DAY * DAY) if by_date else labels.searchsorted(stamps, "right") - 1
+    selection = side.query._read(quiet=True).selection
+    days = selection.groups[0].calendar.days(stamps, selection.length) if selection.groups else stamps
+    at = labels.searchsorted(days) if by_date else labels.searchsorted(stamps, "right") - 1
     found: Array = np.append(labels, FOREVER)[at]
     return found

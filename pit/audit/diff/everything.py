@@ -1,11 +1,12 @@
 """The questions that cover a whole store."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from pit.arrays import Array, distinct
+from pit.arrays import NO_INTS, Array, distinct
 from pit.audit.diff.sides import Ask, Side
 from pit.audit.history import RECORDS
 from pit.bars.query import BarsQuery
@@ -21,6 +22,11 @@ _INSTRUMENTS_AT_ONCE = 200
 def every_pair(old: View, new: View) -> Iterator[tuple[FeedName, Side, Side]]:
     """Each feed of either view, from both."""
     feeds = sorted({name for view in (old, new) for name in view._viewpoint.knowledge.deliveries.feeds})
+    sources = {feed.source for feed in feeds}
+    if any(len({view._viewpoint.knowledge.declarations.priority(each) for view in (old, new)}) > 1 for each in sources):
+        # Then what is asked for without a source may differ, though each source's answer is the same.
+        rivals = Counter(feed._replace(source="") for feed in feeds)
+        feeds += [feed for feed, count in rivals.items() if count > 1]
     for feed in feeds:
         if feed.kind in ("bars", "actions"):
             ids = distinct(np.concatenate([_held(view, feed) for view in (old, new)]))
@@ -47,18 +53,22 @@ def _halving(old: View, new: View, feed: FeedName, ids: Array) -> Iterator[tuple
 
 
 def _held(view: View, feed: FeedName) -> Array:
-    return np.flatnonzero(view._viewpoint.knowledge.feed(feed)["first_known"] <= view._viewpoint.horizon)
+    viewpoint = view._viewpoint
+    own = [each for each in viewpoint.knowledge.feeds(feed.kind) if feed in (each.name, each.name._replace(source=""))]
+    return distinct(
+        np.concatenate([NO_INTS, *(np.flatnonzero(each["first_known"] <= viewpoint.horizon) for each in own)])
+    )
 
 
 def _some(feed: FeedName, ids: Array, view: View) -> Query:
     chosen: Chosen = view._viewpoint.by_label(np.intersect1d(ids, _held(view, feed)))
     if feed.kind == "actions":
-        return ActionsQuery(view._viewpoint, chosen, feed.source)
-    return BarsQuery(view._viewpoint, view._index, chosen, feed.source, feed.feed)
+        return ActionsQuery(view._viewpoint, chosen, feed.source or None)
+    return BarsQuery(view._viewpoint, view._index, chosen, feed.source or None, feed.feed)
 
 
 def _whole(feed: FeedName, view: View) -> Query:
     if feed.kind == "members":
-        return view.universe(feed.feed, feed.source).between(None)
-    query: Query = getattr(view, feed.kind)(None, feed.source)
+        return view.universe(feed.feed, feed.source or None).between(None)
+    query: Query = getattr(view, feed.kind)(None, feed.source or None)
     return query

@@ -8,6 +8,11 @@ from typing import Any
 
 FORMAT = "pit-evidence/1"
 MANIFEST, REPORT, CHAIN = "manifest.json", "report.html", "ledger/commit.jsonl"
+RESULT = "result.parquet"
+
+
+def lineage_file(part: str) -> str:
+    return f"lineage/{part}.parquet"
 
 
 def table_file(table: str) -> str:

@@ -1,6 +1,7 @@
 """Checking a bundle, with no database."""
 
 import json
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ import pyarrow.parquet as pq
 from blake3 import blake3
 
 from pit.audit.evidence import bundle, revisions
+from pit.audit.lineage import PARTS
 from pit.audit.problems import Digest
 from pit.errors import InputError, PitError
 from pit.ledger import blobs, schema
@@ -28,9 +30,19 @@ from pit.reference.viewpoint import Ref
 
 _LARGEST_LIST = 4 << 30  # of a file that is read whole
 _KINDS = KINDS | {operations.KIND.name: operations.KIND}
+_COMMIT_KEYS = {*schema.commit.columns.keys(), "tables"}
 # A bundle is anyone's file, so any of its values may be of any type.
 _MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RecursionError, PitError)
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, NotImplementedError, pa.ArrowException)
+_DAMAGED = (
+    struct.error,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    NotImplementedError,
+    pa.ArrowException,
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +97,7 @@ def _read(archive: zipfile.ZipFile, name: str, most: int = _LARGEST_LIST) -> byt
 
 
 def _file_problems(archive: zipfile.ZipFile, hashes: dict[str, str]) -> Iterator[str]:
-    names = [name for name in archive.namelist() if name != bundle.MANIFEST and not name.endswith("/")]
+    names = [name for name in archive.namelist() if name != bundle.MANIFEST and not _is_folder(archive, name)]
     if len(set(archive.namelist())) < len(archive.namelist()):
         yield "It has two files of one name."
     yield from (f"{name} is missing." for name in hashes.keys() - names)
@@ -98,11 +110,17 @@ def _file_problems(archive: zipfile.ZipFile, hashes: dict[str, str]) -> Iterator
             yield f"{name} {'was changed' if name in hashes else 'was added'}."
 
 
+def _is_folder(archive: zipfile.ZipFile, name: str) -> bool:
+    """Other programs list these when they zip the same files again."""
+    return name.endswith("/") and not archive.getinfo(name).file_size
+
+
 class _Proof:
     """From the digest down: the chain, then rows by their commits' hashes, then bytes by their rows'."""
 
     def __init__(self, archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
         self._archive, self._manifest, self._hashes = archive, manifest, manifest["files"]
+        self._accounted = {bundle.REPORT, bundle.RESULT, *map(bundle.lineage_file, PARTS)}
         self._commits = list(self._lines(bundle.CHAIN))
         self._table = cache(self._proven_rows)
         self._ref = Ref.parse(manifest["ref"])
@@ -112,24 +130,26 @@ class _Proof:
         expected = {
             bundle.delivery_file(row): row for row in self._rows("delivery", self._manifest["deliveries"]).values()
         }
-        for name in {*expected, *(name for name in self._hashes if name.startswith("deliveries/"))}:
-            if name not in expected or self._hashes.get(name) != expected[name].content_hash.hex():
+        for name, row in expected.items():
+            if self._hashes.get(name) != row.content_hash.hex():
                 raise _Unproven(f"{name} is not what the ledger recorded.")
+        self._accounted |= expected.keys()
         excerpt = revisions.Excerpt(self._rows, self._blocks, self._blob)
-        for name in self._hashes:
-            if name.startswith("ledger/") and name != bundle.CHAIN:
-                self._table(Path(name).stem)
-            elif name.startswith("revisions/"):
+        for kind in (revisions.BARS, *_KINDS):
+            if (name := bundle.revisions_file(kind)) in self._hashes:
                 listed = pq.read_table(pa.BufferReader(_read(self._archive, name)))
-                if not listed.equals(_from_the_ledger(excerpt, Path(name).stem, listed)):
+                if not listed.equals(_from_the_ledger(excerpt, kind, listed)):
                     raise _Unproven(f"{name} is not what the ledger holds.")
+                self._accounted.add(name)
+        for name in sorted(self._hashes.keys() - self._accounted):
+            raise _Unproven(f"{name!r:.200} has no place in it.")
 
     def _check_chain(self, saved: Digest | None) -> None:
         for number, commit in enumerate(self._commits):
             follows = commit["id"] == number and (
                 not number or commit["previous_hash"] == self._commits[number - 1]["hash"]
             )
-            if not follows or hash_commit(commit, commit["tables"]) != commit["hash"]:
+            if not follows or commit.keys() != _COMMIT_KEYS or hash_commit(commit, commit["tables"]) != commit["hash"]:
                 raise _Unproven(f"Commit {number} does not match its hash, or does not follow the one before.")
         last = Digest(len(self._commits) - 1, self._commits[-1]["hash"])
         if str(last) != self._manifest["digest"]:
@@ -145,6 +165,7 @@ class _Proof:
             raise _Unproven(f"It differs from the digest: its commit {saved.number} has another hash.")
 
     def _lines(self, name: str) -> Iterator[dict[str, Any]]:
+        self._accounted.add(name)
         return bundle.from_lines(_read(self._archive, name).splitlines() if name in self._hashes else ())
 
     def _proven_rows(self, name: str) -> dict[int, Any]:
@@ -171,6 +192,7 @@ class _Proof:
     def _blob(self, name: bytes) -> blobs.Blob:
         if self._hashes.get(bundle.blob_file(name)) != name.hex():
             raise _Unproven(f"{bundle.blob_file(name)} is missing, or is not what the ledger recorded.")
+        self._accounted.add(bundle.blob_file(name))
         return blobs.Blob.of(_read(self._archive, bundle.blob_file(name), 2 * blobs.PART_SIZE))
 
 

@@ -83,9 +83,9 @@ def export(ledger: Ledger, what: Any, path: Path, digest: str | None) -> Evidenc
         hashes: dict[str, str] = {}
         put = partial(_put, archive, hashes)
         put(bundle.REPORT, [report.html(about, subject, lists, deliveries, commits).encode()])
-        put("result.parquet", [_parquet(subject.result)])
+        put(bundle.RESULT, [_parquet(subject.result)])
         for name, frame in subject.tables.items():
-            put(f"lineage/{name}.parquet", [_parquet(frame)])
+            put(bundle.lineage_file(name), [_parquet(frame)])
         for name, table in lists.items():
             put(bundle.revisions_file(name), [_parquet(table)])
         for row in deliveries:

@@ -44,7 +44,7 @@ def html(
                 tally = ", ".join(f"{count:,} {status}" for status, count in frame["status"].value_counts().items())
                 words += f" In all: {tally or 'none'}."
                 frame = frame[~frame["status"].isin(["pass", "skip", "too_short"])]
-            sections.append(_section(title, words, f"lineage/{name}.parquet", pa.table(frame)))
+            sections.append(_section(title, words, bundle.lineage_file(name), pa.table(frame)))
     words = "As the ledger holds them, with the delivery and line of each."
     stored = [_section(f"Revisions: {kind}", words, bundle.revisions_file(kind), rows) for kind, rows in lists.items()]
     assumed = subject.tables["rows"]["assumed"] if "rows" in subject.tables else pd.Series([], dtype=bool)
@@ -54,7 +54,7 @@ def html(
         time=times.show(viewpoint.cutoff),
         commit=viewpoint.commit.number,
         assumed=int(assumed.sum()),
-        result=_section("Result", "What the store answered.", "result.parquet", subject.result),
+        result=_section("Result", "What the store answered.", bundle.RESULT, subject.result),
         sections=[*sections, *stored],
         deliveries=[
             {"row": each.row, "file": bundle.delivery_file(each.row), "known_at": times.show(each.known_at), "is": each}

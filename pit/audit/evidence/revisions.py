@@ -87,14 +87,16 @@ def logged(excerpt: Excerpt, kind: Kind, ids: Array) -> pa.Table:
     """Rows of a kind's table, each with its place in its key's chain."""
     by_id = excerpt.rows(kind.table_name, distinct(ids).tolist())
     rows = [by_id[number] for number in ids.tolist()]
-    columns = {
-        name: results.typed(form, [getattr(row, name) for row in rows]) for name, (form, _) in kind.forms.items()
-    }
+    columns = {name: _column(form, [getattr(row, name) for row in rows]) for name, (form, _) in kind.forms.items()}
     if kind is declarations.KIND:
         columns["value"] = results.texts([declarations.shown(row.name, row.value) for row in rows])
     columns |= {"known_at": results.moments(row.known_at for row in rows)}
     columns |= {name: results.counts([getattr(row, name) for row in rows]) for name in ("revision", "id", "commit")}
     return pa.table(columns | {"hash": results.texts([row.hash.hex() for row in rows])})
+
+
+def _column(form: str, values: list[Any]) -> pa.Array:
+    return results.counts(values) if form == "int" else results.typed(form, values)
 
 
 def _claimed(rows: Columns, claims: Columns, *more: str) -> Array:

@@ -19,7 +19,7 @@ from pit.reference.book import Book
 from pit.times import DAWN, DAY, NO_TIME
 
 _IN_RESULT, _BEFORE_DIVIDEND = 0, 1
-_ORIGIN = ("time", "delivery", "line", "known", "operation", "symbol", "stamp")
+_ORIGIN = ("time", "delivery", "line", "known", "operation", "symbol", "stamp", "measures")
 
 
 def add_bars(footing: Footing, taken: Taken) -> None:
@@ -38,7 +38,8 @@ def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
         wanted.append(rows | {"decoded": np.full(len(rows["time"]), mode != "delivered")})
         spans.append(_span_of(window))
         if mode in ("all", "splits") and len(stock.book.keys):
-            actions, closes = _adjusting(window, mode == "all")
+            actions, closes, gaps = _adjusting(window, mode == "all")
+            spans.append(gaps)
             adjusting.append(actions)
             wanted.append(closes)
     span, bars = join(spans), join(wanted)
@@ -50,18 +51,20 @@ def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
     bars = join([bars, blank | {"instrument": cleaned, "cutoff": np.full(len(cleaned), NO_TIME)}])
     bars = take(bars, np.argsort(bars["instrument"], kind="stable"))
     undone = [dict.fromkeys(("instrument", "day", "through", "with_cash"), NO_INTS)]
-    for found, withdrawn, acted in origins(stock, bars) if len(bars["time"]) else ():
+    for found, withdrawn, acted, closes in origins(stock, bars) if len(bars["time"]) else ():
         found = _once(found, len(windows) > 1 or isinstance(windows[0][0].cutoff, np.ndarray))
         for code, use in ((_IN_RESULT, "result"), (_BEFORE_DIVIDEND, "dividend")):
             own = where(found, found["purpose"] == code)
             footing.add(use, own["instrument"], {name: own[name] for name in _ORIGIN}, own["cutoff"])
+        footing.add("dividend", closes["instrument"], closes | {"measures": 1})
         undone.append(_undone(where(found, found["decoded"] & (found["through"] > found["day"]))))
         for instrument in distinct(withdrawn["instrument"]).tolist():
             own = where(withdrawn, withdrawn["instrument"] == instrument)
             own = where(own, _inside(own, span, own["time"]))
-            footing.add("withdrawal", own["instrument"], {name: own[name] for name in _ORIGIN})
+            footing.add("withdrawal", own["instrument"], {name: own[name] for name in _ORIGIN if name in own})
         _add_operations(footing, acted, found, span)
     _add_actions(footing, stock.book, join(adjusting), join(undone))
+    _add_donors_actions(footing, stock)
     if any(mode in ("all", "splits") for _, mode in windows) and footing.knowledge.feeds("actions"):
         first = int(span["after"].min(initial=footing.viewpoint.day))
         facts.add_withdrawn_actions(footing, stock.book, distinct(span["instrument"]), first, footing.viewpoint.day)
@@ -101,23 +104,26 @@ def _once(rows: Columns, overlapping: bool) -> Columns:
     Unless the reads were `overlapping`, only a close before a dividend can have.
     """
     keys = [rows[name] for name in ("instrument", "time", "delivery", "line")]
+    rows = rows | {"measures": rows["purpose"] == _BEFORE_DIVIDEND}
     if overlapping:
         order = np.lexsort((rows["cutoff"], rows["purpose"], *keys[::-1]))
     elif rows["purpose"].any():
         order = np.argsort(bar_keys(*keys[:2]), kind="stable")
     else:
         return rows
-    return take(rows, order[firsts(*(key[order] for key in keys))])
+    starts = np.flatnonzero(firsts(*(key[order] for key in keys)))
+    measures = np.logical_or.reduceat(rows["measures"][order], starts) if len(starts) else starts
+    return take(rows, order[starts]) | {"measures": measures}
 
 
-def _adjusting(window: Window, with_cash: bool) -> tuple[Columns, Columns]:
-    """The versions of actions that adjust the rows, and the closes that their cash was measured against."""
+def _adjusting(window: Window, with_cash: bool) -> tuple[Columns, Columns, Columns]:
+    """The versions of actions that adjust the rows, the closes that their cash was measured against, and the stretch
+    from each of those to its ex-date."""
     stock, entries, book = window.stock, window.entries, window.stock.book
     first, counts = adjust.candidates(window)
     series, event = np.arange(len(counts)).repeat(counts), ranges(first, counts)
-    position = entries.rows_up_to(
-        layout.TIME, stock.labels(window.instruments[series], book.ex_date[event]) - 1, series
-    )
+    ex_labels = stock.labels(window.instruments[series], book.ex_date[event])
+    position = entries.rows_up_to(layout.TIME, ex_labels - 1, series)
     applies, pays = adjust.in_force(window, series, event, position)
     pays &= with_cash
     cutoff, versions = np.broadcast_to(pick(window.cutoff, series), len(series)), book.versions
@@ -129,7 +135,13 @@ def _adjusting(window: Window, with_cash: bool) -> tuple[Columns, Columns]:
     cash = cash_of(stock, entries, series[pays], event[pays], position[pays], cutoff[pays])
     series, row = series[pays][np.isfinite(cash.close)], cash.row[np.isfinite(cash.close)]
     closes = _bars(window, series, entries.cells[entries.offset[series] + row], _BEFORE_DIVIDEND)
-    return {"version": at[used], "cutoff": cutoff[owner][used]}, closes | {"decoded": np.ones(len(row), bool)}
+    gaps = {
+        "instrument": closes["instrument"],
+        "after": closes["time"],
+        "before": ex_labels[pays][np.isfinite(cash.close)],
+    }
+    gaps |= {"cutoff": closes["cutoff"], "empty": np.zeros(len(row), bool)}
+    return {"version": at[used], "cutoff": cutoff[owner][used]}, closes | {"decoded": np.ones(len(row), bool)}, gaps
 
 
 def _undone(rows: Columns) -> Columns:
@@ -150,11 +162,28 @@ def _add_actions(footing: Footing, book: Book, adjusting: Columns, undone: Colum
     facts.add_actions(footing, "decode", take(book.versions, np.setdiff1d(decoding, adjusting["version"])))
 
 
+def _add_donors_actions(footing: Footing, stock: Stock) -> None:
+    """Those that decode the bars which were taken from another series."""
+    for row in () if stock.operations is None else stock.operations.takes:
+        if row.number in footing.operations:
+            donor, instrument = stock.donor_of(row)
+            instruments, feed = np.array([instrument]), donor.feed
+            periods = {"instrument": instruments, "day": donor.days(instruments, footing.operations[row.number][1][:1])}
+            periods |= {
+                "through": feed["restated_until"][instruments],
+                "with_cash": feed["restated_for_cash"][instruments],
+            }
+            facts.add_actions(footing, "decode", take(donor.book.versions, facts.actions_within(donor.book, periods)))
+
+
 def _inside(versions: Columns, span: Columns, *labels: Array) -> Array:
     """Which of one series' versions stood at a cut-off, with a label in the stretch that was read."""
     own = where(span, span["instrument"] == versions["instrument"][0])
-    inside = np.logical_or.reduce([(own["after"].min() < each) & (each < own["before"].max()) for each in labels])
-    return np.asarray(inside & (versions["since"] <= own["cutoff"].max()) & (own["cutoff"].min() < versions["until"]))
+    found = np.zeros(len(versions["time"]), bool)
+    for after, before, cutoff in zip(*(own[name].tolist() for name in ("after", "before", "cutoff")), strict=True):
+        for each in labels:
+            found |= (after < each) & (each < before) & (versions["since"] <= cutoff) & (cutoff < versions["until"])
+    return found
 
 
 def _add_operations(footing: Footing, acted: Acted, found: Columns, span: Columns) -> None:

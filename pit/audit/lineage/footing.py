@@ -13,8 +13,9 @@ from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.times import NO_TIME
 
 USES = ("result", "withdrawal", "dividend", "adjust", "decode", "members", "identity", "calendar", "roll")
-# `symbol` and `stamp` are a bar's as stored, by which its block is found.
-_ABSENT = {"time": NO_TIME, "line": 0, "operation": 0, "symbol": 0, "stamp": NO_TIME}
+# `symbol` and `stamp` are a bar's as stored, by which its block is found. A close that `measures` a dividend moves
+# all earlier prices.
+_ABSENT = {"time": NO_TIME, "line": 0, "operation": 0, "symbol": 0, "stamp": NO_TIME, "measures": 0}
 _COLUMNS = ("label", "use", "delivery", "known", "assumed", *_ABSENT)
 
 

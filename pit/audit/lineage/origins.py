@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pit.arrays import Array, Columns, distinct, find, firsts, grown, join, matches, run_starts, take, where
+from pit.arrays import Array, Columns, distinct, find, firsts, grown, join, matches, mix, run_starts, take, where
 from pit.bars import cleaning, timeline
 from pit.bars.blocks import bar_keys
 from pit.bars.build import tied_groups
@@ -26,20 +26,43 @@ class Origins(NamedTuple):
     served: Columns
     withdrawn: Columns  # every withdrawal of these series
     acted: Acted
+    closes: Columns  # by which the cash in those on the `total` basis was undone
 
 
 def origins(context: Context, wanted: Columns) -> Iterator[Origins]:
-    """`wanted` has each bar's `instrument`, `time` and `cutoff`, by instrument. Its columns are passed on."""
+    """`wanted` has each bar's `instrument`, `time` and `cutoff`, and whether it is `decoded`, by instrument.
+
+    Its columns are passed on."""
     for group, rows in tied_groups(context, distinct(wanted["instrument"])):
         own = take(wanted, slice(*wanted["instrument"].searchsorted([group[0], group[-1] + 1])))
-        versions, withdrawn, acted = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
+        versions, withdrawn, acted, every = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
         at, asked = _same_bars(versions, own)
         served = (versions["since"][at] <= own["cutoff"][asked]) & (own["cutoff"][asked] < versions["until"][at])
-        yield Origins(take(own, asked[served]) | take(versions, at[served]), withdrawn, acted)
+        found = take(own, asked[served]) | take(versions, at[served])
+        yield Origins(
+            found, withdrawn, acted, _closes(context, every, where(found, found["with_cash"] & found["decoded"]))
+        )
+
+
+def _closes(context: Context, rows: Columns, restated: Columns) -> Columns:
+    """The last before each ex-date: the bars' own delivery's, unless only another has that bar."""
+    book, found = context.book, list[int]()
+    order = np.lexsort((restated["time"], restated["delivery"], restated["instrument"]))
+    for first in order[firsts(restated["instrument"][order], restated["delivery"][order])].tolist():
+        instrument, delivery, known = (int(restated[name][first]) for name in ("instrument", "delivery", "known"))
+        at = np.arange(*rows["instrument"].searchsorted([instrument, instrument + 1]))
+        at = at[rows["present"][at] & (context.knowledge.backfill | (rows["known"][at] <= known))]
+        at = at[np.lexsort((rows["delivery"][at] == delivery, rows["time"][at]))]
+        events = np.arange(*book.after(instrument, np.array([restated["day"][first], restated["through"][first]])))
+        ex_dates = book.ex_date[events[book.any_cash(events, events + 1)]]
+        found += at[rows["time"][at].searchsorted(context.labels(ex_dates * 0 + instrument, ex_dates)) - 1].tolist()
+    closes = take({name: rows[name] for name in ("instrument", "time", *_SAID)}, distinct(np.array(found, np.int64)))
+    own, listed = (mix(each["delivery"], each["line"], each["instrument"]) for each in (closes, restated))
+    return where(closes, ~np.isin(own, listed))
 
 
 def _versions(context: Context, instruments: Array, tied: Columns) -> Origins:
-    """Each value that the clean layer has had, by instrument and time."""
+    """Each value that the clean layer has had, by instrument and time; and in place of closes, every assertion."""
     rows = timeline.ordered(tied, context)
     decoded, undone = decode_and_explain(rows, context)
     rows |= decoded | {"stamp": rows.get("stamp", rows["time"])}
@@ -58,7 +81,7 @@ def _versions(context: Context, instruments: Array, tied: Columns) -> Origins:
     versions = join(parts)
     versions = take(versions, np.lexsort((versions["time"], versions["instrument"]))) if steps else versions
     gone = take({name: plain[name] for name in _KEPT}, np.flatnonzero(~rows["present"]))
-    return Origins(versions, where(gone, _had_a_value(gone, tied, context)), acted)
+    return Origins(versions, where(gone, _had_a_value(gone, tied, context)), acted, rows)
 
 
 def _had_a_value(withdrawals: Columns, tied: Columns, context: Context) -> Array:

@@ -96,6 +96,14 @@ class InstrumentsQuery(results.Query):
     _viewpoint: Viewpoint
     _chosen: Chosen
 
+    def ids(self) -> list[int]:
+        """Their permanent ids. With these, the query can stand for its instruments in any other."""
+        ids: list[int] = self._chosen.instruments.tolist()
+        return ids
+
+    def symbols(self) -> list[str]:
+        return list(self._chosen.labels)
+
     def to_arrow(self) -> pa.Table:
         columns = {"symbol": results.texts(self._chosen.labels), "id": results.counts(self._chosen.instruments)}
         for name, values in records_of(self._viewpoint, self._chosen.instruments).items():

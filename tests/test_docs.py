@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
+import references
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # These need a vendor or a file of the reader's own.
 NOT_RUNNABLE = {"fetching.md", "formats.md"}
 RUNNABLE = [page for page in PAGES if "```python\n" in page.read_text() and page.name not in NOT_RUNNABLE]
@@ -25,3 +26,8 @@ def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^):#]+)[^):]*\)", page.read_text())]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("name", references.PAGES)
+def test_a_generated_page_is_current(name):
+    assert (references.DOCS / name).read_text() == references.current_page(name), "Run: python tests/references.py"

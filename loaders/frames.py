@@ -1,4 +1,4 @@
-"""pandas and Polars frames as Arrow tables that Parquet can hold."""
+"""pandas and Polars frames, and any Arrow stream, as Arrow tables that Parquet can hold."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pit.loaders.headers import DATE_INDEX, SYMBOL_INDEX, squashed
 
-from pit.errors import InputError
+from pit.errors import InputError, PitError
 
 # Schema metadata, so that a stacked download is still recognised when it is read back from Parquet.
 YFINANCE_DOWNLOAD = b"pit.yfinance_download"
@@ -25,9 +25,31 @@ def to_table(data: Any) -> pa.Table | None:
         data = data.to_frame(unnamed if data.name is None else data.name)
     if isinstance(data, pd.DataFrame):
         return _from_pandas(data)
-    if hasattr(data, "to_arrow") and hasattr(data, "columns"):
-        return data.to_arrow()  # Polars' own stream has view types, which older Parquet writers lack
-    return pa.table(data) if hasattr(data, "__arrow_c_stream__") else None
+    is_polars = any(each.__module__.startswith("polars.") for each in type(data).__mro__)
+    if not is_polars and not hasattr(data, "__arrow_c_stream__"):
+        return None
+    try:
+        table = _from_polars(data) if is_polars else pa.table(data)
+    except PitError:
+        raise
+    except Exception as error:  # a lazy frame runs only now, and each library has its own errors
+        raise InputError(f"The {type(data).__name__} cannot be read: {error}. Give a table that can be.") from error
+    return table.cast(pa.schema([field.with_type(_without_views(field.type)) for field in table.schema]))
+
+
+def _from_polars(data: Any) -> pa.Table:
+    import polars as pl
+
+    if isinstance(data, pl.Series):
+        data = data.to_frame(data.name or SYMBOL_INDEX)
+    return data.lazy().with_columns(pl.col(pl.Int128).cast(pl.Float64)).collect().to_arrow()  # Arrow has no Int128
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Few of Arrow's functions take string views."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+    return pa.large_string() if pa.types.is_string_view(kind) else kind
 
 
 def stacked(shared: dict[str, Any], labels: Sequence[tuple[str, str]], columns: Sequence[Any]) -> pa.Table:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from pit.store import Store, connect
     from pit.view import View
 
+    __version__: str
+
 __all__ = [
     "AmbiguousError",
     "FormatTooNewError",
@@ -58,13 +60,17 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _imported(name: str) -> Any:
     """These are imported on first use, so that `pit --help` need not wait for pandas."""
     if name == "__version__":
         return import_module("importlib.metadata").version("pit-store")
     if name not in _MODULES:
         raise AttributeError(f"module 'pit' has no attribute {name!r}")
     return getattr(import_module(f"pit.{_MODULES[name]}"), name)
+
+
+if not TYPE_CHECKING:  # or a type checker would take any misspelt name for Any
+    __getattr__ = _imported
 
 
 def __dir__() -> list[str]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pit import times
 
 Result: TypeAlias = pd.DataFrame | pa.Table | pa.RecordBatchReader
+CLOCK = {b"pit": b"clock"}  # marks a column of times without a zone that are not dates, which only SQL can make
 _VALUES_AT_ONCE = 1 << 19
 
 
@@ -21,6 +22,7 @@ def stream(result: Result) -> pa.RecordBatchReader:
         result = result.to_reader(max(1, _VALUES_AT_ONCE // max(1, result.num_columns)))
     schema = result.schema
     dates = [at for at, kind in enumerate(schema.types) if pa.types.is_timestamp(kind) and kind.tz is None]
+    dates = [at for at in dates if schema.field(at).metadata != CLOCK]
     for at in dates:
         schema = schema.set(at, schema.field(at).with_type(pa.date32()))
 
@@ -33,13 +35,19 @@ def stream(result: Result) -> pa.RecordBatchReader:
 
 
 def iso(column: pa.Array) -> pa.Array:
-    """Dates and times as ISO 8601 text, in UTC. Other columns are as they were."""
+    """Dates and times as ISO 8601 text, in UTC if they have a zone. Other columns are as they were."""
     if pa.types.is_date(column.type):
         return column.cast(pa.string())
     if not pa.types.is_timestamp(column.type):
         return column
-    text = pc.replace_substring(column.cast(pa.timestamp("us")).cast(pa.string()), " ", "T")
-    return pc.binary_join_element_wise(pc.replace_substring(text, ".000000", ""), "Z", "")
+    text = pc.replace_substring(column.cast(pa.timestamp("us"), safe=False).cast(pa.string()), " ", "T")
+    return pc.binary_join_element_wise(pc.replace_substring(text, ".000000", ""), "Z" if column.type.tz else "", "")
+
+
+def is_plain(column: pa.Array) -> bool:
+    """Whether Arrow can write it as text. SQL can also make lists, structs, intervals and bytes."""
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_null)
+    return is_text(column) or any(test(column.type) for test in (*tests, pa.types.is_date, pa.types.is_timestamp))
 
 
 def is_text(column: pa.Array) -> bool:

@@ -2,20 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pit import showing
 from pit.arrays import Array
+from pit.errors import InputError
+from pit.extras import needing
 from pit.times import DAWN, FOREVER, NO_TIME
 
 if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
     from pit.audit.lineage import Lineage
 
 Labels: TypeAlias = "pd.Index[str]"
 TEXT: Any = pd.Index(["text"]).dtype  # object in pandas 2
+MOMENT = pa.timestamp("us", "UTC")
+NOT_READ = "Nothing has been read yet. Ask for .to_pandas(), .to_polars() or .to_arrow()."
 
 
 def as_labels(symbols: list[str]) -> Labels:
@@ -29,6 +38,24 @@ class Result(ABC):
 
     def to_pandas(self) -> pd.DataFrame:
         return to_frame(self.to_arrow())
+
+    def to_polars(self) -> "pl.DataFrame":
+        """The columns of `to_arrow`. A Polars frame has no place for the ref."""
+        with needing("polars", "to_polars()"):
+            import polars as pl
+        return pl.DataFrame(self.to_arrow())
+
+    def batches(self, rows: int = 1 << 20) -> pa.RecordBatchReader:
+        """`to_arrow` as a stream."""
+        return self.to_arrow().to_reader(batch_size(rows))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.batches().__arrow_c_stream__(requested_schema)
+
+    def _repr_html_(self) -> str:
+        table = self.to_arrow()
+        about = {name.decode(): value.decode() for name, value in (table.schema.metadata or {}).items()}
+        return showing.card(type(self).__name__, about, {"": to_frame(table)})
 
 
 class Query(Result):
@@ -48,6 +75,23 @@ class Query(Result):
         from pit.audit.lineage import Lineage
 
         return Lineage(self)
+
+    def plot(self, field: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """The vintages of one rate, or of one `field` of one instrument's bars: a line for each time it was revised."""
+        from pit.plotting import plot_vintages
+
+        return plot_vintages(self, field, ax)
+
+    def _repr_html_(self) -> str:
+        """A display must not start a read of millions of rows."""
+        ref = repr(self).removesuffix(">").rpartition(" as of ")[2]
+        return showing.card(self.described(), {"ref": ref} if " as of " in repr(self) else {}, note=NOT_READ)
+
+
+def batch_size(rows: int) -> int:
+    if not isinstance(rows, Integral) or isinstance(rows, bool) or rows < 1:
+        raise InputError(f"batches({rows!r}) needs a whole number above zero.")
+    return min(int(rows), 1 << 24)
 
 
 def to_table(columns: Mapping[str, Any], ref: str | None = None) -> pa.Table:

@@ -1,5 +1,7 @@
 """Frames as a person reads them."""
 
+from collections.abc import Mapping
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -7,6 +9,7 @@ import pandas as pd
 from pit import times
 
 _MOST_ROWS = 40
+_MOST_CHARACTERS = 300  # of one cell in a notebook
 
 
 def moment_of(stamp: pd.Timestamp) -> int:
@@ -35,3 +38,20 @@ def lines(frame: pd.DataFrame) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     more = [f"and {len(frame) - _MOST_ROWS:,} more rows"] * (len(frame) > _MOST_ROWS)
     return "\n".join([*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), *more])
+
+
+def card(title: str, facts: Mapping[str, Any], frames: Mapping[str, pd.DataFrame] | None = None, note: str = "") -> str:
+    """For a notebook. Every text is escaped, and the classes keep Jupyter from reading $...$ as mathematics."""
+    about = "".join(f"<tr>{_tag('th', name)}{_tag('td', cell(value))}</tr>" for name, value in facts.items())
+    parts = [_tag("strong", title), f"<table>{about}</table>" * bool(about)]
+    for name, frame in (frames or {}).items():
+        heading = "".join(_tag("th", str(each)) for each in frame.columns)
+        rows = "".join(f"<tr>{''.join(_tag('td', each) for each in row)}</tr>" for row in cells(frame.head(_MOST_ROWS)))
+        parts += [_tag("p", name), f"<table><thead><tr>{heading}</tr></thead><tbody>{rows}</tbody></table>"]
+        parts += [_tag("p", f"and {len(frame) - _MOST_ROWS:,} more rows")] * (len(frame) > _MOST_ROWS)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{_tag("p", note)}</div>'
+
+
+def _tag(name: str, text: str) -> str:
+    short = text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}..."
+    return f'<{name} style="text-align: left">{escape(short)}</{name}>'

@@ -11,7 +11,7 @@ from typing import Self, Unpack
 import pandas as pd
 from sqlalchemy import URL
 
-from pit import catalog, curation, migrations
+from pit import catalog, curation, migrations, showing, times
 from pit.audit import Audit
 from pit.bars.index import Index
 from pit.bars.upkeep import IndexUpkeep
@@ -194,6 +194,11 @@ class Store:
 
     def __reduce__(self) -> tuple[Callable[..., "Store"], tuple[str, str, bool]]:
         return _reconnected, (self._database.name, self._id, self._database.read_only)
+
+    def _repr_html_(self) -> str:
+        head = self._ledger.head()
+        facts = {"address": self._database.name, "head": head.number, "recorded at": times.show(head.recorded_at)}
+        return showing.card("pit store", facts, note="See what it holds with .catalog(), and read it with .as_of().")
 
     def __repr__(self) -> str:
         return f"<pit store {self._database.name}>"

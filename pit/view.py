@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from os import PathLike
+from pathlib import Path
 from typing import Any, Unpack
 
-from pit import times
+from pit import showing, times
 from pit.bars.dataset_query import DatasetsQuery
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
@@ -27,6 +29,10 @@ from pit.reference.viewpoint import Chosen, Symbols, Viewpoint
 from pit.splice import query as splices
 from pit.splice.query import SpliceQuery, choose
 from pit.splice.rules import SpliceArguments
+from pit.sql.export import Export, export
+from pit.sql.query import Parameters, SqlQuery
+from pit.sql.table import Tables
+from pit.sql.tables import ViewTables
 
 Names = str | Iterable[str] | None  # None is all that the store has
 
@@ -117,12 +123,24 @@ class View:
         return SpliceQuery(self._viewpoint, self._index, name, splices.named_rules(self._viewpoint, name, rules))
 
     def forecasts(self, symbols: Symbols | None = None, model: str | None = None) -> ForecastsQuery:
-        return ForecastsQuery(
-            *self._about(forecasts.KIND, symbols), model, _ledger=self._store._ledger, _index=self._index
-        )
+        return self._forecasts(*self._about(forecasts.KIND, symbols), model)
 
     def calendar(self, name: str) -> CalendarQuery:
         return CalendarQuery(self._viewpoint, text(name, "calendar"))
+
+    def sql(self, statement: str, parameters: Parameters = None, *, source: Names = None) -> SqlQuery:
+        """One DuckDB query over this view's tables, and nothing else. `parameters` are bound to ? or to $name."""
+        return SqlQuery(statement, parameters, self._tables(source), self.ref)
+
+    def export(self, folder: str | PathLike[str], *, tables: Names = None, source: Names = None) -> Export:
+        """Write the tables of `sql` as partitioned Parquet, in a new or empty folder, whole or not at all."""
+        return export(self._viewpoint, self._tables(source), tables, Path(folder))
+
+    def _tables(self, source: Names) -> Tables:
+        return ViewTables(self._viewpoint, self._index, source, self._forecasts).named()
+
+    def _forecasts(self, *about: Any) -> ForecastsQuery:
+        return ForecastsQuery(*about, _ledger=self._store._ledger, _index=self._index)
 
     def _about(self, kind: Record, names: Any) -> tuple[Viewpoint, Record, Chosen]:
         return self._viewpoint, kind, subjects(self._viewpoint, kind, names)
@@ -135,6 +153,10 @@ class View:
 
     def __hash__(self) -> int:
         return hash(self.ref)
+
+    def _repr_html_(self) -> str:
+        facts = {"as of": times.show(self._viewpoint.cutoff), "commit": self.commit, "backfill": self.backfill}
+        return showing.card("pit view", facts | {"ref": self.ref})
 
     def __repr__(self) -> str:
         return f"<pit view {self.ref}>"

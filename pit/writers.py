@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 import numpy as np
@@ -48,7 +48,8 @@ def _cells(batch: pa.RecordBatch, written: Callable[[pa.Array], pa.Array]) -> It
     """Neighbours of one type are written together, since a call costs as much as a hundred values."""
     for _, run in groupby(batch.columns, lambda column: column.type):
         whole = pa.concat_arrays(list(run))
-        if pa.types.is_floating(whole.type) or pa.types.is_boolean(whole.type) or pa.types.is_null(whole.type):
+        repeats = not any(test(whole.type) for test in (pa.types.is_floating, pa.types.is_boolean, pa.types.is_null))
+        if not (repeats and columns.is_plain(whole)):
             cells = written(whole)
         else:  # symbols and times repeat
             coded = whole.dictionary_encode("encode")
@@ -57,6 +58,9 @@ def _cells(batch: pa.RecordBatch, written: Callable[[pa.Array], pa.Array]) -> It
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:
+    if not columns.is_plain(column):
+        written = partial(json.dumps, default=str) if pa.types.is_nested(column.type) else str
+        column = pa.array([None if value is None else written(value) for value in column.to_pylist()], pa.string())
     cells = columns.iso(column).cast(pa.string()).fill_null(_text(""))
     if not columns.is_text(column):
         return cells

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pit import catalog
 from pit.audit.diff import Diff, diff
 from pit.audit.diff.sides import Ask
 from pit.audit.evidence.export import Evidence, export
@@ -19,6 +20,8 @@ from pit.reference import pins
 from pit.reference.kept import KeptDelivery, kept_delivery
 from pit.reference.pins import Pin
 from pit.results import Query
+from pit.sql.query import Parameters, SqlQuery
+from pit.sql.revisions import revision_tables
 from pit.times import When
 from pit.view import View
 
@@ -80,6 +83,12 @@ class Audit:
         Its chain runs to the view's commit, or on to a `digest` that its reader already holds.
         """
         return export(self._ledger, subject, Path(file), digest)
+
+    def sql(self, statement: str, parameters: Parameters = None, *, commit: Pin | None = None) -> SqlQuery:
+        """One DuckDB query over every row ever delivered, up to a commit. It has no cut-off, so is not for research."""
+        viewpoint = pins.viewpoint(self._ledger, None, pins.find_commit(self._ledger, commit).number, True)
+        listings = {"commits": catalog.log, "deliveries": catalog.deliveries}
+        return SqlQuery(statement, parameters, revision_tables(viewpoint, listings), viewpoint.ref)
 
     def delivery(self, number: int) -> KeptDelivery:
         """A delivery whole, as it came; a refused or voided one too."""

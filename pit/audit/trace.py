@@ -62,6 +62,12 @@ class Trace(results.Result):
         """Every row delivered for the bar: also each `repeat`, and those `replaced`, `unfinished` or `void`."""
         return results.to_frame(self._rows)
 
+    def _repr_html_(self) -> str:
+        parts = {"Deliveries": self.deliveries.drop(columns="file_hash"), "Actions after it": self.actions}
+        parts |= {"Checks": self.checks, "Operations": self.operations}
+        shown = {name: frame for name, frame in parts.items() if len(frame)}
+        return showing.card(f"Trace of {self.symbol} {self.time}", {"ref": self.ref}, shown)
+
     def __repr__(self) -> str:
         shown = showing.lines(self.deliveries.drop(columns=["text", "file_hash", "recorded_at"]))
         return f"{self.symbol} {self.time}, as of {self.ref}\n{shown}"

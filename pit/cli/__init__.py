@@ -18,6 +18,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit code."""
+    if arguments is None and "_PIT_COMPLETE" in os.environ:
+        app(prog_name="pit")  # a shell asks what can come next; Typer answers, and exits
     with warnings.catch_warnings():
         warnings.simplefilter("default", PitWarning)
         warnings.showwarning = lambda message, *_, **__: complain(f"Warning: {message}")

@@ -36,11 +36,11 @@ from pit.cli.text import say
 from pit.cli.wiring import StoreAddress, add_commands, add_group, choose_store
 
 # Rich's help would take longer to import than all the rest, and would read brackets as markup.
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
+app = typer.Typer(rich_markup_mode=None)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(context: typer.Context, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
         say(f"pit {pit.__version__}")
         raise typer.Exit
 

@@ -30,6 +30,10 @@ def write(result: Result, form: Format, file: Path | None) -> None:
 
 
 def _write_parquet(rows: pa.RecordBatchReader, sink: BinaryIO) -> None:
-    with pq.ParquetWriter(sink, rows.schema) as writer:
+    try:
+        writer = pq.ParquetWriter(sink, rows.schema)
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(f"Parquet cannot hold one of the columns: {error}. Cast it to text or a number.") from None
+    with writer:
         for batch in rows:
             writer.write_batch(batch)

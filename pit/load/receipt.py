@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, fields
 
+from pit import showing
+from pit.errors import some
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -31,9 +34,17 @@ class Receipt:
         """The last, if there were several."""
         return self.deliveries[-1] if self.deliveries else None
 
-    def __repr__(self) -> str:
+    def _shown(self) -> dict[str, object]:
         always = ("commit", "rows", "new", "revised", "unchanged")
         shown = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) or f.name in always}
         if len(self.deliveries) > 3:
             shown["deliveries"] = range(min(self.deliveries), max(self.deliveries) + 1)
-        return f"Receipt({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+        return shown
+
+    def _repr_html_(self) -> str:
+        facts = {name: f"{value:,}" if isinstance(value, int) else value for name, value in self._shown().items()}
+        facts |= {name: some(getattr(self, name)) for name in ("deliveries", "ignored") if name in facts}
+        return showing.card("Receipt" if self.commit is not None else "Receipt of a dry run", facts)
+
+    def __repr__(self) -> str:
+        return f"Receipt({', '.join(f'{name}={value!r}' for name, value in self._shown().items())})"

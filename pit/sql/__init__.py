@@ -1,1 +1,1 @@
-"""SQL over a view, by DuckDB."""
+"""A view as tables: for SQL, by DuckDB, and for export as Parquet."""

@@ -1,0 +1,154 @@
+"""One statement, run in a DuckDB of its own that can reach nothing but the tables that it is handed."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from pit import columns
+from pit.errors import InputError, PitError, collected_warnings, warn
+from pit.extras import needing
+from pit.sql.narrowing import narrowed
+from pit.sql.table import Table, Tables, free_names
+
+with needing("sql", "SQL"):
+    import duckdb
+
+_SEALED = """
+    SET TimeZone = 'UTC';
+    SET enable_progress_bar = false;
+    SET python_enable_replacements = false;
+    SET autoinstall_known_extensions = false;
+    SET autoload_known_extensions = false;
+    SET allow_community_extensions = false;
+    SET enable_external_access = false;
+    SET lock_configuration = true;
+"""
+
+
+class _Scanned(ds.InMemoryDataset):  # type: ignore[misc]
+    """DuckDB asks a dataset for a scanner at each mention of it, and says which columns and rows it needs.
+
+    It does so in its own threads, and keeps only the text of an error. So errors and warnings are left in `said`.
+    """
+
+    def __init__(self, table: Table, said: list[str | Exception]) -> None:
+        super().__init__(table.schema.empty_table())
+        self._table, self._said = table, said
+
+    def scanner(self, columns: list[str] | None = None, filter: ds.Expression | None = None) -> Any:
+        schema = pa.schema(map(self.schema.field, self.schema.names if columns is None else columns))
+        rows = self._batches(schema.names, filter)
+        return SimpleNamespace(to_reader=lambda: pa.RecordBatchReader.from_batches(schema, self._heard(rows)))
+
+    def _batches(self, names: list[str], condition: ds.Expression | None) -> Iterator[pa.RecordBatch]:
+        for rows in self._table.read(narrowed(self._table, names or self.schema.names[:1], condition)):
+            yield from (rows if condition is None else rows.filter(condition)).select(names).to_batches()
+
+    def _heard(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        while True:
+            try:
+                with collected_warnings() as messages:
+                    batch = next(batches, None)
+            except Exception as error:
+                self._said.append(error)
+                raise
+            self._said += messages
+            if batch is None:
+                return
+            yield batch
+
+
+def run(
+    statement: str, parameters: Sequence[Any] | Mapping[str, Any] | None, tables: Tables, ref: str, rows: int
+) -> pa.RecordBatchReader:
+    """The first batch is fetched at once, so that most errors come before any output."""
+    said: list[str | Exception] = []
+    warned: set[str] = set()
+
+    @contextmanager
+    def reported() -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            raise next((each for each in said if isinstance(each, Exception)), _explained(error, tables)) from None
+        for message in (each for each in list(said) if isinstance(each, str) and each not in warned):
+            warned.add(message)
+            warn(message)
+
+    def stream() -> Iterator[Any]:
+        """The schema, and then the batches."""
+        with ExitStack() as opened:
+            with reported():
+                # SQL may read the folder that DuckDB spills to, so that must hold nothing else.
+                spill = opened.enter_context(TemporaryDirectory(prefix="pit-sql-"))
+                database = opened.enter_context(duckdb.connect(config={"temp_directory": spill}))
+                database.execute(_SEALED)
+                _require_one_query(database.extract_statements(statement))
+                for name in _named(statement, tables):
+                    database.register(name, _Scanned(tables[name](), said))
+                answer: Any = database.sql(statement, params=parameters)
+                reader = opened.enter_context(answer.to_arrow_reader(rows))
+                schema = pa.schema(_fields(reader.schema), {"ref": ref})
+            batches, begun = iter(reader), False
+            while True:
+                with reported():
+                    batch = next(batches, None)
+                    batch = None if batch is None else _converted(batch, schema)
+                if not begun:
+                    begun = True
+                    yield schema
+                if batch is None:
+                    return
+                yield batch
+
+    running = stream()
+    return pa.RecordBatchReader.from_batches(next(running), running)
+
+
+def _named(statement: str, tables: Tables) -> list[str]:
+    """With none, as in SHOW TABLES, all. A table that is handed over is not read unless it is scanned."""
+    words = set(re.findall(r"\w+", statement.lower()))
+    return [name for name in tables if name in words] or list(tables)
+
+
+def _require_one_query(statements: list[Any]) -> None:
+    kinds = [each.type.name for each in statements]
+    if len(kinds) != 1 or kinds[0] not in ("SELECT", "EXPLAIN", "MULTI"):  # DuckDB makes several steps of a PIVOT
+        raise InputError(
+            f"SQL here is one query, and this is {', '.join(kinds) or 'empty'}. It cannot write, attach or set "
+            "anything. Give one SELECT, with WITH for its steps."
+        )
+
+
+def _explained(error: Exception, tables: Tables) -> PitError:
+    message = " ".join(str(error).partition("\n\nLINE ")[0].split()).rstrip(".")
+    if isinstance(error, duckdb.PermissionException) or message.startswith("Catalog Error: Table with name"):
+        message = f"{message.partition('!')[0]}. SQL reads these tables and nothing else: {', '.join(tables)}"
+    return InputError(f"DuckDB could not run the statement. {message}.")
+
+
+def _fields(schema: pa.Schema) -> Iterator[pa.Field]:
+    """With the types that other results have: a date is a time without a zone, and a number is no Decimal."""
+    for name, kind in zip(free_names(schema.names, ()), schema.types, strict=True):
+        if pa.types.is_timestamp(kind) and kind.tz is None:
+            yield pa.field(name, kind, metadata=columns.CLOCK)
+        elif pa.types.is_decimal(kind):
+            yield pa.field(name, pa.float64() if kind.scale else pa.int64())
+        elif pa.types.is_dictionary(kind):
+            yield pa.field(name, kind.value_type)
+        else:
+            yield pa.field(name, pa.timestamp("us") if pa.types.is_date(kind) else kind)
+
+
+def _converted(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    def cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
+        # By way of text, a decimal becomes the float that is nearest to it.
+        return (column.cast(pa.string()) if pa.types.is_decimal(column.type) else column).cast(kind)
+
+    return pa.RecordBatch.from_arrays(list(map(cast, batch.columns, schema.types)), schema=schema)

@@ -19,7 +19,7 @@ _ONE_ARROW_TYPE = {"string", "date", "time", "decimal", "floating", "integer", "
 def to_table(data: Any) -> pa.Table | None:
     """None if the data is not a frame."""
     if isinstance(data, pa.Table):
-        return data
+        return _plain_texts(data)
     if isinstance(data, pd.Series):
         unnamed = "value" if data.dtype.kind in "iuf" and data.index.dtype.kind not in "iu" else SYMBOL_INDEX
         data = data.to_frame(unnamed if data.name is None else data.name)
@@ -34,7 +34,7 @@ def to_table(data: Any) -> pa.Table | None:
         raise
     except Exception as error:  # a lazy frame runs only now, and each library has its own errors
         raise InputError(f"The {type(data).__name__} cannot be read: {error}. Give a table that can be.") from error
-    return table.cast(pa.schema([field.with_type(_without_views(field.type)) for field in table.schema]))
+    return _plain_texts(table)
 
 
 def _from_polars(data: Any) -> pa.Table:
@@ -45,8 +45,13 @@ def _from_polars(data: Any) -> pa.Table:
     return data.lazy().with_columns(pl.col(pl.Int128).cast(pl.Float64)).collect().to_arrow()  # Arrow has no Int128
 
 
+def _plain_texts(table: pa.Table) -> pa.Table:
+    """Polars' stream has string views, which few of Arrow's functions take."""
+    schema = pa.schema([field.with_type(_without_views(field.type)) for field in table.schema], table.schema.metadata)
+    return table if schema == table.schema else table.cast(schema)
+
+
 def _without_views(kind: pa.DataType) -> pa.DataType:
-    """Few of Arrow's functions take string views."""
     if pa.types.is_dictionary(kind):
         return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
     return pa.large_string() if pa.types.is_string_view(kind) else kind

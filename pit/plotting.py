@@ -11,7 +11,7 @@ from pit.arrays import Array, distinct, firsts
 from pit.bars import timeline
 from pit.bars.context import Context
 from pit.bars.query import BarsQuery
-from pit.errors import InputError, NotFoundError, collected_warnings
+from pit.errors import InputError, NotFoundError
 from pit.extras import needing
 from pit.reference.knowledge import Knowledge
 from pit.reference.rate_query import RatesQuery
@@ -51,7 +51,7 @@ def plot_vintages(query: results.Query, field: str | None, axes: Axes | None) ->
         with rc_context({"date.converter": "concise"}):
             axes.plot(line.index, line, color=colour, linewidth=width, marker=marker, markersize=2 * width, label=label)
     axes.set_title(found.title, loc="left", parse_math=False)
-    axes.set_xlabel(f"as of {query._viewpoint.ref}", loc="right", fontsize="small", color="grey")
+    axes.set_xlabel(f"as of {query._viewpoint.ref}", loc="left", fontsize="small", color="grey")
     some = f" ({len(found.lines)} of {found.total:,})" * (found.total > len(found.lines))
     axes.legend(title=f"Known at{some}", fontsize="small")
     axes.grid(alpha=0.3)
@@ -73,32 +73,30 @@ def _of_rates(query: RatesQuery, field: str | None) -> Vintages:
 
 
 def _of_bars(query: BarsQuery, field: str) -> Vintages:
-    """Each line is what the same query answered then, for the bars that it has now."""
+    """An earlier line is what the same query answered then, without the bars that it only assumed."""
     viewpoint, now = query._viewpoint, query.panel(field).iloc[:, 0]
     title = f"{query._chosen.labels[0]} {field}, {_MODES[query._mode]}"
     if now.empty:
         return Vintages(title, {}, 0)
-    moments = [*_before_revisions(query, now.index), viewpoint.cutoff]
-    lines = {}
-    for moment in (moments[at] for at in _spread(len(moments))[:-1]):
+    feed = query._read(quiet=True).selection.groups[0].stock.feed
+    query = replace(query, _source=feed.name.source, _interval=feed.name.feed, _start=now.index[0], _count=None)
+    moments, lines = _superseded(query, Context(viewpoint.knowledge, feed), now.index), {}
+    for moment in (moments[at] for at in _spread(len(moments) + 1)[:-1]):
         knowledge = Knowledge.at(viewpoint.knowledge.snapshot, moment, viewpoint.knowledge.backfill)
-        then = replace(query, _viewpoint=Viewpoint(knowledge, moment, viewpoint.commit), _count=None)
-        with collected_warnings():  # those of the view itself have been given
-            lines[moment] = then.between(now.index[0], query._end).panel(field).iloc[:, 0]
-    return Vintages(title, lines | {viewpoint.cutoff: now}, len(moments))
+        bars = replace(query, _viewpoint=Viewpoint(knowledge, moment, viewpoint.commit)).quietly().set_index("time")
+        if field in bars:
+            lines[moment] = bars[field][~bars["assumed"]]
+    return Vintages(title, lines | {viewpoint.cutoff: now}, len(moments) + 1)
 
 
-def _before_revisions(query: BarsQuery, labels: "pd.Index[pd.Timestamp]") -> list[int]:
-    """For each time up to the view's at which a delivery changed one of these bars, that of the delivery before."""
-    viewpoint, feed = query._viewpoint, query._read(quiet=True).selection.groups[0].stock.feed
-    context = Context(viewpoint.knowledge, feed)
+def _superseded(query: BarsQuery, context: Context, labels: "pd.Index[pd.Timestamp]") -> list[int]:
+    """For each time up to the view's at which these bars were revised, when the old values had last been delivered."""
     rows = timeline.assertions(timeline.stored_rows(context, int(query._chosen.instruments[0])), context)
-    first = firsts(rows["time"])
-    revised = timeline.changed(rows, first, context) & ~first & (rows["known"] <= viewpoint.cutoff)
-    revised &= rows["time"] >= showing.moment_of(labels[0])
+    first, known = firsts(rows["time"]), rows["known"]
+    revised = timeline.changed(rows, first, context) & ~first & (known <= query._viewpoint.cutoff)
+    revised &= (rows["time"] >= showing.moment_of(labels[0])) & (known > np.roll(known, 1))
     if query._coarser is None:
         revised &= rows["time"] <= showing.moment_of(labels[-1])
-    known = distinct(rows["known"])
-    at = known.searchsorted(distinct(rows["known"][revised]))
-    moments: list[int] = known[at[at > 0] - 1].tolist()
+    at = np.flatnonzero(revised)
+    moments: list[int] = distinct(pd.Series(known[at - 1]).groupby(known[at]).max().to_numpy()).tolist()
     return moments

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Labels: TypeAlias = "pd.Index[str]"
 TEXT: Any = pd.Index(["text"]).dtype  # object in pandas 2
 MOMENT = pa.timestamp("us", "UTC")
-NOT_READ = "Nothing has been read yet. Ask for .to_pandas(), .to_polars() or .to_arrow()."
+NOT_READ = "For its rows, ask for .to_pandas(), .to_polars() or .to_arrow()."
 
 
 def as_labels(symbols: list[str]) -> Labels:
@@ -53,9 +53,8 @@ class Result(ABC):
         return self.batches().__arrow_c_stream__(requested_schema)
 
     def _repr_html_(self) -> str:
-        table = self.to_arrow()
-        about = {name.decode(): value.decode() for name, value in (table.schema.metadata or {}).items()}
-        return showing.card(type(self).__name__, about, {"": to_frame(table)})
+        summary = str(self).partition("\n")[0].removeprefix("<pit ").removesuffix(">")
+        return showing.card(summary[:1].upper() + summary[1:], {}, {"": self.to_pandas()})
 
 
 class Query(Result):
@@ -84,8 +83,7 @@ class Query(Result):
 
     def _repr_html_(self) -> str:
         """A display must not start a read of millions of rows."""
-        ref = repr(self).removesuffix(">").rpartition(" as of ")[2]
-        return showing.card(self.described(), {"ref": ref} if " as of " in repr(self) else {}, note=NOT_READ)
+        return showing.card(self.described(), {"ref": repr(self).removesuffix(">").rpartition(" ")[2]}, note=NOT_READ)
 
 
 def batch_size(rows: int) -> int:

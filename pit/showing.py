@@ -54,4 +54,5 @@ def card(title: str, facts: Mapping[str, Any], frames: Mapping[str, pd.DataFrame
 
 def _tag(name: str, text: str) -> str:
     short = text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}..."
-    return f'<{name} style="text-align: left">{escape(short)}</{name}>'
+    style = "text-align: left" + "; white-space: pre; padding-right: 1em" * (name in ("th", "td"))
+    return f'<{name} style="{style}">{escape(short)}</{name}>' if text or name != "p" else ""

@@ -1,8 +1,8 @@
 """One statement, run in a DuckDB of its own that can reach nothing but the tables that it is handed."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from itertools import chain, islice
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +14,7 @@ from pit import columns
 from pit.errors import InputError, PitError, collected_warnings, warn
 from pit.extras import needing
 from pit.sql.narrowing import narrowed
+from pit.sql.query import Parameters
 from pit.sql.table import Table, Tables, free_names
 
 with needing("sql", "SQL"):
@@ -64,51 +65,38 @@ class _Scanned(ds.InMemoryDataset):  # type: ignore[misc]
             yield batch
 
 
-def run(
-    statement: str, parameters: Sequence[Any] | Mapping[str, Any] | None, tables: Tables, ref: str, rows: int
-) -> pa.RecordBatchReader:
+def run(statement: str, parameters: Parameters, tables: Tables, ref: str, rows: int) -> pa.RecordBatchReader:
     """The first batch is fetched at once, so that most errors come before any output."""
+    running = _answer(statement, parameters, tables, ref, rows)
+    schema = next(running)
+    return pa.RecordBatchReader.from_batches(schema, chain(list(islice(running, 1)), running))
+
+
+def _answer(statement: str, parameters: Parameters, tables: Tables, ref: str, rows: int) -> Iterator[Any]:
+    """The schema, and then the batches."""
     said: list[str | Exception] = []
-    warned: set[str] = set()
-
-    @contextmanager
-    def reported() -> Iterator[None]:
-        try:
-            yield
-        except (duckdb.Error, pa.ArrowException, OSError) as error:
-            raise next((each for each in said if isinstance(each, Exception)), _explained(error, tables)) from None
-        for message in (each for each in list(said) if isinstance(each, str) and each not in warned):
-            warned.add(message)
-            warn(message)
-
-    def stream() -> Iterator[Any]:
-        """The schema, and then the batches."""
-        with ExitStack() as opened:
-            with reported():
-                # SQL may read the folder that DuckDB spills to, so that must hold nothing else.
-                spill = opened.enter_context(TemporaryDirectory(prefix="pit-sql-"))
-                database = opened.enter_context(duckdb.connect(config={"temp_directory": spill}))
-                database.execute(_SEALED)
-                _require_one_query(database.extract_statements(statement))
-                for name in _named(statement, tables):
-                    database.register(name, _Scanned(tables[name](), said))
-                answer: Any = database.sql(statement, params=parameters)
-                reader = opened.enter_context(answer.to_arrow_reader(rows))
-                schema = pa.schema(_fields(reader.schema), {"ref": ref})
-            batches, begun = iter(reader), False
-            while True:
-                with reported():
-                    batch = next(batches, None)
-                    batch = None if batch is None else _converted(batch, schema)
-                if not begun:
-                    begun = True
-                    yield schema
-                if batch is None:
-                    return
-                yield batch
-
-    running = stream()
-    return pa.RecordBatchReader.from_batches(next(running), running)
+    warned = 0
+    try:
+        # SQL may read the folder that DuckDB spills to, so that must hold nothing else.
+        with (
+            TemporaryDirectory(prefix="pit-sql-") as spill,
+            duckdb.connect(config={"temp_directory": spill}) as database,
+        ):
+            database.execute(_SEALED)
+            _require_one_query(database.extract_statements(statement))
+            for name in _named(statement, tables):
+                database.register(name, _Scanned(tables[name](), said))
+            relation: Any = database.sql(statement, params=parameters)
+            with relation.to_arrow_reader(rows) as reader:
+                yield (schema := pa.schema(_fields(reader.schema), {"ref": ref}))
+                for batch in chain(reader, [None]):
+                    for message in list(dict.fromkeys(each for each in said if isinstance(each, str)))[warned:]:
+                        warned += 1
+                        warn(message)
+                    if batch is not None:
+                        yield _converted(batch, schema)
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise next((each for each in said if isinstance(each, Exception)), _explained(error, tables)) from None
 
 
 def _named(statement: str, tables: Tables) -> list[str]:
@@ -119,7 +107,8 @@ def _named(statement: str, tables: Tables) -> list[str]:
 
 def _require_one_query(statements: list[Any]) -> None:
     kinds = [each.type.name for each in statements]
-    if len(kinds) != 1 or kinds[0] not in ("SELECT", "EXPLAIN", "MULTI"):  # DuckDB makes several steps of a PIVOT
+    # A PIVOT is made of several steps. So is a write that has one in it, which the seal stops or closing discards.
+    if len(kinds) != 1 or kinds[0] not in ("SELECT", "EXPLAIN", "MULTI"):
         raise InputError(
             f"SQL here is one query, and this is {', '.join(kinds) or 'empty'}. It cannot write, attach or set "
             "anything. Give one SELECT, with WITH for its steps."

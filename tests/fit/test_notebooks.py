@@ -1,6 +1,6 @@
 import pytest
 from bs4 import BeautifulSoup
-from builders import D1, D2, D3, D4, D5, csv, load_actions
+from builders import D1, D2, D3, D4, D5, LATER, csv, load_actions, load_closes
 from matplotlib.figure import Figure
 from postgres_server import fresh_database
 from sqlalchemy import make_url
@@ -46,7 +46,7 @@ def test_showing_a_query_reads_nothing(market, monkeypatch):
     view = market.as_of(D5)
     assert "last 5" in shown(view.bars("A").last(5)).text
     assert "from bars" in shown(view.sql("from bars")).text
-    assert "Nothing has been read" in shown(market.replay(D1, D2).bars("A")).text
+    assert "For its rows" in shown(market.replay(D1, D2).bars("A")).text
 
 
 def test_a_plot_has_a_line_for_each_vintage_up_to_the_view(market):
@@ -56,6 +56,12 @@ def test_a_plot_has_a_line_for_each_vintage_up_to_the_view(market):
     assert lines(market.as_of(D3).bars("B")) == {D3: [50, 510]}
     assert lines(market.as_of(D5).bars("B").between(D1, D1), "volume") == {D5: [5]}
     assert lines(market.as_of(D5).bars("A").between(D1)) == {D5: [50, 51, 52]}  # a repeat is no revision
+
+
+def test_an_old_vintage_has_only_the_bars_that_had_come(store):
+    load_closes(store, {D1: 40, D2: 44}, basis="split")
+    load_closes(store, {D1: 10, D2: 11, D3: 12}, basis="split", known_at=LATER)
+    assert lines(store.as_of(LATER).bars("A").adjusted("delivered")) == {D2: [40, 44], LATER: [10, 11, 12]}
 
 
 def test_a_plot_of_many_vintages_keeps_the_first_and_the_last(tmp_path):

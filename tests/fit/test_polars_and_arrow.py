@@ -16,6 +16,7 @@ FORMS = {
     "eager": lambda frame: frame,
     "lazy": lambda frame: frame.lazy(),
     "duckdb": lambda frame: duckdb.connect().from_arrow(frame.to_arrow()),
+    "table": pa.table,
     "stream": lambda frame: pa.RecordBatchReader.from_stream(frame),  # with Polars' own string views
 }
 

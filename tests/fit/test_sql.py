@@ -85,6 +85,7 @@ def test_a_statement_reaches_nothing_but_its_tables(market, tmp_path, monkeypatc
         "attach 'other.db'",
         "copy bars to 'out.csv'",
         "explain analyze copy bars to 'out.csv'",
+        "copy (pivot bars on symbol using sum(close)) to 'out.csv'",
         "load json",
         "set enable_external_access = true",
         "explain analyze set enable_external_access = true",

@@ -84,8 +84,8 @@ def _of_bars(query: BarsQuery, field: str) -> Vintages:
     for moment in (moments[at] for at in _spread(len(moments) + 1)[:-1]):
         knowledge = Knowledge.at(viewpoint.knowledge.snapshot, moment, viewpoint.knowledge.backfill)
         bars = replace(query, _viewpoint=Viewpoint(knowledge, moment, viewpoint.commit)).quietly().set_index("time")
-        if field in bars:
-            lines[moment] = bars[field][~bars["assumed"]]
+        if field in bars and len(come := bars[field][~bars["assumed"]]):
+            lines[moment] = come.reindex(come.index.union(now.index[now.index < come.index[-1]]))  # gaps stay gaps
     return Vintages(title, lines | {viewpoint.cutoff: now}, len(moments) + 1)
 
 

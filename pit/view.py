@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from pit import showing, times
 from pit.bars.dataset_query import DatasetsQuery
@@ -29,10 +29,11 @@ from pit.reference.viewpoint import Chosen, Symbols, Viewpoint
 from pit.splice import query as splices
 from pit.splice.query import SpliceQuery, choose
 from pit.splice.rules import SpliceArguments
-from pit.sql.export import Export, export
-from pit.sql.query import Parameters, SqlQuery
-from pit.sql.table import Tables
-from pit.sql.tables import ViewTables
+
+if TYPE_CHECKING:  # these are imported when they are used, which keeps `connect` quick
+    from pit.sql.export import Export
+    from pit.sql.query import Parameters, SqlQuery
+    from pit.sql.table import Tables
 
 Names = str | Iterable[str] | None  # None is all that the store has
 
@@ -128,15 +129,21 @@ class View:
     def calendar(self, name: str) -> CalendarQuery:
         return CalendarQuery(self._viewpoint, text(name, "calendar"))
 
-    def sql(self, statement: str, parameters: Parameters = None, *, source: Names = None) -> SqlQuery:
+    def sql(self, statement: str, parameters: "Parameters" = None, *, source: Names = None) -> "SqlQuery":
         """One DuckDB query over this view's tables, and nothing else. `parameters` are bound to ? or to $name."""
+        from pit.sql.query import SqlQuery
+
         return SqlQuery(statement, parameters, self._tables(source), self.ref)
 
-    def export(self, folder: str | PathLike[str], *, tables: Names = None, source: Names = None) -> Export:
+    def export(self, folder: str | PathLike[str], *, tables: Names = None, source: Names = None) -> "Export":
         """Write the tables of `sql` as partitioned Parquet, in a new or empty folder, whole or not at all."""
+        from pit.sql.export import export
+
         return export(self._viewpoint, self._tables(source), tables, Path(folder))
 
-    def _tables(self, source: Names) -> Tables:
+    def _tables(self, source: Names) -> "Tables":
+        from pit.sql.tables import ViewTables
+
         return ViewTables(self._viewpoint, self._index, source, self._forecasts).named()
 
     def _forecasts(self, *about: Any) -> ForecastsQuery:

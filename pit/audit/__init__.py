@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,10 +20,11 @@ from pit.reference import pins
 from pit.reference.kept import KeptDelivery, kept_delivery
 from pit.reference.pins import Pin
 from pit.results import Query
-from pit.sql.query import Parameters, SqlQuery
-from pit.sql.revisions import revision_tables
 from pit.times import When
 from pit.view import View
+
+if TYPE_CHECKING:
+    from pit.sql.query import Parameters, SqlQuery
 
 
 class Audit:
@@ -84,8 +85,11 @@ class Audit:
         """
         return export(self._ledger, subject, Path(file), digest)
 
-    def sql(self, statement: str, parameters: Parameters = None, *, commit: Pin | None = None) -> SqlQuery:
+    def sql(self, statement: str, parameters: "Parameters" = None, *, commit: Pin | None = None) -> "SqlQuery":
         """One DuckDB query over every row ever delivered, up to a commit. It has no cut-off, so is not for research."""
+        from pit.sql.query import SqlQuery
+        from pit.sql.revisions import revision_tables
+
         viewpoint = pins.viewpoint(self._ledger, None, pins.find_commit(self._ledger, commit).number, True)
         listings = {"commits": catalog.log, "deliveries": catalog.deliveries}
         return SqlQuery(statement, parameters, revision_tables(viewpoint, listings), viewpoint.ref)

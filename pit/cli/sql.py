@@ -42,8 +42,8 @@ def sql(
     The tables are bars (adjusted), bars_as_traded, actions, members, instruments, rates and more. SHOW TABLES lists
     them. The statement can read nothing else, and change nothing.
 
-    pit sql "select symbol, max(close) from bars group by symbol" --as-of 2020-08-28
-    pit sql 'select time, close from bars_as_traded where symbol = $s' --parameter s=AAPL --format csv
+    pit sql "select symbol, max(close) from bars group by symbol" --as-of 2020-08-28 --source yahoo
+    pit sql 'select time, close from bars_as_traded where symbol = $s' --parameter s=AAPL --source yahoo
     pit sql "select time, close, known_at, delivery, line, void from bars where symbol = 'AAPL'" --revisions
     """
     if revisions and (viewing.as_of is not None or viewing.no_backfill or source):
@@ -74,7 +74,7 @@ def export(
 
     Spark and DuckDB read it. Each file is stamped with the view's ref, and the folder appears whole or not at all.
 
-    pit export august --as-of 2020-08-28 --table bars --table members
+    pit export august --as-of 2020-08-28 --source yahoo --table bars --table members
     """
     with session.reading() as store:
         made = viewing.view(store).export(folder, tables=tables or None, source=source)

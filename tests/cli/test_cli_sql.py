@@ -9,7 +9,7 @@ import pytest
 from cli_running import PIT, ok, refused, rows
 
 
-def test_sql_answers_as_of_a_time(filled):
+def test_sql_answers_as_of_a_time(local):
     closes = "sql 'select close from bars_as_traded where symbol = $s and time = $d' --parameter s=MSFT"
     assert rows(f"{closes} --parameter d=2020-08-28 --as-of 2020-08-28", "close") == [2280]
     assert rows(f"{closes} --parameter d=2020-08-28", "close") == [228]

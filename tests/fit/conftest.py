@@ -8,9 +8,20 @@ import pit
 
 
 @pytest.fixture(scope="session")
-def market(new_url) -> Iterator[pit.Store]:
+def market(tmp_path_factory) -> Iterator[pit.Store]:
+    """For tests in which the database plays no part."""
+    yield from _filled(tmp_path_factory.mktemp("market") / "store.db")
+
+
+@pytest.fixture(scope="session")
+def each_market(new_url) -> Iterator[pit.Store]:
+    """The same on each database."""
+    yield from _filled(new_url())
+
+
+def _filled(address) -> Iterator[pit.Store]:
     """Only to be read. A splits on D4, B's close of D2 is corrected on D4, OLD leaves on D3, and NEW comes on D5."""
-    with closing(pit.connect(new_url(), create=True)) as store:
+    with closing(pit.connect(address, create=True)) as store:
         terms = {"source": "v", "basis": "raw", "calendar": "XNYS"}
         first = (f"A,{D1},100,10", f"A,{D2},102,10", f"B,{D1},50,5", f"B,{D2},510,5", f"OLD,{D1},7,")
         store.load.bars(csv("symbol,time,close,volume", "A,2023-12-29,90,10", *first), known_at=D2, **terms)

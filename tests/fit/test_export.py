@@ -15,8 +15,8 @@ def read(folder, table, columns="*"):
     return duckdb.connect().execute(f"select {columns} from read_parquet(?) order by all", [files]).fetchall()
 
 
-def test_duckdb_reads_what_the_view_knew(market, tmp_path):
-    view, folder = market.as_of(D2), tmp_path / "new" / "out"
+def test_duckdb_reads_what_the_view_knew(each_market, tmp_path):
+    view, folder = each_market.as_of(D2), tmp_path / "new" / "out"
     files = view.export(folder).to_pandas()
     assert [name for name in files["file"] if "traded" not in name and name.startswith("bars")] == [
         "bars/year=2023/part-0.parquet",

@@ -27,8 +27,8 @@ def test_bars_are_those_of_the_views_own_query(market, day, backfill):
             assert found.to_arrow().equals(own, check_metadata=True)
 
 
-def test_no_table_sees_past_the_views_time(market):
-    early, late = market.as_of(D2), market.as_of(D5)
+def test_no_table_sees_past_the_views_time(each_market):
+    early, late = each_market.as_of(D2), each_market.as_of(D5)
     for statement, then, now in [
         (f"select close from bars where time = '{D2}' order by symbol", [102, 510], [51, 51]),
         ("select count(*) from bars", [6], [8]),
@@ -43,8 +43,8 @@ def test_no_table_sees_past_the_views_time(market):
         assert [[value for (value,) in rows(view, statement)] for view in (early, late)] == [then, now], statement
 
 
-def test_every_table_answers_on_an_empty_store_and_a_full_one(market, store):
-    for view in (store.as_of(), market.as_of(D5)):
+def test_every_table_answers_on_an_empty_store_and_a_full_one(each_market, store):
+    for view in (store.as_of(), each_market.as_of(D5)):
         names = [name for (name,) in rows(view, "show tables")]
         counts = dict(rows(view, " union all ".join(f"select '{name}', count(*) from {name}" for name in names)))
         assert counts.keys() >= {"bars", "contracts", "observations", "rolls", "roots", "forecasts"}

@@ -8,23 +8,23 @@ def rows(store, statement, **options):
     return [tuple(row.values()) for row in store.audit.sql(statement, **options).to_arrow().to_pylist()]
 
 
-def test_every_delivered_bar_agrees_with_its_trace(market):
+def test_every_delivered_bar_agrees_with_its_trace(each_market):
     shared = ["close", "known_at", "recorded_at", "commit", "delivery", "line"]
     for symbol in ("A", "B"):  # a repeat, and a correction
         statement = f"select {', '.join(shared)} from bars where symbol = ? and time = ? order by delivery"
-        found = market.audit.sql(statement, [symbol, D2]).to_pandas()
+        found = each_market.audit.sql(statement, [symbol, D2]).to_pandas()
         assert len(found) == 2
-        assert found.equals(market.audit.trace(symbol, D2).deliveries[shared])
-    assert rows(market, "select interval, count(*) from bars group by all order by all") == [("1d", 10), ("5m", 2)]
+        assert found.equals(each_market.audit.trace(symbol, D2).deliveries[shared])
+    assert rows(each_market, "select interval, count(*) from bars group by all order by all") == [("1d", 10), ("5m", 2)]
 
 
-def test_every_table_answers(market, store):
-    for each, expected in ((market, [2, 5, 1, 2]), (store, [0, 0, 0, 0])):
+def test_every_table_answers(each_market, store):
+    for each, expected in ((each_market, [2, 5, 1, 2]), (store, [0, 0, 0, 0])):
         names = [name for (name,) in rows(each, "show tables")]
         counts = dict(rows(each, " union all ".join(f"select '{name}', count(*) from {name}" for name in names)))
         assert [counts[name] for name in ("rates", "members", "actions", "terms")] == expected
         assert (counts["commits"], counts["deliveries"]) == (each.head + 1, len(each.deliveries()))
-    assert rows(market, "select distinct effective::text from members order by all") == [(D1,), (D3,)]
+    assert rows(each_market, "select distinct effective::text from members order by all") == [(D1,), (D3,)]
 
 
 def test_voids_and_later_commits_follow_the_pin(store):

@@ -2,10 +2,11 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from pit import catalog
 from pit.audit.diff import Diff, diff
 from pit.audit.diff.sides import Ask
 from pit.audit.evidence.export import Evidence, export
@@ -21,6 +22,9 @@ from pit.reference.pins import Pin
 from pit.results import Query
 from pit.times import When
 from pit.view import View
+
+if TYPE_CHECKING:
+    from pit.sql.query import Parameters, SqlQuery
 
 
 class Audit:
@@ -80,6 +84,15 @@ class Audit:
         Its chain runs to the view's commit, or on to a `digest` that its reader already holds.
         """
         return export(self._ledger, subject, Path(file), digest)
+
+    def sql(self, statement: str, parameters: "Parameters" = None, *, commit: Pin | None = None) -> "SqlQuery":
+        """One DuckDB query over every row ever delivered, up to a commit. It has no cut-off, so is not for research."""
+        from pit.sql.query import SqlQuery
+        from pit.sql.revisions import revision_tables
+
+        viewpoint = pins.viewpoint(self._ledger, None, pins.find_commit(self._ledger, commit).number, True)
+        listings = {"commits": catalog.log, "deliveries": catalog.deliveries}
+        return SqlQuery(statement, parameters, revision_tables(viewpoint, listings), viewpoint.ref)
 
     def delivery(self, number: int) -> KeptDelivery:
         """A delivery whole, as it came; a refused or voided one too."""

@@ -13,9 +13,11 @@ from benchmarks.parts import (
     footprint,
     health,
     http,
+    interfaces,
     minutes,
     pins,
     reference,
+    sql,
     startup,
     validation,
 )
@@ -35,6 +37,8 @@ PARTS = {
     "capture": capture,
     "health": health,
     "http": http,
+    "sql": sql,
+    "interfaces": interfaces,
 }
 
 

@@ -40,7 +40,7 @@ def measure(setting: Setting) -> Iterator[Finding]:
             store.load.bars(bar, source="stream", symbol="LIVE", interval="1m", basis="raw", known_at=known_at)
         latest = store.as_of().bars(symbols).coverage().sort_values("bars")
         end, longest = latest["last"].max().date(), latest["symbol"].tail(50).tolist()
-        with _serving(folder / LEDGER) as (connection, process):
+        with serving(folder / LEDGER) as (connection, process):
             yield from _reads(setting, store, connection, longest, end)
             yield from _pages(setting, connection, longest, end, system.head)
             yield from _stream(connection, process, int(latest["bars"].sum()))
@@ -60,7 +60,7 @@ def _reads(setting: Setting, store, connection: HTTPConnection, symbols: list[st
 
     def times(address: str, count: Callable[[str], int]) -> list[float]:
         def ask(symbol: str) -> bytes:
-            return _get(connection, f"/api/bars?end={end}&{address.format(symbol)}")
+            return get(connection, f"/api/bars?end={end}&{address.format(symbol)}")
 
         return checked_then_timed(ask, check(count), cycle(symbols), setting.effort)
 
@@ -74,7 +74,7 @@ def _reads(setting: Setting, store, connection: HTTPConnection, symbols: list[st
     for form in ("JSON", "Arrow"):
         panel = times(f"universe=some&last=252&panel=close&format={form.lower()}", lambda _: 252)
         yield median_time(f"Closes of a sixth of the instruments x 252 days, as {form}", panel)
-    refusals = (timed(_get, connection, "/api/bars?universe=all", 413)[0] for _ in repeat(None))
+    refusals = (timed(get, connection, "/api/bars?universe=all", 413)[0] for _ in repeat(None))
     if setting.scale >= 0.2:  # a smaller market fits in one reply
         yield median_time("Refusing every bar as JSON", setting.effort.take(refusals))
 
@@ -92,11 +92,11 @@ def _pages(setting: Setting, connection: HTTPConnection, symbols: list[str], end
         "health, with its report kept": "/",
     }
     for title in [each for each in pages if ", " in each]:  # the server keeps these
-        seconds = timed(_get, connection, pages[title])[0]
+        seconds = timed(get, connection, pages[title])[0]
         yield median_time(f"The console: {title.partition(',')[0]}, the first time", [seconds])
     for title, address in pages.items():
         addresses = (address.format(symbol) for symbol in cycle(symbols))
-        seconds = checked_then_timed(lambda each: _get(connection, each), _check_page, addresses, setting.effort)
+        seconds = checked_then_timed(lambda each: get(connection, each), _check_page, addresses, setting.effort)
         yield median_time(f"The console: {title}", seconds, PAGE_MS)
 
 
@@ -127,7 +127,7 @@ def _heap(process: int) -> int:
     return 1024 * int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[1])
 
 
-def _get(connection: HTTPConnection, address: str, status: int = 200) -> bytes:
+def get(connection: HTTPConnection, address: str, status: int = 200) -> bytes:
     connection.request("GET", address)
     reply = connection.getresponse()
     body = reply.read()
@@ -137,7 +137,7 @@ def _get(connection: HTTPConnection, address: str, status: int = 200) -> bytes:
 
 
 @contextmanager
-def _serving(file: Path) -> Iterator[tuple[HTTPConnection, int]]:
+def serving(file: Path) -> Iterator[tuple[HTTPConnection, int]]:
     command = [sys.executable, "-m", "pit", "serve", "--store", file, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"PIT_TOKEN": ""}) as process:
         try:

@@ -133,3 +133,30 @@ def group_numbers(*keys: Array) -> Array:
     order, numbers = np.lexsort(keys[::-1]), np.empty(len(keys[0]), np.int64)
     numbers[order] = firsts(*(key[order] for key in keys)).cumsum()
     return numbers
+
+
+class Growing:
+    """Columns that are added to in place, so that those who hold their first rows share them."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self.size = columns, len(next(iter(columns.values())))
+
+    def __getitem__(self, name: str) -> Array:
+        return self._columns[name][: self.size]
+
+    def first(self, count: int) -> Columns:
+        return take(self._columns, slice(count))
+
+    def put(self, start: int, rows: Columns) -> None:
+        """Rows from a position on. Any that are there already are the same, and are left alone."""
+        size, end = self.size, start + len(next(iter(rows.values())))
+        if end <= size:
+            return
+        if end > len(next(iter(self._columns.values()))):
+            larger = {name: np.empty(end + end // 2 + 64, values.dtype) for name, values in self._columns.items()}
+            for name, values in larger.items():
+                values[:size] = self._columns[name][:size]
+            self._columns = larger
+        for name, values in self._columns.items():
+            values[size:end] = rows[name][size - start :]
+        self.size = end

@@ -8,6 +8,7 @@ from pit import results
 from pit.arrays import Array
 from pit.bars.dataset_query import terms_of
 from pit.ledger import schema
+from pit.reference import labels
 from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
 from pit.reference.viewpoint import Viewpoint
@@ -26,9 +27,9 @@ def catalog(viewpoint: Viewpoint) -> pd.DataFrame:
         "first": results.dates(each.min(initial=FOREVER) for each in covered),
         "last": results.dates(each.max(initial=DAWN) for each in covered),
         "deliveries": results.counts([len(feed.live) for feed in feeds]),
-        "rows": results.counts([sum(delivery.row.rows for delivery in feed.live) for feed in feeds]),
+        "rows": results.counts([int(feed.live.column("rows").sum()) for feed in feeds]),
         "undeclared": results.texts([_undeclared(knowledge, feed) for feed in feeds]),
-        "last_known_at": results.moments(max(each.known_range[1] for each in feed.live) for feed in feeds),
+        "last_known_at": results.moments(int(feed.live.column("last_known").max()) for feed in feeds),
     }
     return results.to_frame(results.to_table(columns, viewpoint.ref))
 
@@ -53,19 +54,21 @@ def _times_covered(knowledge: Knowledge, feed: Feed) -> Array:
 
 def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:
     every = viewpoint.knowledge.deliveries.all
+    void = {each.id: each.void for each in every.having("void")}
+    reasons = zip(every.ids.tolist(), every.stored("reason"), strict=True)
     columns = {
-        "delivery": results.counts([each.id for each in every]),
-        "commit": results.counts([each.row.commit for each in every]),
-        "kind": results.texts([each.row.kind for each in every]),
-        "source": results.texts([each.row.source for each in every]),
-        "name": results.texts([each.row.feed or None for each in every]),
-        "file": results.texts([each.row.name for each in every]),
-        "known_at": results.moments(each.known_at for each in every),
-        "basis": results.texts([each.basis for each in every]),
-        "rows": results.counts([each.row.rows for each in every]),
-        "outcome": results.texts(["void" if each.void else each.row.outcome for each in every]),
-        "part_of": results.numbers(each.row.part_of for each in every),
-        "reason": results.texts([each.void or each.row.reason for each in every]),
+        "delivery": results.counts(every.ids),
+        "commit": results.counts(every.column("commit")),
+        "kind": results.texts(every.of_each("kind")),
+        "source": results.texts(every.of_each("source")),
+        "name": results.texts([each or None for each in every.of_each("feed")]),
+        "file": results.texts(every.stored("name")),
+        "known_at": results.moments(every.column("known_at")),
+        "basis": results.texts(list(map(labels.text, every.column("basis").tolist()))),
+        "rows": results.counts(every.column("rows")),
+        "outcome": results.texts(np.where(every.column("void"), "void", every.of_each("outcome"))),
+        "part_of": results.numbers(every.column("part_of")),
+        "reason": results.texts([void.get(number) or reason for number, reason in reasons]),
     }
     return results.to_frame(results.to_table(columns, viewpoint.ref))
 

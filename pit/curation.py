@@ -3,14 +3,19 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
+import numpy as np
+
 from pit import times
 from pit.errors import InputError, NotFoundError, not_found, some, warn
 from pit.futures.rules import RuleArguments, Rules
+from pit.ledger import schema
 from pit.ledger.commits import Ledger, Writer
+from pit.ledger.summaries import Shape
 from pit.load.options import Declarable
-from pit.reference import datasets, declarations, names
+from pit.reference import datasets, declarations, labels, names
 from pit.reference.calendar_records import USUAL_START, define_calendar, record_calendar
-from pit.reference.deliveries import read_deliveries, spans_of
+from pit.reference.deliveries import Deliveries, read_deliveries, spans_of
+from pit.reference.feeds import in_parts
 from pit.reference.knowledge import Knowledge
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit, writers_view
 from pit.splice.rules import SpliceArguments, rules_of
@@ -46,15 +51,24 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
         about, subject = ("source", name) if delivery is None else ("delivery", int(delivery))
         declarations.declare(writer, about, subject, said)
         writer.notes.append(f"Declare {', '.join(said)} of {about} {subject}")
-        rows = [each.row for each in deliveries.all if each.row.source == name and each.live and delivery is None]
-        own = [row.id for row in rows if any(getattr(row, term, None) not in (None, said[term]) for term in said)]
-        if own:
+        if delivery is None and (own := _that_said_otherwise(deliveries, name, said)):
             warn(
                 f"{len(own):,} deliveries of {name} keep what their loads said. "
                 f"Declare them by number, from delivery={own[0]}."
             )
 
     return _commit(ledger, write)
+
+
+def _that_said_otherwise(deliveries: Deliveries, source: str, said: dict[str, Any]) -> list[int]:
+    every = deliveries.all
+    live = every.where(every.column("live") & (every.column("source") == labels.code(source)))
+    differs = np.zeros(len(live), bool)
+    for term in said.keys() & set(schema.delivery.columns.keys()):
+        given = live.of_each(term) if term in Shape._fields else live.stored(term)
+        differs |= np.array([each not in (None, said[term]) for each in given], bool)
+    numbers: list[int] = live.ids[differs].tolist()
+    return numbers
 
 
 def _declare_datasets(ledger: Ledger, delivery: int | None, source: str | None, terms: dict[str, Any]) -> int:
@@ -95,12 +109,13 @@ def _handle(writer: Writer, symbol: str | int) -> tuple[int, int | None]:
 
 
 def _record_for_bars(writer: Writer, calendar: str, source: str) -> None:
-    bars = [
-        each
-        for each in read_deliveries(writer.snapshot()).all
-        if (each.row.kind, each.row.source) == ("bars", source) and each.row.rows
-    ]
-    record_calendar(writer, calendar, int(spans_of(bars)[0].first.min(initial=USUAL_START)))
+    knowledge, first = Knowledge(writer.snapshot()), USUAL_START
+    for name, every in knowledge.deliveries.of_kind("bars").items():
+        for part in (
+            in_parts(every.where(every.column("rows") > 0), knowledge.identity) if name.source == source else ()
+        ):
+            first = int(spans_of(part)[0].first.min(initial=first))
+    record_calendar(writer, calendar, first)
 
 
 class Definitions:
@@ -183,16 +198,16 @@ def tag(ledger: Ledger, name: str, pin: Pin | None) -> int:
     if NUMBER_OR_TIME.match(name):
         raise InputError(f"The tag {name!r} would be taken for a commit's number or time. Start it with a letter.")
     with ledger.write() as writer:
-        tags = declarations.read_declarations(writer.snapshot()).tags()
+        named: int | None = declarations.read_declarations(writer.snapshot()).of("tag", name).get("commit")
         # In a batch, the head is the commit that is being made.
         head = writer.number if writer.added else writer.parent.number
         number = head if pin is None else find_commit(ledger, pin).number
-        if name in tags and writer.done_before is None and tags[name] != number:
-            raise InputError(f"The tag {name!r} names commit {tags[name]}, and a tag never moves. Choose another name.")
+        if writer.done_before is None and named not in (None, number):
+            raise InputError(f"The tag {name!r} names commit {named}, and a tag never moves. Choose another name.")
         if writer.done_before is None:
             declarations.declare(writer, "tag", name, {"commit": number})
             writer.notes.append(f"Tag commit {number} as {name}")
-        return tags.get(name, number)
+        return number if named is None else named
 
 
 def _commit(ledger: Ledger, write: Callable[[Writer], None]) -> int:

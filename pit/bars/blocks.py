@@ -5,6 +5,7 @@ those of the row stored last before it for the same symbol and time, whatever ha
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,15 @@ from sqlalchemy import select
 from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, run_starts, take, where
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
-from pit.ledger.mirror import Snapshot
-from pit.ledger.packing import pack, unpack
+from pit.ledger.mirror import Snapshot, row_type
+from pit.ledger.packing import SHORT, pack, unpack_many
 from pit.parallel import batched, threaded
 from pit.reference.deliveries import FeedName
 from pit.times import NO_TIME, SECOND
 
 VALUE, REPEAT, WITHDRAWN = 0, 1, 2
 _CELLS_PER_BLOCK = 1 << 18
+_SHORT_AT_ONCE = 2000
 _TABLE = schema.block
 
 
@@ -55,19 +57,20 @@ def write_blocks(writer: Writer, feed: FeedName, delivery: int, runs: Iterable[C
             size = _CELLS_PER_BLOCK // len(rows)
             yield from (take(rows, slice(start, start + size)) for start in range(0, len(rows["time"]), size))
 
-    def encode(part: Columns) -> tuple[blobs.Blob, dict[str, Any]]:
-        if part["state"].any():
-            part |= {name: values[part["state"] == VALUE] for name, values in part.items() if name.startswith(".")}
-        blob = blobs.Blob.of(pack(part))
-        known = np.where(part["known"] == NO_TIME, known_at, part["known"]) if "known" in part else np.array([known_at])
-        row = {"delivery": delivery, "source": feed.source, "interval": feed.feed, "hash": blob.hash}
-        for name, values in {"symbol": part["symbol"], "time": part["time"], "known": known}.items():
-            row |= {f"first_{name}": int(values.min()), f"last_{name}": int(values.max())}
-        return blob, row | {"rows": len(part["time"]), "size": len(blob.content)}
-
-    for encoded in batched(threaded(encode, cut()), 32):
+    for encoded in batched(threaded(lambda part: packed_block(feed, delivery, part, known_at), cut()), 32):
         blobs.put(writer, [blob for blob, _ in encoded])
         writer.add(_TABLE, [row for _, row in encoded])
+
+
+def packed_block(feed: FeedName, delivery: int, part: Columns, known_at: int) -> tuple[blobs.Blob, dict[str, Any]]:
+    if part["state"].any():
+        part |= {name: values[part["state"] == VALUE] for name, values in part.items() if name.startswith(".")}
+    blob = blobs.Blob.of(pack(part))
+    known = np.where(part["known"] == NO_TIME, known_at, part["known"]) if "known" in part else np.array([known_at])
+    row = {"delivery": delivery, "source": feed.source, "interval": feed.feed, "hash": blob.hash}
+    for name, values in {"symbol": part["symbol"], "time": part["time"], "known": known}.items():
+        row |= {f"first_{name}": int(values.min()), f"last_{name}": int(values.max())}
+    return blob, row | {"rows": len(part["time"]), "size": len(blob.content)}
 
 
 def find_blocks(
@@ -86,15 +89,20 @@ def find_blocks(
     if not len(symbols):
         return []
     c = _TABLE.c
-    query = select(_TABLE).where(c.source == feed.source, c.interval == feed.feed, c.commit <= snapshot.commit)
-    query = query.where(c.first_symbol <= int(symbols[-1]), c.last_symbol >= int(symbols[0]), c.delivery > after)
+    # An expression keeps the database from walking the feed's whole index for the blocks of a few deliveries.
+    source = c.source.concat("") if after else c.source
+    query = select(_TABLE).where(source == feed.source, c.interval == feed.feed, c.commit <= snapshot.commit)
+    query = query.where(c.first_symbol <= int(symbols[-1]), c.last_symbol >= int(symbols[0]))
+    if after:
+        query = query.where(c.delivery > after)
     if through is not None:
         query = query.where(c.delivery <= through)
     if times is not None:
         within = int(times.min()), int(times.max())
     if within is not None:
         query = query.where(c.last_time >= within[0], c.first_time <= within[1])
-    return holding(snapshot.mirror.database.fetch(query.order_by(c.id)), symbols, times)
+    blocks = sorted(map(row_type(_TABLE)._make, snapshot.mirror.database.fetch(query)))
+    return holding(blocks, symbols, times)
 
 
 def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> list[Any]:
@@ -111,7 +119,9 @@ def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> li
 def read_blocks(
     snapshot: Snapshot, blocks: list[Any], symbols: Array, fields: Sequence[str], times: Array | None = None
 ) -> Columns:
-    contents = blobs.get(snapshot.mirror.database, [block.hash for block in blocks])
+    database, hashes = snapshot.mirror.database, [block.hash for block in blocks]
+    mostly_short = sum(block.rows for block in blocks) <= SHORT * len(blocks)
+    contents = blobs.get(database, hashes, _SHORT_AT_ONCE) if mostly_short else blobs.get(database, hashes)
     return rows_in(blocks, contents, symbols, fields, times)
 
 
@@ -126,19 +136,20 @@ def rows_in(
     wanted[symbols] = True
     at_times = None if times is None else distinct(times)
 
-    def decode(pair: tuple[Any, blobs.Blob]) -> Columns:
-        block, part = pair[0], unpack(pair[1].opened())
-        if part["state"].any():
-            for name in [name for name in part if name.startswith(".")]:
-                values, part[name] = part[name], np.full(block.rows, np.nan)
-                part[name][part["state"] == VALUE] = values
+    def decode(pairs: list[tuple[Any, blobs.Blob]]) -> Columns:
+        part, counts = unpack_many([blob.opened() for _, blob in pairs])
+        rows = counts["time"]
+        for name, values in part.items():
+            if len(values) < len(part["time"]):
+                given, is_field = (counts[name] > 0).repeat(rows), name.startswith(".")
+                part[name] = np.full(len(given), np.nan if is_field else NO_TIME)
+                part[name][given & (part["state"] == VALUE) if is_field else given] = values
         keep = wanted[part["symbol"]]
         if at_times is not None:
             keep[keep] = np.isin(part["time"][keep], at_times)
-        part = where(part, keep)
-        return part | {"delivery": np.full(len(part["time"]), block.delivery)}
+        return where(part | {"delivery": np.repeat([block.delivery for block, _ in pairs], rows)}, keep)
 
-    parts = list(threaded(decode, zip(blocks, contents, strict=True)))
+    parts = list(threaded(decode, _together(zip(blocks, contents, strict=True))))
     absent = dict.fromkeys(("symbol", "time", "line", "state", "delivery", "known"), NO_TIME)
     rows = {}
     for name, fill in (absent | dict.fromkeys(map(column_of, fields), np.nan)).items():
@@ -147,6 +158,12 @@ def rows_in(
     del parts
     keys, rows = sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)
     return _with_repeats_filled(rows, keys)
+
+
+def _together(pairs: Iterable[tuple[Any, blobs.Blob]]) -> Iterator[list[tuple[Any, blobs.Blob]]]:
+    """Runs of short blocks, and each long one alone."""
+    for is_short, run in groupby(pairs, lambda pair: pair[0].rows <= SHORT):
+        yield from batched(run, _SHORT_AT_ONCE if is_short else 1)
 
 
 def _with_repeats_filled(rows: Columns, keys: Array) -> Columns:

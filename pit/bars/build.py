@@ -23,6 +23,7 @@ _ROWS_IN_CACHE = 1 << 16
 
 def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) -> None:
     """`headers` has the start of every instrument's last record: what it is built from."""
+    list(context.feed.complete)  # fetched in this thread: in a batch, any other could wait for its lock
     for group, rows in tied_groups(context, instruments):
         records, duplicated = [], set(timeline.duplicated(rows, context)["instrument"].tolist())
         steps = {} if context.operations is None else context.operations.steps(group)

@@ -9,14 +9,14 @@ import numpy as np
 
 from pit.arrays import Array, Columns, distinct, firsts, lasts, mix, ranges, run_starts, take
 from pit.bars import checksums, layout, timeline
-from pit.bars.blocks import REPEAT, find_blocks, holding, read_blocks
+from pit.bars.blocks import REPEAT, bar_keys, find_blocks, holding, read_blocks
 from pit.bars.build import groups
 from pit.bars.context import Context
 from pit.bars.editions import cells_of, row_flags
 from pit.bars.entries import Entries
 from pit.bars.shelf import Shelf
-from pit.reference.feeds import covered
-from pit.times import DAWN, DAY, FOREVER, NO_TIME
+from pit.reference.feeds import gains
+from pit.times import DAY, FOREVER, NO_TIME
 
 _MOST_ROUNDS = 256
 
@@ -41,9 +41,7 @@ def _extend_group(
     rows = take(rows, np.isin(rows["instrument"], instruments))
     rows["series"] = instruments.searchsorted(rows["instrument"])
     rows = take(rows, np.lexsort((rows["delivery"], rows["series"])))
-    # A round takes the next delivery of every series.
-    number = firsts(rows["series"], rows["delivery"]).cumsum()
-    rounds = number - number[run_starts(firsts(rows["series"]))]
+    rounds = _rounds(rows, records)
     good[rows["series"][(rounds >= _MOST_ROUNDS) | _unusual(rows, records, context)]] = False
     order = np.argsort(rounds, kind="stable")
     for turn in np.split(order, np.flatnonzero(firsts(rounds[order]))[1:]):
@@ -54,19 +52,28 @@ def _extend_group(
         shelf.publish(records[good])
 
 
+def _rounds(rows: Columns, records: Array) -> Array:
+    """A round takes the next delivery of every series, or its next run of deliveries that only add bars at the end."""
+    series, starts = rows["series"], firsts(rows["series"], rows["delivery"])
+    first = firsts(series)
+    if (starts != first).any():
+        time, known = (bar_keys(series, rows[name]) for name in ("time", "known"))
+        adds = rows["time"] > records[series, layout.LAST_TIME]
+        adds[1:] &= (time[1:] > np.maximum.accumulate(time)[:-1]) & (known[1:] >= np.maximum.accumulate(known)[:-1])
+        only_adds = np.logical_and.reduceat(adds, np.flatnonzero(starts))
+        starts[starts] = ~(only_adds & np.roll(only_adds, 1))
+    number = starts.cumsum()
+    rounds: Array = number - number[run_starts(first)]
+    return rounds
+
+
 def _only_gained_deliveries(context: Context, instruments: Array, records: Array, through: int) -> Array:
     """Whether all that has changed for each series is that plain deliveries came, none known before its last."""
-    feed, size = context.feed, context.knowledge.identity.size
-    gained, earliest = np.zeros(size, np.int64), np.full(size, FOREVER)
-    for delivery in reversed(feed.live):
-        if delivery.id <= through:
-            break
-        owners = covered(delivery, context.knowledge.identity)[0][: None if delivery.row.rows else 0]
-        gained[owners] += delivery.fingerprint
-        np.minimum.at(earliest, owners, DAWN if delivery.row.complete else delivery.known_range[0])
-    same = records[:, layout.DELIVERIES] + gained[instruments] == feed["fingerprint"][instruments]
+    feed = context.feed
+    gained = take(gains(feed.deliveries.after(through), context.knowledge.identity, None), instruments)
+    same = records[:, layout.DELIVERIES] + gained["fingerprint"] == feed["fingerprint"][instruments]
     plain = records[:, layout.FLAGS] & layout.SEAMED == 0
-    result: Array = same & plain & (earliest[instruments] >= records[:, layout.LAST_KNOWN])
+    result: Array = same & plain & (gained["first_known"] >= records[:, layout.LAST_KNOWN])
     return result
 
 
@@ -95,7 +102,7 @@ def _unusual(rows: Columns, records: Array, context: Context) -> Array:
 
 
 def _apply(shelf: Shelf, context: Context, records: Array, good: Array, rows: Columns) -> None:
-    """One delivery for each series. `good` is cleared for a series that turns out not to fit."""
+    """One round. `good` is cleared for a series that turns out not to fit."""
     entries = Entries(shelf.cells, records, len(context.fields), FOREVER)
     series = rows["series"]
     new = rows["time"] > records[series, layout.LAST_TIME]

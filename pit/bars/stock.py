@@ -92,7 +92,7 @@ class Stock(Context):
             np.array([shelf.by_lineage.get(each, (0, 0)) for each in lineages], np.int64).reshape(-1, 2).T
         )
         for last in distinct(through[np.isin(stale, wanted)]).tolist():
-            if 0 < last < self.feed.deliveries[-1].id and (shelf, last) not in self._extended:
+            if 0 < last < self.feed.deliveries.ids[-1] and (shelf, last) not in self._extended:
                 self._extended.add((shelf, last))
                 extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self.headers)
 
@@ -110,6 +110,6 @@ class Stock(Context):
                 donors[[row.symbol]] += short_hash(int(donor.lineage[instrument]), *units)
             lineage = lineage + self.operations.fingerprints + self.knowledge.identity.over_symbols(donors)
             last_known = np.maximum(last_known, self.operations.last_known)
-        through = np.full(len(lineage), feed.deliveries[-1].id)
+        through = np.full(len(lineage), feed.deliveries.ids[-1])
         key = mix(lineage, feed["fingerprint"]) | 1
         return np.column_stack([key, lineage, feed["fingerprint"], through, last_known])

@@ -110,8 +110,7 @@ def differ(rows: Columns, others: Columns, context: Context) -> Array:
 
 def _with_withdrawals(rows: Columns, context: Context) -> Columns:
     knowledge, count = context.knowledge, len(rows["time"])
-    present = set(np.unique(rows["delivery"]).tolist())
-    complete = [delivery for delivery in context.feed.complete if delivery.id in present]
+    complete = context.feed.complete.where(np.isin(context.feed.complete.ids, rows["delivery"]))
     spans = [covered(delivery, knowledge.identity, context.declared) for delivery in complete]
     owners = np.concatenate([rows["instrument"], *(np.tile(span[0], 2) for span in spans)])
     keys = bar_keys(owners, np.concatenate([rows["time"], *(ends for span in spans for ends in span[1:])]))

@@ -14,6 +14,7 @@ from pit.times import FOREVER
 class IndexUpkeep:
     def __init__(self, ledger: Ledger, index: Index) -> None:
         self._ledger, self._index = ledger, index
+        ledger.mirror.checkpoints.folder = index.folder
 
     @property
     def path(self) -> Path:
@@ -38,3 +39,4 @@ class IndexUpkeep:
     def clear(self) -> None:
         """Always safe, even while other processes read."""
         self._index.clear()
+        self._ledger.mirror.checkpoints.clear()

@@ -60,7 +60,7 @@ class Writer:
     def next_id(self, table: Table) -> int:
         if not table.info["mirrored"]:
             return (self.connection.scalar(select(func.max(table.c.id))) or 0) + 1
-        return len(self.snapshot().shared_rows(table)) + 1
+        return self.snapshot().count(table) + 1
 
     def add(self, table: Table, values: Sequence[Mapping[str, Any]]) -> list[Any]:
         if not values:
@@ -79,7 +79,7 @@ class Writer:
             self.insert(table, rows)
             self.added.append((table, rows[0].id, encode_rows(rows)))  # first, so that Ctrl-C leaves none unaccounted
             if table.info["mirrored"]:
-                self.snapshot().shared_rows(table).extend(rows)
+                self.snapshot().add(table, rows)
 
     def insert(self, table: Table, rows: list[Any]) -> None:
         for at in (at for at, column in enumerate(table.columns) if isinstance(column.type, Text)):
@@ -175,7 +175,7 @@ class Ledger:
     def _abandon_mirror(self, writer: Writer) -> None:
         """The writer lost the lock with its rows still in the mirror. Earlier views stop short of them, and keep it."""
         if self.mirror is writer.mirror:
-            self.mirror = Mirror(self.database)
+            self.mirror = Mirror(self.database, self.mirror.checkpoints)
 
     def numbered(self, number: int) -> Commit:
         def fetch(_: object) -> Commit:

@@ -1,40 +1,37 @@
 """The small tables, held in memory. Rows never change, so each is fetched once and serves every pin."""
 
-import os
-import threading
 from bisect import bisect_right
-from collections import OrderedDict, namedtuple
+from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache
 from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy import Table, select
 
 from pit.ledger import schema
+from pit.ledger.checkpoints import Checkpoints
 from pit.ledger.database import Database
+from pit.ledger.rows import LOCK, row_type
+from pit.ledger.summaries import Summaries
+
+__all__ = ["LOCK", "Mirror", "Snapshot", "row_type"]
 
 T = TypeVar("T")
 _commit_of = itemgetter(1)
 _KEPT_PER_NAME = 4
-LOCK = threading.Lock()  # held only for moments, and across a fork, so that no child inherits half a change
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
-
-
-@cache
-def row_type(table: Table) -> Any:
-    return namedtuple(table.name, table.columns.keys())
 
 
 class Mirror:
     """A writer's uncommitted rows are here too, under a commit number that no view has yet."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, checkpoints: Checkpoints | None = None) -> None:
+        """With no checkpoints, all comes from the database."""
+        self.database, self.checkpoints = database, checkpoints or Checkpoints()
+        self._summaries = Summaries(database, self.checkpoints)
         self._rows: dict[str, list[Any]] = {table.name: [] for table in schema.content() if table.info["mirrored"]}
         self._through = dict.fromkeys(self._rows, -1)
+        del self._rows[schema.delivery.name]
         self._derived: dict[Hashable, OrderedDict[Hashable, Any]] = {}
 
     def rows(self, table: Table, commit: int) -> list[Any]:
@@ -49,6 +46,15 @@ class Mirror:
                 self._through[table.name] = max(commit, self._through[table.name])
         return rows
 
+    def summaries(self, commit: int) -> Summaries:
+        """What `rows` is for the other tables."""
+        if self._through[name := schema.delivery.name] < commit:
+            self._summaries.fetch_through(commit)
+            with LOCK:
+                self._through[name] = max(commit, self._through[name])
+        self._summaries.save(commit)
+        return self._summaries
+
     def advance(self, commit: int) -> None:
         """This process made the commit, so the tables that were up to date still are."""
         with LOCK:
@@ -57,7 +63,9 @@ class Mirror:
     def forget(self, table: Table, first_id: int) -> None:
         """Drop the rows from this one on, which were rolled back."""
         with LOCK:
-            if table.info["mirrored"]:
+            if table is schema.delivery:
+                self._summaries.forget(first_id)
+            elif table.info["mirrored"]:
                 del self._rows[table.name][first_id - 1 :]
             self._derived = {}
 
@@ -97,8 +105,21 @@ class Snapshot:
         """The rows by id - 1, which may go on past this commit."""
         return self.mirror.rows(table, self.commit - self.pending)
 
+    @property
+    def summaries(self) -> Summaries:
+        """The deliveries, which may go on past this commit."""
+        return self.mirror.summaries(self.commit - self.pending)
+
     def count(self, table: Table) -> int:
+        if table is schema.delivery:
+            return self.summaries.count(self.commit)
         return bisect_right(self.shared_rows(table), self.commit, key=_commit_of)
 
     def rows(self, table: Table, skip: int = 0) -> list[Any]:
+        if table is schema.delivery:
+            return self.summaries.rows(list(range(skip + 1, self.count(table) + 1)))
         return self.shared_rows(table)[skip : self.count(table)]
+
+    def add(self, table: Table, rows: list[Any]) -> None:
+        """For the writer of this commit."""
+        (self.summaries if table is schema.delivery else self.shared_rows(table)).extend(rows)

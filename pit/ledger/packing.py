@@ -5,16 +5,20 @@ between whole numbers, a byte plane at a time.
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pit.arrays import Array, Columns
+from pit.arrays import Array, Columns, ranges, runs
 from pit.errors import StoreError
 from pit.times import DAY, SECOND
 
 _VERSION = b"\x01"
 _HEADER = struct.Struct("<HcBqqq")  # length of name, form, byte planes, rows, unit, first value
+_HEADERS = np.dtype(
+    [("length", "<u2"), ("form", "S1"), ("planes", "u1"), ("rows", "<i8"), ("unit", "<i8"), ("first", "<i8")]
+)
+_MANY, SHORT = 8, 512  # from so many packs on, with at most so many rows each, it pays to take them together
 _WHOLE, _DECIMAL, _BITS = b"i", b"d", b"b"
 _NAN = -(2**53)
 _SAMPLE = 32
@@ -70,6 +74,72 @@ def _restored(form: bytes, unit: int, whole: Array) -> Array:
         return whole.view(np.float64)
     values = whole / unit
     values[whole == _NAN] = np.nan
+    return values
+
+
+def unpack_many(packs: Sequence[bytes]) -> tuple[Columns, Columns]:
+    """Each column of them all, end to end; and for each column, how many rows each pack has."""
+    data = np.frombuffer(b"".join([*packs, bytes(_HEADER.size)]), np.uint8) if len(packs) >= _MANY else None
+    if data is not None and (found := _short_columns(data, np.array(list(map(len, packs))))) is not None:
+        counts = {
+            name: np.bincount(which, heads["rows"], len(packs)).astype(np.int64)
+            for name, (which, heads, _) in found.items()
+        }
+        return {name: _joined(data, heads, bodies) for name, (_, heads, bodies) in found.items()}, counts
+    parts = list(map(unpack, packs))
+    names = dict.fromkeys(name for part in parts for name in part)
+    counts = {name: np.array([len(part.get(name, ())) for part in parts]) for name in names}
+    if len(parts) == 1:
+        return parts[0], counts
+    return {name: np.concatenate([part[name] for part in parts if name in part]) for name in names}, counts
+
+
+def _short_columns(data: Array, sizes: Array) -> dict[str, tuple[Array, Array, Array]] | None:
+    """By name: the packs that have it, their headers, and where their planes start. None if any is long or torn."""
+    ends, found = sizes.cumsum(), dict[str, list[tuple[Array, Array, Array]]]()
+    at = ends - sizes + len(_VERSION)
+    while len(which := np.flatnonzero(at < ends)):
+        heads = runs(data, _HEADER.size)[at[which]].view(_HEADERS)[:, 0]
+        bodies = at[which] + _HEADER.size + heads["length"]
+        at[which] = bodies + heads["planes"] * np.maximum(heads["rows"] - 1, 0)
+        if (at > ends).any() or ((heads["rows"] < 0) | (heads["rows"] > SHORT) | (heads["planes"] > 8)).any():
+            return None
+        while len(which):
+            length = int(heads["length"][0])
+            name, same = data[bodies[0] - length : bodies[0]], heads["length"] == length
+            same[same] = (runs(data, length)[bodies[same] - length] == name).all(axis=1)
+            found.setdefault(name.tobytes().decode(errors="replace"), []).append(
+                (which[same], heads[same], bodies[same])
+            )
+            which, heads, bodies = which[~same], heads[~same], bodies[~same]
+    columns = {}
+    for label, pieces in found.items():
+        which, heads, bodies = map(np.concatenate, zip(*pieces, strict=True))
+        order = np.argsort(which, kind="stable")
+        columns[label] = which[order], heads[order], bodies[order]
+    return columns
+
+
+def _joined(data: Array, heads: Array, bodies: Array) -> Array:
+    """One column of many packs."""
+    whole_form = (heads["form"] == _WHOLE).all()
+    heads, bodies = heads[heads["rows"] > 0], bodies[heads["rows"] > 0]
+    rows = heads["rows"]
+    starts, zigzag = rows.cumsum() - rows, np.zeros(rows.sum(), np.uint64)
+    for plane in range(heads["planes"].max(initial=0)):
+        has = heads["planes"] > plane
+        steps = rows[has] - 1
+        bytes_of = data[ranges(bodies[has] + plane * steps, steps)].astype(np.uint64)
+        zigzag[ranges(starts[has] + 1, steps)] |= bytes_of << np.uint64(8 * plane)
+    whole = ((zigzag >> np.uint64(1)).view(np.int64) ^ -(zigzag.view(np.int64) & 1)).cumsum()
+    whole += (heads["first"] - whole[starts]).repeat(rows)
+    values = np.empty(len(whole), np.int64 if whole_form else np.float64)
+    while len(rest := np.flatnonzero(rows)):
+        form, unit = heads["form"][rest[0]], int(heads["unit"][rest[0]])
+        same = (heads["form"] == form) & (heads["unit"] == unit)
+        own = same.repeat(heads["rows"])
+        values[own] = _restored(form, unit, whole[own])
+        rows = np.where(same, 0, rows)
     return values
 
 

@@ -14,7 +14,7 @@ from pit.errors import InputError, RefusedError, not_found, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
-from pit.ledger.mirror import Snapshot
+from pit.ledger.summaries import name_number, request_number
 from pit.load.options import FROM_FILE_NAME, Options, Terms
 from pit.load.parquet import as_parquet
 from pit.load.reading import Reading
@@ -24,7 +24,7 @@ from pit.parallel import threaded
 from pit.reference import declarations, labels, names
 from pit.reference.calendar_records import record_calendar
 from pit.reference.datasets import Declared
-from pit.reference.deliveries import NO_SPANS, Delivery, FeedName, Spans, read_deliveries
+from pit.reference.deliveries import NO_SPANS, Deliveries, Delivery, FeedName, Spans, read_deliveries
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, FOREVER, NO_TIME
 
@@ -100,16 +100,15 @@ class Intake:
             date_format=self.options.get("date_format"),
             format=self.options.get("layout"),
         )
-        earlier = read_deliveries(self.writer.snapshot()).all
-        by_request = _by_request(self.writer.snapshot())
+        earlier = read_deliveries(self.writer.snapshot())
         progress = self.options.get("progress") or (lambda done, total: None)
         progress(0, len(documents))
         for done, arrival in enumerate(threaded(lambda document: self._read(document, reader, options), documents), 1):
             self._ignored |= dict.fromkeys(arrival.rows.ignored)
             self.counts["rows"] += len(arrival.rows)
-            at = next((at for at in reversed(by_request.get(arrival.request_hash, ())) if earlier[at].live), None)
-            if at is not None and not _may_be_news(earlier[at], earlier[at + 1 :]):
-                self._repeated.append(earlier[at])
+            same = _last_with(earlier, arrival.request_hash)
+            if same is not None and not _may_be_news(same, earlier):
+                self._repeated.append(same)
                 self.counts.update(skipped=1, unchanged=len(arrival.rows))
             else:
                 now, self.feed = self.writer.now(), self._feed_of(arrival)
@@ -261,22 +260,16 @@ def date_in_name(name: str | None, argument: str) -> int:
     return day
 
 
-def _by_request(snapshot: Snapshot) -> dict[bytes, list[int]]:
-    """The positions of the deliveries with each request hash. Only writers use it, so it can grow in place."""
-
-    def build(earlier: tuple[int, dict[bytes, list[int]]] | None) -> tuple[int, dict[bytes, list[int]]]:
-        count, found = earlier or (0, {})
-        for row in snapshot.rows(schema.delivery, count):
-            found.setdefault(row.request_hash, []).append(row.id - 1)
-        return snapshot.count(schema.delivery), found
-
-    return snapshot.mirror.renewed("requests", build)[1]
+def _last_with(every: Deliveries, request_hash: bytes) -> Delivery | None:
+    likely = reversed(every.whose("request", request_number(request_hash)))
+    return next((each for each in likely if each.live and each.row.request_hash == request_hash), None)
 
 
-def _may_be_news(same: Delivery, later: list[Delivery]) -> bool:
+def _may_be_news(same: Delivery, every: Deliveries) -> bool:
     """An undated file that comes back after it was replaced is the vendor changing its mind again."""
     if same.row.known_at is not None or same.row.all_rows_known:
         return False
+    later = every.whose("name", name_number(same.row.name)).after(same.id)
     place = attrgetter("row.name", "row.kind", "row.source", "row.feed")
     return any(other.live and place(other) == place(same) and _overlap(same, other) for other in later)
 

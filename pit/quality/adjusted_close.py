@@ -15,7 +15,7 @@ from pit.bars.context import Context
 from pit.errors import InputError
 from pit.loaders.headers import squashed
 from pit.reference.deliveries import Delivery, FeedName
-from pit.reference.feeds import Feed, covered
+from pit.reference.feeds import Feed, all_covered, in_parts
 from pit.reference.kept import kept_delivery
 from pit.reference.knowledge import Knowledge
 from pit.times import DAY, FOREVER
@@ -29,15 +29,18 @@ class AdjustedCloses:
         self._knowledge = knowledge
         self._rows = lru_cache(4)(self._read)
 
-    def deliveries(self, feed: Feed) -> dict[int, list[tuple[Delivery, int]]]:
+    def deliveries(self, feed: Feed) -> dict[int, list[tuple[int, int]]]:
         """By instrument, those that have the column and more than a bar of it, each with its first label."""
 
-        def build() -> dict[int, list[tuple[Delivery, int]]]:
-            found: dict[int, list[tuple[Delivery, int]]] = {}
-            for delivery in (each for each in feed.live if each.row.layout in _LAYOUTS):
-                instruments, first, last = covered(delivery, self._knowledge.identity)
-                for instrument, start in np.column_stack([instruments, first])[last > first].tolist():
-                    found.setdefault(instrument, []).append((delivery, start))
+        def build() -> dict[int, list[tuple[int, int]]]:
+            found: dict[int, list[tuple[int, int]]] = {}
+            live, identity = feed.live, self._knowledge.identity
+            live = live.where(np.isin(live.of_each("layout", str), _LAYOUTS))
+            for some in in_parts(live, identity):
+                instruments, first, last, which = all_covered(some, identity)
+                rows = np.column_stack([instruments, first, some.ids[which]])[last > first]
+                for instrument, start, number in rows[np.argsort(rows[:, 2], kind="stable")].tolist():
+                    found.setdefault(instrument, []).append((number, start))
             return found
 
         return self._knowledge.kept(("adjusted closes", feed.name), build)
@@ -45,12 +48,13 @@ class AdjustedCloses:
     def of(self, feed: Feed, instrument: int) -> Iterator[tuple[Delivery, Columns]]:
         """The `time`, `close` and `adjusted` of its bars in the latest such delivery, and of those before them in each
         older one that reaches back a month further."""
-        covered_from = FOREVER
-        for delivery, first in sorted(self.deliveries(feed)[instrument], key=lambda each: -each[0].known_at):
+        covered_from, every = FOREVER, self._knowledge.deliveries
+        known_at = every.terms["known_at"]
+        for number, first in sorted(self.deliveries(feed)[instrument], key=lambda each: -known_at[each[0]]):
             if first < covered_from - 30 * DAY:
-                rows = self._rows(feed.name, delivery.id)
+                rows = self._rows(feed.name, number)
                 rows = take(rows, slice(*rows["instrument"].searchsorted([instrument, instrument + 1])))
-                yield delivery, take(rows, rows["time"] <= covered_from)
+                yield every[number], take(rows, rows["time"] <= covered_from)
                 covered_from = first
 
     def _read(self, name: FeedName, number: int) -> Columns:

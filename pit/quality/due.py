@@ -8,8 +8,8 @@ from pit.arrays import Array
 from pit.quality.registry import Entry
 from pit.quality.scope import Scope
 from pit.quality.verdict import Basis, Verdict
-from pit.reference.feeds import covered
-from pit.times import DAWN, FOREVER
+from pit.reference.feeds import gains
+from pit.times import DAWN
 
 
 def bases(scope: Scope, instruments: Array) -> dict[int, Basis]:
@@ -48,12 +48,5 @@ def resumptions(
 
 def _gains(scope: Scope, pin: int) -> tuple[Array, Array]:
     """By instrument: the hash of the deliveries since a commit, and their first label."""
-    gained, first = np.zeros(len(scope.has), np.int64), np.full(len(scope.has), FOREVER)
-    for delivery in reversed(scope.feed.live):
-        if delivery.row.commit <= pin:
-            break
-        if delivery.row.rows:
-            owners, firsts, _ = covered(delivery, scope.survey.knowledge.identity, scope.feed.declared)
-            gained[owners] += delivery.fingerprint
-            np.minimum.at(first, owners, firsts)
-    return gained, first
+    gained = gains(scope.feed.deliveries.since(pin), scope.survey.knowledge.identity, scope.feed.declared)
+    return gained["fingerprint"], gained["first_time"]

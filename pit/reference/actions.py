@@ -129,7 +129,7 @@ def read_versions(
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:
     symbols = identity.symbols_of(wanted.nonzero()[0])
-    rows = live_assertions(snapshot, deliveries, KIND, [delivery.id for delivery in feed.deliveries], symbols)
+    rows = live_assertions(snapshot, deliveries, KIND, feed.deliveries.ids, symbols)
     rows["present"], rows["ex_date"] = rows.pop("withdrawn") == 0, rows.pop("time")
     # On the day of a delisting, the ticker is already free.
     held_on = rows["ex_date"] - DAY * (rows["type"] == DELISTING)
@@ -155,7 +155,10 @@ def restated_through(rows: Columns, deliveries: Deliveries, on_calendars: OnCale
 
 def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Columns:
     """Undo the splits in restated cash, a split on its own ex-date included."""
-    terms, instrument = take(deliveries.terms, rows["delivery"]), rows["instrument"]
+    terms, instrument = (
+        take({name: deliveries.terms[name] for name in ("dated", "basis")}, rows["delivery"]),
+        rows["instrument"],
+    )
     splits = Splits(rows)
     through = restated_through(rows, deliveries, on_calendars)
     low, high = splits.between(instrument, rows["ex_date"] - DAY, through)

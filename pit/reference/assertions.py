@@ -11,12 +11,12 @@ import numpy as np
 from sqlalchemy import BigInteger, DateTime, Select, Table, TypeDecorator, bindparam, select, type_coerce
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, distinct, join, matches, take, where
+from pit.arrays import NO_INTS, Array, Columns, distinct, find, join, matches, take, where
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
 from pit.ledger.kinds import Kind
 from pit.ledger.mirror import Snapshot, row_type
-from pit.ledger.packing import pack, unpack
+from pit.ledger.packing import pack, unpack_many
 from pit.reference.deliveries import Deliveries
 from pit.times import NO_TIME
 
@@ -50,13 +50,12 @@ def _asserted(snapshot: Snapshot, deliveries: Deliveries, kind: Kind) -> _Assert
     def build(earlier: _Asserted | None) -> _Asserted:
         if earlier is None or earlier.through > last:
             earlier = _Asserted(0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | kind.packed_numbers([]))
-        rows = [d.row for d in deliveries.all[earlier.through : last] if d.row.kind == kind.name and d.row.assertions]
-        contents = blobs.get_parts(snapshot.mirror.database, [row.assertions for row in rows])
-        parts = [
-            columns | {"delivery": np.full(len(columns["line"]), row.id)}
-            for row, columns in zip(rows, map(unpack, contents), strict=True)
-        ]
-        return _Asserted(last, join([earlier.rows, *parts]))
+        feeds = deliveries.of_kind(kind.name).values()
+        ids = [each.after(earlier.through).having("has_assertions").ids for each in feeds]
+        if not (new := deliveries.all.numbered(np.sort(np.concatenate([NO_INTS, *ids])))):
+            return earlier
+        columns, counts = unpack_many(list(blobs.get_parts(snapshot.mirror.database, new.stored("assertions"))))
+        return _Asserted(last, join([earlier.rows, columns | {"delivery": new.ids.repeat(counts["line"])}]))
 
     return snapshot.mirror.derived(("assertions", kind.name), last, build)
 
@@ -73,13 +72,18 @@ def every_assertion(snapshot: Snapshot, deliveries: Deliveries, kind: Kind, symb
 
 
 def live_assertions(
-    snapshot: Snapshot, deliveries: Deliveries, kind: Kind, among: list[int] | None = None, symbols: Array | None = None
+    snapshot: Snapshot,
+    deliveries: Deliveries,
+    kind: Kind,
+    among: Array | list[int] | None = None,
+    symbols: Array | None = None,
 ) -> Columns:
-    """Perhaps only of some deliveries, or some symbols."""
-    rows, counts = every_assertion(snapshot, deliveries, kind, symbols), deliveries.terms["live"]
+    """Perhaps only of some deliveries, given in order, or of some symbols."""
+    rows = every_assertion(snapshot, deliveries, kind, symbols)
+    counts = deliveries.terms["live"][rows["delivery"]]
     if among is not None:
-        counts = counts & np.isin(np.arange(len(counts)), among)
-    return where(rows, counts[rows["delivery"]])
+        counts &= find(np.asarray(among, np.int64), rows["delivery"]) >= 0
+    return where(rows, counts)
 
 
 def revision_rows(snapshot: Snapshot, kind: Kind, revisions: Array) -> list[Any]:

@@ -86,6 +86,8 @@ def checked(terms: Mapping[str, Any], zone: str | None = None) -> dict[str, Any]
 @dataclass(frozen=True)
 class Declarations:
     version: int  # how many there are, tags apart
+    of_deliveries: int  # how many are of deliveries or of their sources
+    count: int
     said: dict[tuple[str, str], dict[str, Any]]
     commits: dict[tuple[str, str, str], int]
     ids: dict[tuple[str, str, str], int]
@@ -115,18 +117,28 @@ class Declarations:
 
 
 def read_declarations(snapshot: Snapshot) -> Declarations:
-    def build(_: object) -> Declarations:
-        said: dict[tuple[str, str], dict[str, Any]] = {}
-        last = {(row.about, row.subject, row.name): row for row in snapshot.rows(KIND.table)}
+    count = snapshot.count(KIND.table)
+
+    def build(earlier: Declarations | None) -> Declarations:
+        """What is said for the first time, as a tag always is, is added to the rest."""
+        rows = [] if earlier is None else snapshot.rows(KIND.table, earlier.count)
+        if earlier is None or not rows or any(row.revision > 1 for row in rows):
+            earlier, rows = Declarations(0, 0, 0, {}, {}, {}), snapshot.rows(KIND.table)
+        said, last = earlier.said.copy(), {(row.about, row.subject, row.name): row for row in rows}
         for row in last.values():
             if row.value is not None:
-                said.setdefault((row.about, row.subject), {})[row.name] = _READERS.get(row.name, str)(row.value)
-        version = sum(row.revision for row in last.values() if row.about != "tag")
+                value = _READERS.get(row.name, str)(row.value)
+                said[row.about, row.subject] = said.get((row.about, row.subject), {}) | {row.name: value}
         return Declarations(
-            version, said, *({key: getattr(row, name) for key, row in last.items()} for name in ("commit", "id"))
+            earlier.version + sum(row.about != "tag" for row in rows),
+            earlier.of_deliveries + sum(row.about in ("delivery", "source") for row in rows),
+            count,
+            said,
+            earlier.commits | {key: row.commit for key, row in last.items()},
+            earlier.ids | {key: row.id for key, row in last.items()},
         )
 
-    return snapshot.mirror.derived("declarations", snapshot.count(KIND.table), build)
+    return snapshot.mirror.derived("declarations", count, build)
 
 
 def declare(writer: Writer, about: str, subject: object, terms: Mapping[str, Any]) -> None:

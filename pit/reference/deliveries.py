@@ -1,36 +1,29 @@
 """Deliveries as they stand at a pin, with every declaration applied."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import pyarrow as pa
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, join
+from pit.arrays import NO_INTS, Array, Columns, ranges
 from pit.errors import NotFoundError
 from pit.ledger import blobs, schema
-from pit.ledger.hashing import short_hash
 from pit.ledger.mirror import Snapshot
-from pit.ledger.packing import pack, unpack
+from pit.ledger.packing import pack, unpack, unpack_many
+from pit.ledger.summaries import NO_SPAN, PLAIN_SPANS, SEVERAL_SPANS, Shape
 from pit.reference import labels
-from pit.reference.declarations import Declarations, read_declarations
-from pit.reference.resolve import NEVER_ASSUMED
+from pit.reference.declarations import read_declarations
+from pit.reference.settling import FeedName, Settled
 from pit.times import NO_TIME
 
-_TERMS = ("known_at", "basis", "basis_date", "zone", "calendar", "currency", "backfill", "lag", "symbols_on")
-_OF_THE_FILE = ("void", "known_at", "backfill")  # these hold for all that came in one file
-_ONLY_FOR_EARLIER = ("known_at", "basis_date")  # or tomorrow's delivery would be backdated
-_FEW_SPANS, _PLAIN, _PACKED_SPANS = 8, bytes(8), attrgetter("row.spans")
+__all__ = ["NO_SPANS", "Deliveries", "Delivery", "DeliveryList", "FeedName", "Spans", "read_deliveries", "spans_of"]
 
-
-class FeedName(NamedTuple):
-    kind: str
-    source: str
-    feed: str  # the interval of bars, or the universe of members
+_FEW_SPANS, _FEW_DELIVERIES = 8, 32
+_NEIGHBOURS, _LONGEST_PAGE = 32, 4096  # deliveries that are fetched together
 
 
 class Spans(NamedTuple):
@@ -43,7 +36,7 @@ class Spans(NamedTuple):
     def packed(self) -> bytes:
         """A few are written plainly, so that those of many deliveries can be read in one step."""
         if len(self.symbol) <= _FEW_SPANS:
-            return _PLAIN + np.column_stack(self).astype("<i8").tobytes()
+            return PLAIN_SPANS + np.column_stack(self).astype("<i8").tobytes()
         content = pack(self._asdict())
         return len(content).to_bytes(8, "little") + blobs.compress(content)
 
@@ -51,20 +44,32 @@ class Spans(NamedTuple):
 NO_SPANS = Spans(NO_INTS, NO_INTS, NO_INTS)
 
 
+def _opened(packed: bytes) -> bytes:
+    return bytes(pa.decompress(packed[8:], int.from_bytes(packed[:8], "little"), "zstd", asbytes=True))
+
+
 @lru_cache(maxsize=512)
 def _plain_spans(packed: bytes) -> bytes:
     """Symbol, first and last, span after span."""
-    size = int.from_bytes(packed[:8], "little")
-    return (
-        np.column_stack(Spans(**unpack(pa.decompress(packed[8:], size, "zstd", asbytes=True)))).astype("<i8").tobytes()
-    )
+    return np.column_stack(Spans(**unpack(_opened(packed)))).astype("<i8").tobytes()
+
+
+def _unpacked(packed: list[bytes]) -> tuple[Array, Array]:
+    """A row for each span, and how many each delivery has."""
+    if len(packed) > _FEW_DELIVERIES and not any(each.startswith(PLAIN_SPANS) for each in packed):
+        columns, counts = unpack_many(list(map(_opened, packed)))
+        return np.column_stack(Spans(**columns)), counts["symbol"]
+    parts = [each[8:] if each.startswith(PLAIN_SPANS) else _plain_spans(each) for each in packed]
+    return np.frombuffer(b"".join(parts), "<i8").reshape(-1, 3), np.array(list(map(len, parts)), np.int64) // 24
 
 
 def spans_of(deliveries: "Sequence[Delivery]") -> tuple[Spans, Array]:
     """Their spans end to end, and the position of each one's delivery."""
-    parts = [each[8:] if each.startswith(_PLAIN) else _plain_spans(each) for each in map(_PACKED_SPANS, deliveries)]
-    spans = Spans(*np.frombuffer(b"".join(parts), "<i8").reshape(-1, 3).T.copy())
-    return spans, np.arange(len(parts)).repeat(np.array(list(map(len, parts)), np.int64) // 24)
+    if isinstance(deliveries, DeliveryList):
+        spans, counts = deliveries.spans()
+    else:
+        spans, counts = _unpacked([each.row.spans for each in deliveries])
+    return Spans(*spans.T.copy()), np.arange(len(counts)).repeat(counts)
 
 
 class Delivery(NamedTuple):
@@ -81,6 +86,8 @@ class Delivery(NamedTuple):
     by_row_date: bool  # whether a symbol means its holder on the row's date first
     void: str | None  # the reason
     file: "Delivery | None"  # the one that it is part of
+    known_range: tuple[int, int]  # the first and last time at which any of its rows was known
+    fingerprint: int  # a hash of it, and of the terms that decide what its rows mean
 
     @property
     def id(self) -> int:
@@ -94,78 +101,122 @@ class Delivery(NamedTuple):
     def spans(self) -> Spans:
         return spans_of([self])[0]
 
-    @property
-    def known_range(self) -> tuple[int, int]:
-        """The first and last time at which any of its rows was known."""
-        row = self.row
-        own = [] if row.first_row_known is None else [row.first_row_known, row.last_row_known]
-        moments = own if row.all_rows_known and not row.complete else [*own, self.known_at]
-        return min(moments), max(moments)
-
-    @property
-    def fingerprint(self) -> int:
-        terms = (self.known_at, self.dated, self.basis, self.own_basis, self.basis_date, self.lag, self.by_row_date)
-        return short_hash(self.id, self.row.commit, self.row.loaded_at, self.row.content_hash, *terms)
-
     def __str__(self) -> str:
         return f"delivery {self.id} ({', '.join(filter(None, (self.row.source, self.row.name)))})"
 
 
-def settled(row: Any, file: Delivery | None, declarations: Declarations) -> Delivery:
-    """A declaration on the delivery beats its load's arguments, which beat its source's, which beat its layout.
-
-    One that is part of a `file` has the source of that.
-    """
-    source = row.source if file is None else file.row.source
-    terms = {name: getattr(row, f"layout_{name}") for name in ("basis", "currency", "calendar")}
-    for name, value in declarations.of("source", source).items():
-        if name not in _ONLY_FOR_EARLIER or declarations.commits["source", source, name] >= row.commit:
-            terms[name] = value
-    terms |= {name: value for name in _TERMS if (value := getattr(row, name)) is not None}
-    terms |= {name: value for name, value in declarations.of("delivery", row.part_of).items() if name in _OF_THE_FILE}
-    terms |= declarations.of("delivery", row.id)
-    return Delivery(
-        row,
-        known_at=terms.get("known_at", row.last_row_known if row.all_rows_known else row.loaded_at),
-        dated="known_at" in terms or "basis_date" in terms,
-        basis=terms["basis"],
-        own_basis=row.basis is not None or "basis" in declarations.of("delivery", row.id),
-        basis_date=terms.get("basis_date"),
-        calendar=terms.get("calendar"),
-        currency=terms.get("currency"),
-        lag=terms.get("lag", 0) if terms.get("backfill", True) else NEVER_ASSUMED,
-        lagged="lag" in terms,
-        by_row_date=terms.get("symbols_on", "row" if row.kind == "members" else "known_at") == "row",
-        void=terms.get("void"),
-        file=file,
-    )
+_AS_THEY_ARE = ("known_at", "dated", "own_basis", "lag", "lagged", "by_row_date", "fingerprint")
 
 
-_TERM_COLUMNS: dict[str, tuple[Callable[[Delivery], Any], type]] = {
-    **{name: (attrgetter(name), np.int64) for name in ("known_at", "lag")},
-    **{name: (attrgetter(name), bool) for name in ("dated", "lagged", "own_basis", "by_row_date", "live")},
-    "source": (lambda delivery: labels.code(delivery.row.source), np.int64),
-    "basis": (lambda delivery: labels.code(delivery.basis), np.int64),
-    "basis_date": (lambda delivery: _or_none(delivery.basis_date), np.int64),
-    "clock_zone": (lambda delivery: labels.code(delivery.row.clock_zone), np.int64),
-}
+class DeliveryList(Sequence[Delivery]):
+    """Some deliveries, in order. A `Delivery` costs a row from the database, so for many of them use `column`."""
 
+    def __init__(self, ids: Array, settled: Settled, columns: Columns) -> None:
+        self.ids, self._settled, self._columns = ids, settled, columns
 
-def term_columns(deliveries: list[Delivery]) -> Columns:
-    """Their terms, to be looked up a column at a time."""
-    return {name: np.array(list(map(read, deliveries)), dtype) for name, (read, dtype) in _TERM_COLUMNS.items()}
+    def column(self, name: str) -> Array:
+        """One of `Settled.terms`, or else of `Summaries.columns`."""
+        values: Array = self._columns[name][self.ids]
+        return values
 
+    def shapes(self) -> tuple[list[Shape], Array]:
+        """Those that they have, and which each one has."""
+        numbers = self.column("shape")
+        used = np.bincount(numbers) > 0
+        return [self._settled.summaries.shapes[at] for at in np.flatnonzero(used)], (used.cumsum() - 1)[numbers]
 
-def _or_none(moment: int | None) -> int:
-    return NO_TIME if moment is None else moment
+    def of_each(self, name: str, dtype: type = object) -> Array:
+        """A field of each one's `Shape`."""
+        shapes, which = self.shapes()
+        values: Array = np.array([getattr(each, name) for each in shapes], dtype)[which]
+        return values
+
+    def stored(self, name: str) -> list[Any]:
+        """Any column of their rows."""
+        return self._settled.summaries.values(name, self.ids.tolist())
+
+    def numbered(self, ids: Array) -> "DeliveryList":
+        """Any of the pin's."""
+        return DeliveryList(ids, self._settled, self._columns)
+
+    def where(self, wanted: Array) -> "DeliveryList":
+        return self.numbered(self.ids[wanted])
+
+    def having(self, flag: str) -> "DeliveryList":
+        return self.where(self.column(flag))
+
+    def after(self, number: int) -> "DeliveryList":
+        return self[int(self.ids.searchsorted(number, "right")) :]
+
+    def since(self, commit: int) -> "DeliveryList":
+        """Those of later commits."""
+        return self.after(int(self._columns["commit"].searchsorted(commit, "right")) - 1)
+
+    def spans(self) -> tuple[Array, Array]:
+        """A row for each span, and how many each delivery has."""
+        only = np.column_stack([self.column(name) for name in ("symbol", "first_time", "last_time")])
+        several, counts = only[:, 0] == SEVERAL_SPANS, (only[:, 0] != NO_SPAN).astype(np.int64)
+        if not several.any():
+            return only[counts > 0], counts
+        fetched, counts[several] = _unpacked(self.where(several).stored("spans"))
+        if several.all():
+            return fetched, counts
+        spans = only.repeat(counts, axis=0)
+        spans[ranges((counts.cumsum() - counts)[several], counts[several])] = fetched
+        return spans, counts
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @overload
+    def __getitem__(self, at: int) -> Delivery: ...
+    @overload
+    def __getitem__(self, at: slice) -> "DeliveryList": ...
+    def __getitem__(self, at: int | slice) -> "Delivery | DeliveryList":
+        if isinstance(at, slice):
+            return self.numbered(self.ids[at])
+        if (number := int(self.ids[at])) not in self._settled.made:
+            start = at % len(self) // _NEIGHBOURS * _NEIGHBOURS
+            self._made(self.ids[start : start + _NEIGHBOURS].tolist())
+        found: Delivery = self._settled.made[number]
+        return found
+
+    def __iter__(self) -> Iterator[Delivery]:
+        """In ever longer pages, since many callers stop early."""
+        start, size = 0, _NEIGHBOURS
+        while start < len(self):
+            yield from self._made(self.ids[start : start + size].tolist())
+            start, size = start + size, min(4 * size, _LONGEST_PAGE)
+
+    def __reversed__(self) -> Iterator[Delivery]:
+        return iter(self[::-1])
+
+    def _made(self, numbers: list[int]) -> list[Delivery]:
+        settled, made = self._settled, self._settled.made
+        if new := [each for each in numbers if each not in made]:
+            rows, ids = settled.summaries.rows(new), np.array(new)
+            self._made([row.part_of for row in rows if row.part_of])
+            names = (*_AS_THEY_ARE, "basis", "calendar", "currency", "basis_date", "void", "first_known", "last_known")
+            for row, *values in zip(rows, *(self._columns[name][ids].tolist() for name in names), strict=True):
+                known_at, dated, own_basis, lag, lagged, by_row_date, fingerprint, *values = values
+                basis, calendar, currency, basis_date, void, first_known, last_known = values
+                made[row.id] = Delivery(
+                    *(row, known_at, dated, labels.text(basis), own_basis),
+                    None if basis_date == NO_TIME else basis_date,
+                    *(labels.text(calendar), labels.text(currency), lag, lagged, by_row_date),
+                    settled.said_of(row.id, row.part_of)["void"] if void else None,
+                    *(made.get(row.part_of), (first_known, last_known), fingerprint),
+                )
+        return list(map(made.__getitem__, numbers))
 
 
 @dataclass(frozen=True)
 class Deliveries:
     declared: int  # the version of the declarations
-    all: list[Delivery]
-    feeds: dict[FeedName, list[Delivery]]
+    all: DeliveryList
+    _feeds: dict[FeedName, DeliveryList]
     terms: Columns  # by id; row 0 is padding
+    _columns: Columns  # with those of the summaries
 
     def __getitem__(self, number: int) -> Delivery:
         if not isinstance(number, int | np.integer) or isinstance(number, bool) or not 0 < number <= len(self.all):
@@ -174,14 +225,25 @@ class Deliveries:
             )
         return self.all[number - 1]
 
-    def of_kind(self, kind: str) -> dict[FeedName, list[Delivery]]:
-        return {name: deliveries for name, deliveries in self.feeds.items() if name.kind == kind}
+    @property
+    def feeds(self) -> Mapping[FeedName, Sequence[Delivery]]:
+        return self._feeds
+
+    def whose(self, name: str, value: int) -> DeliveryList:
+        """Those that have a value in one column."""
+        return self.all.numbered(np.flatnonzero(self._columns[name][1:] == value) + 1)
+
+    def of_feed(self, name: FeedName) -> DeliveryList:
+        return self._feeds[name] if name in self._feeds else self.all[:0]
+
+    def of_kind(self, kind: str) -> dict[FeedName, DeliveryList]:
+        return {name: deliveries for name, deliveries in self._feeds.items() if name.kind == kind}
 
     @cached_property
     def last_ids(self) -> dict[str, int]:
         last: dict[str, int] = {}
-        for name, deliveries in self.feeds.items():
-            last[name.kind] = max(last.get(name.kind, 0), deliveries[-1].id)
+        for name, deliveries in self._feeds.items():
+            last[name.kind] = max(last.get(name.kind, 0), int(deliveries.ids[-1]))
         return last
 
     def version(self, kind: str) -> tuple[int, int]:
@@ -196,34 +258,28 @@ class Deliveries:
         """The two dates on which each row's symbol can be looked up, and whether the row's own comes first."""
         return row_days, rows["known"] // times.DAY * times.DAY, self.terms["by_row_date"][rows["delivery"]]
 
-    def complete(self, kind: str) -> list[list[Delivery]]:
+    def complete(self, kind: str) -> list[DeliveryList]:
         """Each source's complete deliveries, if it has any."""
-        return self._complete.get(kind, [])
+        if kind not in self._complete:
+            found = (each.having("complete").having("live") for each in self.of_kind(kind).values())
+            self._complete[kind] = list(filter(None, found))
+        return self._complete[kind]
 
     @cached_property
-    def _complete(self) -> dict[str, list[list[Delivery]]]:
-        found: dict[str, list[list[Delivery]]] = {}
-        for name, deliveries in self.feeds.items():
-            if complete := [each for each in deliveries if each.row.complete and each.live]:
-                found.setdefault(name.kind, []).append(complete)
-        return found
+    def _complete(self) -> dict[str, list[DeliveryList]]:
+        return {}
 
 
 def read_deliveries(snapshot: Snapshot) -> Deliveries:
-    declarations, count = read_declarations(snapshot), snapshot.count(schema.delivery)
+    declarations, count, mirror = read_declarations(snapshot), snapshot.count(schema.delivery), snapshot.mirror
 
-    def build(earlier: Deliveries | None) -> Deliveries:
-        if earlier is None or earlier.declared != declarations.version or len(earlier.all) > count:
-            padding = {name: np.zeros(1, values.dtype) for name, values in term_columns([]).items()}
-            earlier = Deliveries(declarations.version, [], {}, padding)
-        every = list(earlier.all)
-        for row in snapshot.rows(schema.delivery, len(every)):
-            every.append(settled(row, every[row.part_of - 1] if row.part_of else None, declarations))
-        added = every[len(earlier.all) :]
-        by_feed: dict[FeedName, list[Delivery]] = {}
-        for delivery in added:
-            by_feed.setdefault(FeedName(delivery.row.kind, delivery.row.source, delivery.row.feed), []).append(delivery)
-        feeds = earlier.feeds | {name: earlier.feeds.get(name, []) + new for name, new in by_feed.items()}
-        return Deliveries(earlier.declared, every, feeds, join([earlier.terms, term_columns(added)]))
+    def build(_: object) -> Deliveries:
+        summaries = snapshot.summaries
+        settled = mirror.derived("settled", declarations.of_deliveries, lambda _: Settled(summaries, declarations))
+        settled.reach(count)
+        terms = settled.terms.first(count + 1)
+        every = DeliveryList(terms["id"][1:], settled, columns := summaries.columns(count) | terms)
+        feeds = {name: every.numbered(ids) for name, ids in settled.feeds(count).items()}
+        return Deliveries(declarations.version, every, feeds, terms, columns)
 
-    return snapshot.mirror.derived("deliveries", (declarations.version, count), build)
+    return mirror.derived("deliveries", (declarations.version, count), build)

@@ -1,21 +1,22 @@
 """What one source's deliveries of one kind add up to, for each instrument."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, grown, lasts, take, where
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, grown, lasts, split_by_weight, take, where
 from pit.reference import labels
 from pit.reference.datasets import Declared
-from pit.reference.deliveries import Delivery, FeedName, spans_of
+from pit.reference.deliveries import Delivery, DeliveryList, FeedName, spans_of
 from pit.reference.identity import Identity
 from pit.reference.resolve import day_key
-from pit.times import DAWN, DAY, FOREVER
+from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
 USUAL_FIELDS = ("open", "high", "low", "close", "volume")
 _SLACK = 7 * DAY  # weekends and holidays, between two files or after the last
+_SPANS_AT_ONCE = 1 << 16
 _EMPTY = {
     "fingerprint": 0,  # the sum of its deliveries'
     "first_known": FOREVER,
@@ -41,9 +42,9 @@ class Feed:
     name: FeedName
     version: object  # of the identity and declarations that it was summed under
     declared: Declared | None  # of its datasets, if anything is
-    deliveries: list[Delivery]  # voided and refused ones too
-    live: list[Delivery]
-    complete: list[Delivery]
+    deliveries: DeliveryList  # voided and refused ones too
+    complete: DeliveryList
+    asked: bool  # whether there is any reply that is not void, if only a refusal
     periods: tuple[Array, Array]  # of actions that came beside bars: see `answered`
     by_instrument: Columns
     field_sets: dict[str, Array]  # for each set of fields, when each instrument was first known to have it
@@ -56,9 +57,8 @@ class Feed:
         return field_order({name for names in self.field_sets for name in names.split(",") if name})
 
     @cached_property
-    def asked(self) -> bool:
-        """Whether there is any reply that is not void, if only a refusal."""
-        return any(delivery.void is None for delivery in self.deliveries)
+    def live(self) -> DeliveryList:
+        return self.deliveries.having("live")
 
 
 def field_order(fields: set[str]) -> tuple[str, ...]:
@@ -77,59 +77,100 @@ def all_covered(
     """`covered` for many of one kind at once, and the position of each row's delivery."""
     (instruments, first, last), which = spans_of(deliveries)
     if identity.has_claims and len(which):
-        known = np.array([each.known_range for each in deliveries], np.int64)[which] // DAY * DAY
+        terms = _terms(deliveries, ("first_known", "last_known", "by_row_date", "of_actions"), which)
+        known = np.column_stack([terms["first_known"], terms["last_known"]]) // DAY * DAY
         position = np.concatenate([np.arange(len(which)), (known[:, 0] != known[:, 1]).nonzero()[0]])
         days = np.concatenate([known[:, 0], known[position[len(which) :], 1]])
-        since = first - DAY * (deliveries[0].row.kind == "actions")  # a delisting is of the day before's holder
-        by_row = np.array([each.by_row_date for each in deliveries])[which]
+        since = first - DAY * terms["of_actions"]  # a delisting is of the day before's holder
         instruments, at = identity.tie_spans(
-            instruments[position], since[position], last[position], days, by_row[position]
+            instruments[position], since[position], last[position], days, terms["by_row_date"][position]
         )
         first, last, which = first[position[at]], last[position[at]], which[position[at]]
     if declared is not None:
-        zones = np.array([labels.code(each.row.clock_zone) for each in deliveries], np.int64)[which]
+        zones = _terms(deliveries, ("clock_zone",), which)["clock_zone"]
         first, last = declared.starts(instruments, first, zones), declared.starts(instruments, last, zones)
     return instruments, first, last, which
 
 
-def complete_bounds(deliveries: list[Delivery], identity: Identity | None) -> tuple[Array, Array, Array]:
+_TERMS: dict[str, Callable[[Delivery], int]] = {
+    "first_known": lambda each: each.known_range[0],
+    "last_known": lambda each: each.known_range[1],
+    "by_row_date": lambda each: each.by_row_date,
+    "of_actions": lambda each: each.row.kind == "actions",
+    "clock_zone": lambda each: labels.code(each.row.clock_zone),
+}
+
+
+def _terms(deliveries: Sequence[Delivery], names: Sequence[str], which: Array) -> Columns:
+    if isinstance(deliveries, DeliveryList):
+        return {name: deliveries.column(name)[which] for name in names}
+    return {name: np.array(list(map(_TERMS[name], deliveries)) or NO_INTS)[which] for name in names}
+
+
+def in_parts(deliveries: DeliveryList, identity: Identity) -> list[DeliveryList]:
+    """Runs of them whose spans fit in memory together."""
+    if len(deliveries) < 2:
+        return [deliveries] if deliveries else []
+    spans = np.where(deliveries.column("symbol") > 0, 1, np.minimum(deliveries.column("rows"), identity.size) + 1)
+    return list(map(deliveries.numbered, split_by_weight(deliveries.ids, spans, _SPANS_AT_ONCE)))
+
+
+def gains(deliveries: DeliveryList, identity: Identity, declared: Declared | None) -> Columns:
+    """By instrument, what these deliveries of bars add to its `fingerprint`, from which time, and known when."""
+    gained = {name: np.full(identity.size, _EMPTY[name]) for name in ("fingerprint", "first_time", "first_known")}
+    for some in in_parts(deliveries.where(deliveries.column("live") & (deliveries.column("rows") > 0)), identity):
+        owners, first, _, which = all_covered(some, identity, declared)
+        np.minimum.at(gained["first_time"], owners, first)
+        known = np.where(some.column("complete"), DAWN, some.column("first_known"))  # it may withdraw any bar
+        np.minimum.at(gained["first_known"], owners, known[which])
+        which, owners = np.divmod(distinct(which * identity.size + owners), identity.size)
+        np.add.at(gained["fingerprint"], owners, some.column("fingerprint")[which])
+    return gained
+
+
+def complete_bounds(deliveries: DeliveryList, identity: Identity | None) -> tuple[Array, Array, Array]:
     """For `withdrawals` by day: of instruments, or with no identity of symbols as they were delivered."""
     if identity is None:
         (owners, first, last), which = spans_of(deliveries)
     else:
         owners, first, last, which = all_covered(deliveries, identity)
-    return np.array([each.id for each in deliveries], np.int64)[which], day_key(owners, first), day_key(owners, last)
+    return deliveries.ids[which], day_key(owners, first), day_key(owners, last)
 
 
 def summed(
-    name: FeedName, deliveries: list[Delivery], identity: Identity, declared: Declared | None, earlier: Feed | None
+    name: FeedName, deliveries: DeliveryList, identity: Identity, declared: Declared | None, earlier: Feed | None
 ) -> Feed:
-    """Starts from an earlier result where that still holds, so that a new commit costs only what it adds."""
-    if earlier is None or earlier.version != identity.version or len(earlier.deliveries) > len(deliveries):
-        earlier = Feed(name, None, None, [], [], [], (NO_INTS, NO_INTS), dict.fromkeys(_EMPTY, NO_INTS), {})
-    size = identity.size
+    """`earlier` is of its first deliveries, under the same terms, so that a new commit costs only what it adds."""
+    if earlier is None:
+        nothing = dict.fromkeys(_EMPTY, NO_INTS)
+        earlier = Feed(name, None, None, deliveries[:0], deliveries[:0], False, (NO_INTS, NO_INTS), nothing, {})
+    size, periods = identity.size, earlier.periods
     sums = {column: grown(earlier[column], size, empty)[:size] for column, empty in _EMPTY.items()}
     field_sets = {fields: grown(known, size, FOREVER)[:size] for fields, known in earlier.field_sets.items()}
-    added = [each for each in deliveries[len(earlier.deliveries) :] if each.void is None]
-    if added:
-        _add(sums, field_sets, added, identity, declared)
+    added = deliveries[len(earlier.deliveries) :]
+    added = added.where(~added.column("void"))
+    for some in in_parts(added, identity):
+        _add(sums, field_sets, some, identity, declared)
+        if name.kind == "actions":
+            periods = _with_periods(periods, some.having("live"), identity)
     if declared is not None:
         for column in ("calendar", "currency"):
             said = declared.codes[column] * (sums["first_known"] < FOREVER)
             sums[column] = np.where(said, said, sums[column])
-    live = [each for each in added if each.live]
-    complete = earlier.complete + [each for each in live if each.row.complete]
-    periods = _with_periods(earlier.periods, live, identity) if name.kind == "actions" else earlier.periods
-    return Feed(name, identity.version, declared, deliveries, earlier.live + live, complete, periods, sums, field_sets)
+    complete = added.ids[added.column("complete") & added.column("live")]
+    complete = np.append(earlier.complete.ids, complete) if len(complete) else earlier.complete.ids
+    asked = earlier.asked or bool(added)
+    return Feed(
+        name, identity.version, declared, deliveries, deliveries.numbered(complete), asked, periods, sums, field_sets
+    )
 
 
 def _add(
-    sums: Columns, field_sets: Columns, added: list[Delivery], identity: Identity, declared: Declared | None
+    sums: Columns, field_sets: Columns, added: DeliveryList, identity: Identity, declared: Declared | None
 ) -> None:
     """A nightly fetch has a delivery for each symbol, so they are taken all at once."""
     instruments, first, last, which = all_covered(added, identity, declared)
-    rows = take(dict(zip(_OF_EACH, np.array(list(map(_numbers, added)), np.int64).T, strict=True)), which)
-    rows |= {"instrument": instruments, "first_time": first, "last_time": last}
+    rows = take(_numbers(added), which) | {"instrument": instruments, "first_time": first, "last_time": last}
     np.maximum.at(sums["last_reply"], instruments, rows["id"])
     for column, outcome in (("first_refused", _REFUSED), ("first_empty", _NO_BARS)):
         np.minimum.at(sums[column], *(rows[name][rows["outcome"] == outcome] for name in ("instrument", "first_known")))
@@ -155,28 +196,33 @@ def _add(
 
 
 _REFUSED, _NO_BARS = 1, 2
-_OF_EACH = (
-    *("id", "outcome", "first_known", "last_known", "fingerprint", "asked_outright", "own_basis", "basis_date"),
-    *("fields", "basis", "zone", "calendar", "currency"),
-)
+_AS_SETTLED = ("id", "first_known", "last_known", "fingerprint", "own_basis", "basis", "calendar", "currency")
 
 
-def _numbers(each: Delivery) -> tuple[int, ...]:
-    row = each.row
-    outcome = _REFUSED if row.outcome == "refused" else _NO_BARS if row.kind == "bars" and not row.rows else 0
-    texts = map(labels.code, (row.fields, each.basis, row.clock_zone, each.calendar, each.currency))
-    said = each.file is None, each.own_basis, each.basis_date or DAWN
-    return row.id, outcome, *each.known_range, each.fingerprint, *said, *texts
+def _numbers(added: DeliveryList) -> Columns:
+    shapes, which = added.shapes()
+    outcomes = [
+        _REFUSED if each.outcome == "refused" else _NO_BARS * (each.kind == "bars" and not each.has_rows)
+        for each in shapes
+    ]
+    basis_date = added.column("basis_date")
+    return {name: added.column(name) for name in _AS_SETTLED} | {
+        "outcome": np.array(outcomes)[which],
+        "fields": np.array([labels.code(each.fields) for each in shapes], np.int64)[which],
+        "zone": added.column("clock_zone"),
+        "asked_outright": added.column("part_of") == 0,
+        "basis_date": np.where(basis_date == NO_TIME, DAWN, basis_date),
+    }
 
 
-def _with_periods(periods: tuple[Array, Array], live: list[Delivery], identity: Identity) -> tuple[Array, Array]:
+def _with_periods(periods: tuple[Array, Array], live: DeliveryList, identity: Identity) -> tuple[Array, Array]:
     """Each instrument's unbroken runs of days that files of bars cover, as the keys of their first and last."""
-    files = [each.file for each in live if each.file is not None]
-    if not files:
+    numbers = live.column("part_of")
+    if not (files := live.numbered(numbers[numbers > 0])):
         return periods
     owners, first, last, which = all_covered(files, identity)
     # A file that nobody dated is taken to be as of its last bar, unless a later split is known.
-    last = np.maximum(last, np.array([DAWN if each.dated else each.known_at for each in files])[which])
+    last = np.maximum(last, np.where(files.column("dated"), DAWN, files.column("known_at"))[which])
     starts, ends = np.append(periods[0], day_key(owners, first)), np.append(periods[1], day_key(owners, last + _SLACK))
     order = np.argsort(starts, kind="stable")
     starts, ends = starts[order], np.maximum.accumulate(ends[order])

@@ -64,7 +64,7 @@ def live(rows: Columns, knowledge: "Knowledge", kind: Kind, by_time: bool = True
     rows = rows | {"slot": group_numbers(rows["owner"], rows["source"], *times, rows["variant"])}
     parts = [rows]
     for complete in knowledge.deliveries.complete(kind.name):
-        own = where(rows, rows["source"] == knowledge.deliveries.terms["source"][complete[0].id])
+        own = where(rows, rows["source"] == knowledge.deliveries.terms["source"][complete.ids[0]])
         bounds = [complete_bounds(complete, knowledge.identity if tied else None)]
         examples, by = withdrawals(day_key(own["owner"], own["time"]), own["slot"], own["delivery"], bounds)
         blank = {"content": NOTHING, "withdrawn": 1, "line": 0, "own_known": NO_TIME}

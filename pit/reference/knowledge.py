@@ -21,7 +21,8 @@ from pit.reference.datasets import Declared
 from pit.reference.declarations import read_declarations
 from pit.reference.deliveries import FeedName, read_deliveries
 from pit.reference.details import Details
-from pit.reference.feeds import Feed, summed
+from pit.reference.feed_checkpoints import FeedCheckpoint
+from pit.reference.feeds import Feed
 from pit.reference.identity import Identity
 from pit.reference.links import read_links
 from pit.reference.listings import read_claims, standing_assertions
@@ -61,7 +62,7 @@ class Knowledge:
         arrivals = {}
         for kind in _DATED_KINDS:
             feeds = self.deliveries.of_kind(kind.name).values()
-            whole = np.array([DAWN, *(delivery.known_at for feed in feeds for delivery in feed)])
+            whole = np.concatenate([[DAWN], *(feed.column("known_at") for feed in feeds)])
             arrivals[kind.name] = distinct(
                 np.concatenate([whole, live_assertions(self.snapshot, self.deliveries, kind)["known"]])
             )
@@ -112,13 +113,17 @@ class Knowledge:
         )
 
     def feed(self, name: FeedName) -> Feed:
-        deliveries = self.deliveries.feeds.get(name, [])
+        deliveries = self.deliveries.of_feed(name)
 
         def build(earlier: Feed | None) -> Feed:
-            declared = (
-                Declared.of(self.declarations, name.source, name.feed, self.identity) if name.kind == "bars" else None
-            )
-            return summed(name, deliveries, self.identity, declared, earlier)
+            identity = self.identity
+            declared = Declared.of(self.declarations, name.source, name.feed, identity) if name.kind == "bars" else None
+            if earlier is not None and (
+                earlier.version != identity.version or len(earlier.deliveries) > len(deliveries)
+            ):
+                earlier = None
+            kept = self.snapshot.mirror.checkpoints
+            return FeedCheckpoint(kept, name, deliveries, identity, declared).feed(earlier, self.backfill)
 
         return self._shared(("feed", name), len(deliveries), build)
 
@@ -233,7 +238,7 @@ class Knowledge:
             return signatures
         rows = live_assertions(self.snapshot, self.deliveries, actions.KIND)
         heard = np.bincount(rows["symbol"][rows["known"] <= horizon], minlength=self.identity.size)
-        complete = sum(delivery.known_at <= horizon for delivery in feed.complete)
+        complete = int((feed.complete.column("known_at") <= horizon).sum())
         return mix(signatures, self.identity.over_symbols(heard), complete)
 
     def on_ex_date_calendars(self, method: Callable[..., Array], instruments: Array, values: Array) -> Array:

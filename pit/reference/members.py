@@ -183,7 +183,7 @@ def _without_renamings(changes: Columns) -> Columns:
 
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed) -> Columns:
-    rows = live_assertions(snapshot, deliveries, KIND, [delivery.id for delivery in feed.deliveries])
+    rows = live_assertions(snapshot, deliveries, KIND, feed.deliveries.ids)
     known_day = rows["known"] // DAY * DAY
     date = np.where(rows["day"] != NO_TIME, rows["day"], np.where(rows["start"] != DAWN, rows["start"], known_day))
     date = symbol_days(date, rows["end"], rows["change"])

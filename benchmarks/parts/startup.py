@@ -1,20 +1,79 @@
-"""How long the `pit` command takes to answer."""
+"""How long the `pit` command takes to answer, and a new process to read a store that has years of deliveries."""
 
+import mmap
 import subprocess
 import sysconfig
+import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import repeat
+from multiprocessing import get_context
 from pathlib import Path
 
+import pit
+from benchmarks.parts import long_ledger
 from benchmarks.parts.finding import Finding, Setting, median_time
-from benchmarks.timing import checked_then_timed
+from benchmarks.parts.long_ledger import CAPTURE, NIGHTLY, START, Habit
+from benchmarks.timing import checked_then_timed, progress, timed
 from benchmarks.truth import WrongAnswerError
+from pit import times
 
-LIMIT_MS = 300
+LIMIT_MS, FIRST_READ_LIMIT_MS, SLOWDOWN_LIMIT = 300, 1000, 1.5
+DELIVERIES, FEW_DELIVERIES = 500_000, 500
+HABITS = {"nightly fetches of 500 symbols": NIGHTLY, "a capture of 10 symbols": CAPTURE}
 
 
 def measure(setting: Setting) -> Iterator[Finding]:
     yield median_time("`pit --help`", checked_then_timed(_run, _check, repeat("--help"), setting.effort), LIMIT_MS)
+    folder, many = setting.folder("startup"), max(round(DELIVERIES * setting.scale), FEW_DELIVERIES)
+    for title, habit in HABITS.items():
+        few = list(_in_a_store(folder / f"few-{habit.interval}.db", habit, FEW_DELIVERIES, setting))
+        yield from (
+            Finding(f"{FEW_DELIVERIES} deliveries of {title}: {each.title}", each.value, each.unit) for each in few
+        )
+        progress(f"  writing {many:,} deliveries")
+        limits = None, FIRST_READ_LIMIT_MS, None, *(SLOWDOWN_LIMIT * each.value for each in few[3:])
+        for each, limit in zip(
+            _in_a_store(folder / f"many-{habit.interval}.db", habit, many, setting), limits, strict=True
+        ):
+            yield Finding(f"{many:,} deliveries of {title}: {each.title}", each.value, each.unit, limit)
+
+
+def _in_a_store(path: Path, habit: Habit, deliveries: int, setting: Setting) -> Iterator[Finding]:
+    long_ledger.write(path, habit, deliveries)
+    step = (deliveries - 1) * habit.together // habit.symbols
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        unindexed, later = (pool.submit(_first_read, path, habit, step).result() for _ in range(2))
+    yield median_time("connect and read a series, with no index", unindexed[:1])
+    yield median_time("the same in the next process", later[:1])
+    yield Finding("the memory that this took", later[1] / 1e6, "MB")
+    loads, reads = [], []
+    with pit.connect(path) as store:
+        for later_step in range(step + 1, step + setting.effort.repeats + 2):
+            loads.append(timed(habit.load, store, range(habit.together), later_step)[0])
+            reads.append(timed(_read, store, habit, later_step)[0])
+    yield median_time("one more delivery", loads[1:])
+    yield median_time("the read after it", reads[1:])
+
+
+def _first_read(path: Path, habit: Habit, step: int) -> tuple[float, int]:
+    """Seconds and bytes, apart from those of the imports."""
+    import pit.store
+
+    started, before = time.perf_counter(), _resident()
+    with pit.connect(path) as store:
+        _read(store, habit, step)
+        return time.perf_counter() - started, _resident() - before
+
+
+def _resident() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+def _read(store: pit.Store, habit: Habit, step: int) -> None:
+    query = store.as_of().bars("S0").between(times.show(START + step * habit.length), None)
+    if (close := query.to_pandas()["close"].iloc[-1]) != long_ledger.price(0, step):
+        raise WrongAnswerError(f"The last close of S0 is {close}, not {long_ledger.price(0, step)}.")
 
 
 def _run(option: str) -> str:

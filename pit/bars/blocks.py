@@ -5,13 +5,14 @@ those of the row stored last before it for the same symbol and time, whatever ha
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import Select, bindparam, select
 
-from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, run_starts, take, where
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, run_starts, split_by_weight, take, where
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot, row_type
@@ -22,7 +23,7 @@ from pit.times import NO_TIME, SECOND
 
 VALUE, REPEAT, WITHDRAWN = 0, 1, 2
 _CELLS_PER_BLOCK = 1 << 18
-_SHORT_AT_ONCE = 2000
+_SHORT_AT_ONCE, _BYTES_AT_ONCE = 2000, 16 << 20
 _TABLE = schema.block
 
 
@@ -88,21 +89,34 @@ def find_blocks(
     """
     if not len(symbols):
         return []
+    if times is not None:
+        within = int(times.min()), int(times.max())
+    values = {
+        "source": feed.source,
+        "interval": feed.feed,
+        "commit": snapshot.commit,
+        "after": after,
+        "through": through,
+    }
+    values |= {"lowest": int(symbols[0]), "highest": int(symbols[-1])}
+    values |= dict(zip(("first", "last"), within or (), strict=False))
+    with snapshot.mirror.database.reading() as connection:
+        found = connection.execute(_query(after > 0, through is not None, within is not None), values).all()
+    return holding(sorted(map(row_type(_TABLE)._make, found)), symbols, times)
+
+
+@cache  # building one takes longer than running it
+def _query(after: bool, through: bool, within: bool) -> Select[Any]:
     c = _TABLE.c
     # An expression keeps the database from walking the feed's whole index for the blocks of a few deliveries.
     source = c.source.concat("") if after else c.source
-    query = select(_TABLE).where(source == feed.source, c.interval == feed.feed, c.commit <= snapshot.commit)
-    query = query.where(c.first_symbol <= int(symbols[-1]), c.last_symbol >= int(symbols[0]))
-    if after:
-        query = query.where(c.delivery > after)
-    if through is not None:
-        query = query.where(c.delivery <= through)
-    if times is not None:
-        within = int(times.min()), int(times.max())
-    if within is not None:
-        query = query.where(c.last_time >= within[0], c.first_time <= within[1])
-    blocks = sorted(map(row_type(_TABLE)._make, snapshot.mirror.database.fetch(query)))
-    return holding(blocks, symbols, times)
+    return select(_TABLE).where(
+        *(source == bindparam("source"), c.interval == bindparam("interval"), c.commit <= bindparam("commit")),
+        *(c.first_symbol <= bindparam("highest"), c.last_symbol >= bindparam("lowest")),
+        *[c.delivery > bindparam("after")] * after,
+        *[c.delivery <= bindparam("through")] * through,
+        *[c.last_time >= bindparam("first"), c.first_time <= bindparam("last")] * within,
+    )
 
 
 def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> list[Any]:
@@ -119,9 +133,12 @@ def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> li
 def read_blocks(
     snapshot: Snapshot, blocks: list[Any], symbols: Array, fields: Sequence[str], times: Array | None = None
 ) -> Columns:
-    database, hashes = snapshot.mirror.database, [block.hash for block in blocks]
-    mostly_short = sum(block.rows for block in blocks) <= SHORT * len(blocks)
-    contents = blobs.get(database, hashes, _SHORT_AT_ONCE) if mostly_short else blobs.get(database, hashes)
+    weights = np.maximum(np.array([block.size for block in blocks], np.int64), _BYTES_AT_ONCE // _SHORT_AT_ONCE)
+    contents = (
+        blob
+        for some in split_by_weight(np.arange(len(blocks)), weights, _BYTES_AT_ONCE)
+        for blob in blobs.get(snapshot.mirror.database, [blocks[at].hash for at in some.tolist()], _SHORT_AT_ONCE)
+    )
     return rows_in(blocks, contents, symbols, fields, times)
 
 

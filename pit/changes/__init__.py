@@ -47,10 +47,10 @@ def changes(
             raise not_found("symbol or series", unknown, names.texts)
         ids = np.flatnonzero(np.isin(names.texts, np.array(texts, object)))
     tables = [SCHEMA.empty_table()]
-    for name, deliveries in sorted(knowledge.deliveries.feeds.items()):
-        own = [each for each in deliveries if each.live and each.row.commit > first]
+    for name in sorted(knowledge.deliveries.feeds):
+        own = knowledge.deliveries.of_feed(name).since(first).having("live")
         if own and kind in (None, name.kind) and source in (None, name.source):
-            scope = Scope(knowledge, knowledge.feed(name), own, ids)
+            scope = Scope(knowledge, knowledge.feed(name), list(own), ids)
             tables += bar_changes(scope) if name.kind == "bars" else fact_changes(scope, KINDS[name.kind])
             tables += list_changes(scope) if name.kind == "members" else []
     if kind in (None, "declarations") and source is None and texts is None:

@@ -1,16 +1,15 @@
 """The rows of a report of changes, whatever their kind."""
 
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pit import results, times
-from pit.arrays import Array, Columns, matches
+from pit.arrays import Array, Columns, distinct, matches
 from pit.reference.deliveries import Delivery, spans_of
-from pit.reference.feeds import Feed
+from pit.reference.feeds import Feed, in_parts
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
@@ -74,13 +73,17 @@ class Scope:
         date, or, if the series comes `in_order`, after a later one."""
         reached, held = np.full(self.knowledge.identity.size, NO_TIME), np.full(len(rows["time"]), NO_TIME)
         order = np.argsort(rows["delivery"], kind="stable")
-        ordered = rows["delivery"][order]
-        for _, together in groupby(self.feed.live, lambda each: each.row.commit):
-            deliveries = list(together)
-            own = order[matches(ordered, np.array([each.id for each in deliveries]))[0]]
+        ordered, live = rows["delivery"][order], self.feed.live
+        commits, done = live.column("commit"), 0
+        for commit in distinct(commits[np.isin(live.ids, ordered)]).tolist():
+            start, end = commits.searchsorted([commit, commit + 1]).tolist()
+            before, done = live[done:start], start
+            before = before.where(before.column("rows") > 0) if self.feed.name.kind == "bars" else before
+            for part in in_parts(before, self.knowledge.identity):
+                symbols, _, last = spans_of(part)[0]
+                np.maximum.at(reached, symbols, np.where(last == FOREVER, DAWN, last))
+            own = order[matches(ordered, live.ids[start:end])[0]]
             held[own] = reached[rows["symbol"][own]]
-            symbols, _, last = spans_of([each for each in deliveries if each.row.rows or each.row.kind != "bars"])[0]
-            np.maximum.at(reached, symbols, np.where(last == FOREVER, DAWN, last))
         due = rows["time"] // DAY * DAY
         for _ in range(weekdays or 0):
             due = times.next_weekdays(due)

@@ -57,6 +57,11 @@ class Feed:
         return field_order({name for names in self.field_sets for name in names.split(",") if name})
 
     @cached_property
+    def every_field(self) -> tuple[str, ...]:
+        """Those of void deliveries too."""
+        return field_order({name for each in self.deliveries.shapes()[0] for name in each.fields.split(",") if name})
+
+    @cached_property
     def live(self) -> DeliveryList:
         return self.deliveries.having("live")
 

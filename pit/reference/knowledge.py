@@ -123,7 +123,9 @@ class Knowledge:
             ):
                 earlier = None
             kept = self.snapshot.mirror.checkpoints
-            return FeedCheckpoint(kept, name, deliveries, identity, declared).feed(earlier, self.backfill)
+            # An old pin's sums would put out those that most processes want.
+            is_latest = self.backfill and len(self.deliveries.all) == len(self.snapshot.summaries)
+            return FeedCheckpoint(kept, name, deliveries, identity, declared).feed(earlier, keep=is_latest)
 
         return self._shared(("feed", name), len(deliveries), build)
 

@@ -87,7 +87,7 @@ def _asserted(knowledge: Knowledge, batch: int, kind: Any) -> tuple[Columns, lis
     first = knowledge.deliveries[batch]
     if first.row.kind != KIND.name or first.row.part_of is not None or not first.live:
         raise NotFoundError(f"There is no batch of matches {batch}. `pit identity match` prints a batch's number.")
-    numbers = [each.id for each in knowledge.deliveries.all[batch - 1 :] if batch in (each.id, each.row.part_of)]
+    numbers = [batch, *knowledge.deliveries.whose("part_of", batch).ids.tolist()]
     rows = live_assertions(knowledge.snapshot, knowledge.deliveries, kind, numbers)
     return rows, revision_rows(knowledge.snapshot, kind, rows["revision"])
 

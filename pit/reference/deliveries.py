@@ -2,65 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple, overload
 
 import numpy as np
-import pyarrow as pa
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, ranges
+from pit.arrays import Array, Columns, ranges
 from pit.errors import NotFoundError
-from pit.ledger import blobs, schema
+from pit.ledger import schema
 from pit.ledger.mirror import Snapshot
-from pit.ledger.packing import pack, unpack, unpack_many
-from pit.ledger.summaries import NO_SPAN, PLAIN_SPANS, SEVERAL_SPANS, Shape
+from pit.ledger.summaries import NO_SPAN, SEVERAL_SPANS, Shape
 from pit.reference import labels
 from pit.reference.declarations import read_declarations
 from pit.reference.settling import FeedName, Settled
+from pit.reference.spans import NO_SPANS, Spans, unpacked_spans
 from pit.times import NO_TIME
 
 __all__ = ["NO_SPANS", "Deliveries", "Delivery", "DeliveryList", "FeedName", "Spans", "read_deliveries", "spans_of"]
 
-_FEW_SPANS, _FEW_DELIVERIES = 8, 32
 _NEIGHBOURS, _LONGEST_PAGE = 32, 4096  # deliveries that are fetched together
-
-
-class Spans(NamedTuple):
-    """The symbols that a delivery covers, in order, with the first and last time of each."""
-
-    symbol: Array
-    first: Array
-    last: Array
-
-    def packed(self) -> bytes:
-        """A few are written plainly, so that those of many deliveries can be read in one step."""
-        if len(self.symbol) <= _FEW_SPANS:
-            return PLAIN_SPANS + np.column_stack(self).astype("<i8").tobytes()
-        content = pack(self._asdict())
-        return len(content).to_bytes(8, "little") + blobs.compress(content)
-
-
-NO_SPANS = Spans(NO_INTS, NO_INTS, NO_INTS)
-
-
-def _opened(packed: bytes) -> bytes:
-    return bytes(pa.decompress(packed[8:], int.from_bytes(packed[:8], "little"), "zstd", asbytes=True))
-
-
-@lru_cache(maxsize=512)
-def _plain_spans(packed: bytes) -> bytes:
-    """Symbol, first and last, span after span."""
-    return np.column_stack(Spans(**unpack(_opened(packed)))).astype("<i8").tobytes()
-
-
-def _unpacked(packed: list[bytes]) -> tuple[Array, Array]:
-    """A row for each span, and how many each delivery has."""
-    if len(packed) > _FEW_DELIVERIES and not any(each.startswith(PLAIN_SPANS) for each in packed):
-        columns, counts = unpack_many(list(map(_opened, packed)))
-        return np.column_stack(Spans(**columns)), counts["symbol"]
-    parts = [each[8:] if each.startswith(PLAIN_SPANS) else _plain_spans(each) for each in packed]
-    return np.frombuffer(b"".join(parts), "<i8").reshape(-1, 3), np.array(list(map(len, parts)), np.int64) // 24
 
 
 def spans_of(deliveries: "Sequence[Delivery]") -> tuple[Spans, Array]:
@@ -68,7 +29,7 @@ def spans_of(deliveries: "Sequence[Delivery]") -> tuple[Spans, Array]:
     if isinstance(deliveries, DeliveryList):
         spans, counts = deliveries.spans()
     else:
-        spans, counts = _unpacked([each.row.spans for each in deliveries])
+        spans, counts = unpacked_spans([each.row.spans for each in deliveries])
     return Spans(*spans.T.copy()), np.arange(len(counts)).repeat(counts)
 
 
@@ -158,7 +119,7 @@ class DeliveryList(Sequence[Delivery]):
         several, counts = only[:, 0] == SEVERAL_SPANS, (only[:, 0] != NO_SPAN).astype(np.int64)
         if not several.any():
             return only[counts > 0], counts
-        fetched, counts[several] = _unpacked(self.where(several).stored("spans"))
+        fetched, counts[several] = unpacked_spans(self.where(several).stored("spans"))
         if several.all():
             return fetched, counts
         spans = only.repeat(counts, axis=0)

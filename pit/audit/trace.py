@@ -22,7 +22,6 @@ from pit.quality.steps import checks_on
 from pit.reference import labels
 from pit.reference.action_query import ActionsQuery
 from pit.reference.deliveries import FeedName
-from pit.reference.feeds import field_order
 from pit.reference.kept import provenance
 from pit.reference.viewpoint import Viewpoint
 from pit.splice.query import choose
@@ -127,7 +126,7 @@ def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
 def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -> list[dict[str, Any]]:
     knowledge = viewpoint.knowledge
     # The whole series is read, since what a bar was as traded can depend on its neighbours.
-    stored = stored_rows(context, instrument, _every_field(context))
+    stored = stored_rows(context, instrument, context.feed.every_field)
     counted = timeline.assertions(stored, context)
     counted["traded"] = context.traded_prices(counted)
     counted["since"] = timeline.since(counted, firsts(counted["time"]), context)
@@ -142,11 +141,6 @@ def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -
         (row for row in found if row["since"] <= viewpoint.cutoff),
         key=lambda row: (row["known"], row["delivery"], row["line"]),
     )
-
-
-def _every_field(context: Context) -> tuple[str, ...]:
-    """Those of void deliveries too."""
-    return field_order({name for each in context.feed.deliveries for name in each.row.fields.split(",") if name})
 
 
 def _statuses(rows: Columns, cutoff: int, context: Context) -> Array:
@@ -165,7 +159,7 @@ def _records(rows: Columns, statuses: Array) -> list[dict[str, Any]]:
 
 def _table(rows: list[dict[str, Any]], context: Context) -> pa.Table:
     knowledge = context.knowledge
-    fields = [name for name in _every_field(context) if not all(np.isnan(row[column_of(name)]) for row in rows)]
+    fields = [name for name in context.feed.every_field if not all(np.isnan(row[column_of(name)]) for row in rows)]
     deliveries = [knowledge.deliveries[row["delivery"]] for row in rows]
     places = {name: np.array([row[name] for row in rows], np.int64) for name in ("instrument", "delivery", "line")}
     traded = [row["traded"] if "traded" in row and not row.get("doubt") else np.nan for row in rows]

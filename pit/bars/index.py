@@ -14,7 +14,7 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from pit.bars.shelf import FILES, FORMAT, Shelf
+from pit.bars.shelf import FILES, FORMAT, Shelf, is_empty
 from pit.errors import InputError, StoreError
 
 _DEFAULT_LIMIT = "20GB"
@@ -108,6 +108,8 @@ class Index:
         if not (self.folder / FILES[0]).exists():
             return True
         with self._lock():
+            if is_empty(self.folder):
+                return True
             shelf = Shelf(self.folder)  # not the one in use, which would not look at anything twice
             try:
                 intact = shelf.is_whole() and shelf.is_intact(np.arange(1, shelf.count))

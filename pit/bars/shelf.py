@@ -187,6 +187,12 @@ class Shelf:
         self._file.close()
 
 
+def is_empty(folder: Path) -> bool:
+    """Whether it has no record, as when a full disk stopped its making."""
+    directory = folder / FILES[0]
+    return not directory.exists() or directory.stat().st_size < 2 * _RECORD_BYTES
+
+
 def _checks(records: Array) -> Array:
     return mix((records[:, : layout.CHECK] * _WEIGHTS).sum(axis=1))
 

@@ -14,7 +14,7 @@ from pit.ledger.hashing import hash_bytes
 from pit.loaders.vendors.replies import Reply, Window
 from pit.reference import names, pins
 from pit.reference.deliveries import Delivery, FeedName
-from pit.reference.feeds import covered
+from pit.reference.feeds import all_covered, in_parts
 from pit.reference.kinds import KINDS
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN
@@ -80,10 +80,14 @@ def holdings(
     owners = identity.holders(ids, times.day_of(times.now())).tolist()
     by_owner = {owner: Held(owner) for owner in owners if owner}
     wanted = np.isin(np.arange(identity.size), list(by_owner))
-    for delivery in knowledge.deliveries.feeds.get(feed, []) if by_owner else ():
-        if delivery.void is None and only(delivery):
-            columns = covered(delivery, identity)
-            for owner, first, last in zip(*(each[wanted[columns[0]]].tolist() for each in columns), strict=True):
+    every = knowledge.deliveries.of_feed(feed)
+    for part in in_parts(every.where(~every.column("void")), identity) if by_owner else ():
+        columns = np.column_stack(all_covered(part, identity))
+        columns = columns[wanted[columns[:, 0]]]
+        columns = columns[np.argsort(columns[:, 3], kind="stable")]
+        deliveries = part.numbered(part.ids[columns[:, 3]])
+        for delivery, (owner, first, last, _) in zip(deliveries, columns.tolist(), strict=True):
+            if only(delivery):
                 _add(by_owner[owner], delivery, Window(first, last + 1))
     return {subject: by_owner.get(owner) or Held() for subject, owner in zip(subjects, owners, strict=True)}
 

@@ -42,8 +42,8 @@ def _void(footing: Footing, used: list[Delivery]) -> Iterator[Delivery]:
     knowledge = footing.knowledge
     kinds = {(each.row.kind, each.row.feed) for each in used} | {(feed.kind, feed.feed) for feed in footing.datasets}
     kinds |= {("actions", "")} if footing.datasets else set()
-    for name, deliveries in knowledge.deliveries.feeds.items():
-        if (name.kind, name.feed) in kinds and (void := [each for each in deliveries if each.void]):
+    for name in knowledge.deliveries.feeds:
+        if (name.kind, name.feed) in kinds and (void := knowledge.deliveries.of_feed(name).having("void")):
             owners, _, _, which = all_covered(void, knowledge.identity)
             for at in set(which[np.isin(owners, footing.owners) | (name.kind == "members")].tolist()):
                 if knowledge.backfill or void[at].known_range[0] <= footing.viewpoint.cutoff:

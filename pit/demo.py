@@ -9,7 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from pit import times
 from pit.errors import MissingExtraError
+from pit.live.readings import TOPIC, StreamReading
 from pit.store import Store
 
 SOURCE, UNIVERSE, CALENDAR, RATE = "simulated", "sim3", "XNYS", "SIMGDP"
@@ -91,7 +93,7 @@ def carry_on(store: Store, folder: Path) -> None:
     def bar(symbol: str, day: str) -> "pd.Series[bool]":
         return (traded["symbol"] == symbol) & (traded["time"] == day)
 
-    traded.loc[bar(_JOINER, days[-6]), _PRICES] *= 100  # in cents
+    traded.loc[bar(_JOINER, days[-25]), _PRICES] *= 100  # in cents, and old enough to be amber
     traded.loc[bar(_PAYER, days[-30]), _PRICES] = 0
     first_told = traded.assign(volume=traded["volume"].mask(bar(_PAYER, eve), traded["volume"] // 2))
     _send_bars(store, folder, eve, first_told[first_told["time"] <= eve].round(2))
@@ -122,6 +124,9 @@ def _splice_a_broker(store: Store, daily: pd.DataFrame) -> None:
     store.load.bars(bars, source=_BROKER, symbol=_EPIC, interval="30m", **said)
     store.load.actions(source=_BROKER, symbol=_EPIC)
     store.define.splice(f"{MISPRINTED}.live", history=MISPRINTED, tail=_EPIC)
+    # The last word of the capture that would have built those bars. Nothing runs, so it cannot be green.
+    stopped = StreamReading(source=_BROKER, symbol=_EPIC, calendar=CALENDAR, connected=False, stopped=True)
+    store._board.post(TOPIC, {stopped.key: stopped.model_dump()}, times.now())
 
 
 def _run_jobs(store: Store, file: Path) -> None:

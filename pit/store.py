@@ -86,9 +86,9 @@ class Store:
         self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
         self.fetch = Fetcher(ledger, self.load)
         self.quality, self.clean = Quality(ledger, self._index), Cleaner(ledger, self._index)
-        self._board = Board(database)
-        parts = ledger, self._index, self._board, self
-        self.live, self.health, self.jobs = Live(*parts), Health(*parts), Jobs(*parts)
+        self._board = Board(database, url, self._id)
+        parts = ledger, self._index, self._board
+        self.live, self.health, self.jobs = Live(*parts), Health(*parts), Jobs(*parts, self)
         _OPEN[database.name, self._id] = self
 
     @property

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pit.loaders.vendors.binance import Binance
 from pit.loaders.vendors.replies import Refusal
-from pit.loaders.vendors.stream import Connection, Stream, Tick
+from pit.loaders.vendors.stream import BEAT, Connection, Stream, Tick
 
 from pit.errors import InputError
 from pit.extras import needing
@@ -21,7 +21,8 @@ with needing("live", "Capturing Binance's stream"):
     from websockets.uri import parse_uri
 
 _USUAL_URL, _VARIABLE = "wss://stream.binance.com:9443", "PIT_BINANCE_STREAM_URL"
-_MOST_STREAMS = 1024  # of one connection
+_HEARTBEAT = "btcusdt@miniTicker"  # each second, so that a quiet pair is not taken for a stalled feed
+_MOST_STREAMS = 1023  # of one connection, besides that
 _STREAMS_AT_ONCE, _BETWEEN_REQUESTS = 200, 0.3  # it drops a client that sends over five messages a second
 _SHUT_OUT = (401, 403, 404, 451)
 _SILENT = logging.Logger("websockets", logging.CRITICAL + 1)  # the library's own would show an address's password
@@ -33,14 +34,16 @@ class BinanceStream(Stream):
 
     def __init__(self, symbols: list[str], url: str | None, quotes: bool) -> None:
         self.symbols = list(dict.fromkeys(map(Binance.spelled, symbols)))
+        self.quoted = quotes
         self._markets = {symbol: at for at, symbol in enumerate(self.symbols)}
         kinds = ("trade", "bookTicker") if quotes else ("trade",)
         self._streams = [f"{symbol.lower()}@{kind}" for symbol in self.symbols for kind in kinds]
         if len(self._streams) > _MOST_STREAMS:
             raise InputError(
-                f"{len(self.symbols):,} pairs need {len(self._streams):,} streams, and Binance gives a connection "
+                f"{len(self.symbols):,} pairs need {len(self._streams):,} streams, and a connection has room for "
                 f"{_MOST_STREAMS:,}. Divide them among several captures."
             )
+        self._streams.append(_HEARTBEAT)
         try:
             base = urlsplit(url or os.environ.get(_VARIABLE) or _USUAL_URL)
             self._url = base._replace(path=base.path.rstrip("/").removesuffix("/ws") + "/ws").geturl()
@@ -68,7 +71,7 @@ class BinanceStream(Stream):
             return self._markets[said["s"]], float(said["T"]), arrived, nan, nan, float(said["p"]), float(said["q"])
         if "b" in said:  # a quote has no stamp, and an empty side of the book is zero
             return self._markets[said["s"]], nan, arrived, float(said["b"]) or nan, float(said["a"]) or nan, nan, nan
-        return None
+        return (BEAT, float(said["E"]), arrived, nan, nan, nan, nan) if "E" in said else None
 
     def close(self) -> None:
         pass

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from urllib.parse import quote, quote_plus, unquote_plus
@@ -103,9 +103,9 @@ def _outside_our_requests(_: logging.LogRecord) -> bool:
 
 
 @contextmanager
-def libraries_silenced() -> Iterator[None]:
+def libraries_silenced(loggers: Iterable[str] = _CHATTY) -> Iterator[None]:
     """httpx logs each URL, and httpcore logs a session's tokens before we have seen them. Only in this thread."""
-    for name in _CHATTY:
+    for name in loggers:
         logging.getLogger(name).addFilter(_outside_our_requests)
     token = _is_asking.set(True)
     try:

@@ -14,6 +14,7 @@ from pit.times import NO_TIME
 
 # The market's position, the vendor's stamp in milliseconds or NaN, the arrival, bid, ask, price and size.
 Tick = tuple[int, float, int, float, float, float, float]
+BEAT = -1  # in place of a market: the message only shows how far the feed has come
 _VALUES = ("bid", "ask", "price", "size")
 _LAST_MILLISECOND = 2**52
 
@@ -24,6 +25,7 @@ class Stream(ABC):
     name: ClassVar[str]
     calendar: ClassVar[str | None] = None
     basis: ClassVar[str | None] = None
+    quoted = True  # whether its ticks have a bid and an ask
     symbols: list[str]  # as the vendor writes them
 
     @abstractmethod

@@ -15,6 +15,7 @@ from pit.bars.index import Index
 from pit.bars.reading import Long, Reading, joined, label_bounds, warn_of_gaps
 from pit.bars.resample import Resampled, coarser_length
 from pit.bars.selection import Request, Selection, named_feeds, select
+from pit.bars.size import Size
 from pit.errors import InputError, not_found, some
 from pit.reference.declarations import ALL, positive
 from pit.reference.viewpoint import Chosen, Viewpoint
@@ -146,6 +147,9 @@ class BarsQuery(results.Query):
 
     def _warn(self, reading: Reading) -> None:
         warn_of_gaps(self._chosen.labels, *reading.gaps(self._mode))
+
+    def size(self) -> Size:
+        return Size(self._read(quiet=True))
 
     def described(self) -> str:
         narrowing: dict[str, object] = {"source": self._source, "interval": self._interval, "start": self._start}

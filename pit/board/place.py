@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, inspect, select
+from sqlalchemy import URL, Connection, inspect
 
 from pit.errors import StoreError
-from pit.ledger import schema, sqlite
+from pit.ledger import sqlite
 from pit.ledger.database import Database
 
 TABLE = "reading"
@@ -17,9 +16,9 @@ _POSTING_LOCK = 0x626F617264  # "board". The ledger's own lock may be held for m
 _PATIENCE = 30  # seconds
 
 
-def schema_name(first_hash: bytes) -> str:
+def schema_name(store_id: str) -> str:
     """It has the store's id, so that another store at the same address inherits nothing."""
-    return f"pit_board_{first_hash[:8].hex()}"
+    return f"pit_board_{store_id}"
 
 
 def create_schema(connection: Connection, name: str) -> None:
@@ -33,14 +32,10 @@ def create_schema(connection: Connection, name: str) -> None:
 class Place:
     """Each use has a connection of its own, so it joins no batch, crosses no fork and follows a deleted file."""
 
-    def __init__(self, store: Database) -> None:
-        self.store = store
+    def __init__(self, store: Database, url: URL, store_id: str) -> None:
+        self.store, self.name = store, schema_name(store_id)
         self.file = None if store.path is None else Path(f"{store.path}.board")
-
-    @cached_property
-    def name(self) -> str:
-        commit = schema.commit.c
-        return schema_name(self.store.fetch(select(commit.hash).where(commit.id == 0))[0][0])
+        self._url = url if self.file is None else URL.create("sqlite", database=str(self.file))
 
     @property
     def table(self) -> str:
@@ -84,11 +79,7 @@ class Place:
                 connection.commit()
 
     def opened(self, read_only: bool) -> closing[Database]:
-        if self.file is None:
-            url = self.store._engine.url.set(drivername="postgresql")
-        else:
-            url = URL.create("sqlite", database=str(self.file))
-        return closing(Database(url, read_only, _PATIENCE))
+        return closing(Database(self._url, read_only, _PATIENCE))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import bindparam, text
+from sqlalchemy import URL, bindparam, text
 
 from pit.board import locks
 from pit.board.place import Place
@@ -34,8 +34,8 @@ class Reading(NamedTuple):
 class Board:
     """Shared by every process that uses the store. Nothing is opened until it is used."""
 
-    def __init__(self, database: Database) -> None:
-        self._place = Place(database)
+    def __init__(self, database: Database, url: URL, store_id: str) -> None:
+        self._place = Place(database, url, store_id)
 
     def post(self, topic: str, readings: Mapping[str, Mapping[str, Any]], at: int, keep: int = MOST_KEYS) -> None:
         """Each replaces its key's last one, all or none. Past `keep` keys, the topic's oldest are dropped."""

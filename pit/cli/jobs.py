@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import pit
 from pit.cli.options import Output, argument, option
 from pit.cli.session import Session
 from pit.cli.text import complain, say
@@ -60,14 +61,18 @@ def run(
 
     pit jobs run coverage
     """
-    with session.writing() as store, _terminating_like_ctrl_c():
+    from pit.jobs import outages
+
+    with _opened_or_told(session, file) as store, _terminating_like_ctrl_c():
         if job is None:
             say(f"Scheduling {', '.join(store.jobs.check(file)['job'])}. Ctrl-C stops it.")
             sys.stdout.flush()
+            outages.tell_from_command(file, None)
             with suppress(KeyboardInterrupt):
                 store.jobs.schedule(file, report=_log)
             return
         ran = store.jobs.run(job, file)
+    outages.tell_from_command(file, None)
     (say if ran.ok else complain)(str(ran))
     raise typer.Exit(_RUN_CODES[ran.result])
 
@@ -118,6 +123,21 @@ def add_to(app: typer.Typer) -> None:
 def _log(ran: "Ran") -> None:
     say(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {ran}")
     sys.stdout.flush()
+
+
+@contextmanager
+def _opened_or_told(session: Session, file: Path | None) -> Iterator["pit.Store"]:
+    """Nobody reads what cron prints, so a store that cannot be used is an alert too."""
+    from pit.jobs import outages
+
+    store = None
+    try:
+        with session.writing() as store:
+            yield store
+    except pit.PitError as error:
+        if store is None or isinstance(error, pit.StoreError):
+            outages.tell_from_command(file, f"The jobs cannot run. {error}")
+        raise
 
 
 @contextmanager

@@ -11,13 +11,10 @@ from pit.cli.prices import Raw, Resample, Span, finished
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import counted, say
-from pit.errors import not_found
 
 if TYPE_CHECKING:
     from pit.results import Query
 
-_BY_INSTRUMENT = ("actions", "observations", "forecasts", "terms")
-_KINDS = ("bars", "members", "instruments", *_BY_INSTRUMENT, "rates", "roots", "contracts", "rolls")
 Kind = Annotated[str | None, option("--kind", "KIND", "bars (the default), members, actions, rates, terms...")]
 
 
@@ -42,22 +39,13 @@ class Question:
     raw: Raw = False
 
     def query(self, view: "pit.View", subjects: Subjects, span: Span) -> "Query":
+        from pit.audit.questions import of_kind
+
         if self.kind in (None, "bars"):
             return finished(span.query(view, subjects), self.adjusted, self.resample, self.raw)
-        if self.kind not in _KINDS:
-            raise not_found("kind", str(self.kind), _KINDS, f"There are {', '.join(_KINDS)}.")
         if self != Question(self.kind) or span != Span(span.start, span.end, source=span.source):
             raise pit.InputError(f"Of the options that narrow bars, {self.kind} take only --start, --end and --source.")
-        if (self.kind == "members" and not subjects.universe) or (self.kind in _KINDS[-4:] and subjects.universe):
-            raise pit.InputError("Members are asked for by --universe, and rates and futures roots by their names.")
-        query: Any = subjects.within(view)
-        if self.kind != "members":
-            query = (
-                view.instruments(query) if self.kind == "instruments" else getattr(view, self.kind)(query, span.source)
-            )
-        dated = (span.start or span.end) and self.kind != "instruments"
-        narrowed: Query = query.between(span.start, span.end) if dated else query
-        return narrowed
+        return of_kind(view, str(self.kind), subjects.within(view), span.source, span.start, span.end)
 
 
 def lineage(

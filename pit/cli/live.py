@@ -16,11 +16,11 @@ from pit.cli.text import complain
 from pit.cli.wiring import add_group
 
 Symbols = Annotated[list[str] | None, argument("SYMBOL", "Default: all that have minute bars.")]
-Intervals = Annotated[list[str] | None, option("--interval", "LENGTH", "Of a bar. May be repeated. Default: 1m.")]
 Calendar = Annotated[str | None, option("--calendar", "CODE", "The markets' calendar, such as FX. Default: their own.")]
 Now = Annotated[str | None, option("--now", "TIME", "Look back from this time. Default: now.")]
 Rows = Annotated[Format | None, option("--format", "FORMAT", "A row for each market: table, csv or json.")]
 Length = str | None
+_OF_A_BAR = "Of a bar. May be repeated."
 
 
 def _length(name: str, description: str, default: str) -> Any:
@@ -64,10 +64,10 @@ def capture(
     vendor: Annotated[str, argument("VENDOR", "binance or ig.")],
     symbols: Annotated[list[str], argument("SYMBOL", "Pairs or epics.")],
     *,
-    interval: Intervals = None,
+    interval: Annotated[list[str] | None, _length("--interval", _OF_A_BAR, "1m and 1h")] = None,
     source: Annotated[str | None, option("--source", "NAME", "Where the bars go. Default: the vendor.")] = None,
     calendar: Calendar = None,
-    quotes: Annotated[bool, option("--quotes", None, "Binance's best bid and ask, besides its trades.")] = False,
+    quotes: Annotated[bool, option("--quotes", None, "Binance's best bid and ask too. It needs --source.")] = False,
     url: Annotated[str | None, option("--url", "ADDRESS", "Binance's stream, or IG's base address.")] = None,
     duration: Annotated[Length, _length("--duration", "Stop after this long.", "never")] = None,
     watching: Watching,
@@ -75,7 +75,7 @@ def capture(
 ) -> None:
     """Build bars from a vendor's stream, until Ctrl-C or SIGTERM.
 
-    pit live capture binance BTCUSDT ETHUSDT --interval 1m --interval 1h
+    pit live capture binance BTCUSDT ETHUSDT
     pit live capture ig CS.D.EURUSD.MINI.IP --calendar FX
     """
     options: dict[str, Any] = {
@@ -84,9 +84,9 @@ def capture(
         "quotes": quotes,
         "url": url,
         "duration": duration,
-    }
+    } | ({"interval": interval} if interval else {})
     with session.writing() as store, _events_shown():
-        report = store.live.capture(vendor, symbols, interval=interval or "1m", **options, **asdict(watching))
+        report = store.live.capture(vendor, symbols, **options, **asdict(watching))
     _tell(session, report, format)
 
 
@@ -96,7 +96,7 @@ def replay(
     *,
     source: Annotated[str, option("--source", "NAME", "Whose ticks they are.")],
     symbol: Annotated[str | None, option("--symbol", "SYMBOL", "If the file does not say.")] = None,
-    interval: Intervals = None,
+    interval: Annotated[list[str] | None, _length("--interval", _OF_A_BAR, "1m")] = None,
     zone: Annotated[str | None, option("--zone", "ZONE", "The IANA zone of times that have none.")] = None,
     calendar: Calendar = None,
     basis: Annotated[str | None, option("--basis", "BASIS", "raw (as traded), split or total.")] = None,
@@ -149,6 +149,7 @@ def sweep(
     back: Annotated[Length, _length("--back", "How far back to look.", "2d")] = None,
     wait: Annotated[Length, _length("--wait", "How long an hourly bar may take to come.", "15min")] = None,
     minute_only: Annotated[bool, option("--minute-only", None, "Allow markets with no hourly bars at all.")] = False,
+    fetch: Annotated[bool, option("--fetch", None, "First ask the vendors for those hours.")] = False,
     output: Output,
 ) -> None:
     """List the hours that have minute bars but no hourly bar.
@@ -157,8 +158,10 @@ def sweep(
 
     pit live sweep
     """
-    with session.reading() as store:
-        result = store.live.sweep(symbols or None, source, now=now, back=back, wait=wait, minute_only=minute_only)
+    with session.writing() if fetch else session.reading() as store:
+        result = store.live.sweep(
+            symbols or None, source, now=now, fetch=fetch, back=back, wait=wait, minute_only=minute_only
+        )
     _alert(result, output)
 
 

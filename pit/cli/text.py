@@ -3,6 +3,8 @@
 import re
 import sys
 
+from pit.errors import counted as counted
+
 _PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:).*(?=@)|(password=)[^\s&]+", re.IGNORECASE)
 
 
@@ -28,7 +30,3 @@ def say(text: str = "") -> None:
 
 def complain(text: str) -> None:
     print(printable(without_passwords(text)), file=sys.stderr)
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -52,6 +52,7 @@ def demo(
         f"--calendar {vendor.CALENDAR} --every month_end --returns",
     ):
         say(f"  pit --store {shlex.quote(str(home / _STORE))} {command}")
+    say("Its health is amber on purpose: a bar came in cents, and the simulated broker's capture has stopped.")
     say(f"To browse it: pit serve --store {shlex.quote(str(home / _STORE))}")
 
 

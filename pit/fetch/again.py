@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pit import times
+from pit.arrays import Array
 from pit.errors import InputError
 from pit.fetch import charts, vendors
 from pit.fetch.held import holdings, present
@@ -31,7 +32,15 @@ def answered(knowledge: Knowledge, feed: FeedName, symbols: Iterable[str], settl
     }
 
 
+def unanswered(labels: Array, windows: Iterable[Window]) -> Array:
+    for first, last in windows:
+        labels = labels[(labels < first) | (labels >= last)]
+    return labels
+
+
 def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> None:
+    if not (gaps := {symbol: windows for symbol, windows in gaps.items() if windows}):
+        return
     try:
         client = vendors.connected(run, feed.source)
     except InputError as error:  # a key is not set

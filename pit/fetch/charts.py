@@ -29,7 +29,7 @@ class Charts(Series):
                 [self.answered, *(each.label.window.last for each in self.held.answers if each.fetched)]
             )
         if plan.windows and not (plan.is_open_ended and self._spans_the_rest(plan.windows[0])):
-            self._fetch_actions()
+            self.fetch_actions()
         super().fetch()
 
     def also_unanswered(self) -> list[FeedName]:
@@ -52,7 +52,7 @@ class Charts(Series):
     def _is_whole(self, window: Window) -> bool:
         return self.target.interval == "1d" and window.first <= self.plan.earliest and self.plan.is_open_ended
 
-    def _fetch_actions(self) -> None:
+    def fetch_actions(self) -> None:
         """From a daily chart: those of longer bars leave out actions that share one."""
         now, reach = times.now(), self.client.reach(DAY)
         window = Window(max(self.answered - reach.overlap, now - reach.back), now)

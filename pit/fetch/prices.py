@@ -39,6 +39,18 @@ def fetch_bars(run: Run, client: "BarsClient", targets: Sequence[Target]) -> lis
     return [series.target for series in answered]
 
 
+def fetch_late_actions(run: Run, client: "BarsClient", targets: Sequence[Target], since: int) -> None:
+    """Bars bring the last days' actions with them. This finds those that Yahoo added or corrected later."""
+    known, feed, jobs = present(run.ledger), FeedName("actions", client.name, ""), []
+    daily = merged(replace(in_stores_spelling(each, client.name, known), interval="1d") for each in targets)
+    bars = FeedName("bars", client.name, "1d")
+    for chart in _due(client, known, {each: run.keeper(bars, each.symbol) for each in daily if each.is_followed}):
+        assert isinstance(chart, Charts)
+        again = replace(chart, keeper=run.keeper(feed, chart.target.symbol), answered=min(chart.answered, since))
+        jobs.append(Job(again.keeper, again.fetch_actions, [chart.target.symbol], chart.held))
+    run.do(jobs)
+
+
 def _due(client: "BarsClient", knowledge: Knowledge, keepers: dict[Target, Keeper]) -> list[Series]:
     now, has_actions = times.now() // SECOND * SECOND, client.name == charts.SOURCE
     restated = charts.restatements(knowledge) if has_actions else np.full(knowledge.identity.size, DAWN)

@@ -1,6 +1,6 @@
 """What asking each vendor consists of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pit.errors import InputError, PitError
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pit.loaders.vendors.client import BarsClient
 
 FRED = "fred"
+Fetch = Callable[[Run, Any, Sequence[Target]], None]
 
 
 def bars_client(vendor: str) -> "type[BarsClient]":
@@ -39,13 +40,18 @@ def fetch_targets(run: Run, client: Any, targets: Sequence[Target], prices: bool
         records.describe_pairs(run, client, [each.spelled for each in answered])
 
 
-def fetch_subscribed(run: Run, vendor: str, subscriptions: list[Subscription]) -> None:
-    """A missing key, or a universe that has no list yet, fails only what depends on it."""
+def fetch_subscribed(
+    run: Run, vendor: str, subscriptions: list[Subscription], fetch: Fetch = fetch_targets, kind: str | None = None
+) -> None:
+    """A missing key, or a universe that has no list yet, fails only what depends on it.
+
+    `kind` is what `fetch` asks for, if not the subscriptions' bars.
+    """
     try:
         client = connected(run, vendor)
     except InputError as error:
         for each in subscriptions:
-            _pass_over(run, each, error)
+            _pass_over(run, each, kind, error)
         return
     with client:
         if vendor == FRED:
@@ -56,10 +62,11 @@ def fetch_subscribed(run: Run, vendor: str, subscriptions: list[Subscription]) -
             try:
                 targets += each.wanted.targets(type(client), [each.name], viewpoint, each.since)
             except PitError as error:
-                _pass_over(run, each, error)
-        fetch_targets(run, client, targets)
+                _pass_over(run, each, kind, error)
+        fetch(run, client, targets)
 
 
-def _pass_over(run: Run, subscription: Subscription, error: PitError) -> None:
-    feed = FeedName("bars" if subscription.interval else "rates", subscription.source, subscription.interval or "")
+def _pass_over(run: Run, subscription: Subscription, kind: str | None, error: PitError) -> None:
+    interval = "" if kind else subscription.interval or ""
+    feed = FeedName(kind or ("bars" if interval else "rates"), subscription.source, interval)
     run.pass_over(run.keeper(feed, subscription.name), str(error))

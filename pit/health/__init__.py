@@ -1,6 +1,6 @@
 """`store.health`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pit.bars.index import Index
 from pit.board import Board
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Health:
     """It only displays: no status blocks a load or a query."""
 
-    def __init__(self, ledger: Ledger, index: Index, board: Board, store: Any) -> None:
+    def __init__(self, ledger: Ledger, index: Index, board: Board) -> None:
         self._ledger, self._index, self._board = ledger, index, board
 
     def report(self, symbols: Symbols | None = None, now: When | None = None, **settings: float) -> "Report":

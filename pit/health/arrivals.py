@@ -9,13 +9,13 @@ from pit.arrays import Array, Each, split_by_weight
 from pit.bars import layout
 from pit.bars.reading import read_rows
 from pit.bars.window import Window
+from pit.errors import counted
 from pit.health.measures import (
     AMBER,
     BLEND,
     GREEN,
     RED,
     Measure,
-    counted,
     falling,
     rising,
     unknown,
@@ -23,10 +23,9 @@ from pit.health.measures import (
 )
 from pit.health.thresholds import Thresholds
 from pit.reference.calendars import NO_CALENDAR
-from pit.reference.hours import HOUR, Hours
+from pit.reference.hours import HOUR, WEEK, Hours
 from pit.times import DAY, FOREVER, SECOND
 
-_WEEK = 7 * DAY
 _WEEKS_LEARNED = 4
 _ENOUGH_BARS = 20  # a span that usually has this many is not empty by chance
 _LEAST_BASELINE = 3  # trading days
@@ -53,7 +52,7 @@ class Arrivals:
         self._hours = hours = Hours(window.calendar if self._dated else NO_CALENDAR, earliest, now)
         self._clock = hours.of_labels(self._length)
         self._done = int(hours.calendar.closes(hours.days, DAY).searchsorted(now, "right"))  # sessions
-        self.is_open = hours.open.runs_at(now) if self._dated else None
+        self.is_open = bool(hours.open.runs_at(now)) if self._dated else None
         self._lag = window.stock.knowledge.declarations.of("source", window.stock.feed.name.source).get("lag", 0)
         self._show = times.show_day if self._length == DAY else times.show
 
@@ -194,7 +193,7 @@ class Arrivals:
         for weeks in range(1, _WEEKS_LEARNED + 1):
             # By the exchange's clock, which may have changed since.
             then, until = (
-                moments - calendar.starts(day) + calendar.starts(day - weeks * _WEEK)
+                moments - calendar.starts(day) + calendar.starts(day - weeks * WEEK)
                 for moments, day in zip((start, end), days, strict=True)
             )
             expected = self._expected(then, until)

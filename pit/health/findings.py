@@ -10,8 +10,8 @@ import numpy as np
 from pit import times
 from pit.arrays import Array, distinct, split_by_weight
 from pit.bars.window import Window
-from pit.errors import some
-from pit.health.measures import AMBER, GREEN, RED, Measure, counted, unknown
+from pit.errors import counted, some
+from pit.health.measures import AMBER, GREEN, RED, Measure, unknown
 from pit.quality import registry
 from pit.quality.bars import Bars
 from pit.quality.battery import findings_of

@@ -48,7 +48,3 @@ def falling(value: float, amber: float, red: float) -> str:
 def unless_closed(status: str, is_open: bool | None) -> str:
     """Nobody can trade on a closed market, so it is never red for silence. Nor is it green if it fell silent early."""
     return status if is_open is not False else {GREEN: CLOSED, RED: AMBER}.get(status, status)
-
-
-def counted(count: float, thing: str) -> str:
-    return f"{count:,.0f} {thing}{'s' * (count != 1)}"

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from pit import results, times
-from pit.errors import some
-from pit.health.measures import AMBER, GREEN, RED, TIERS, UNKNOWN, Measure, Tier, counted, worst
+from pit.errors import counted, some
+from pit.health.measures import AMBER, GREEN, RED, TIERS, UNKNOWN, Measure, Tier, worst
 from pit.results import frame_of, table_of
 
 _MEASURES = dict.fromkeys(("symbol", "source", "interval", "tier", "measure"), "text") | {"value": "float"}
@@ -61,7 +61,10 @@ def _reasons(tiers: list[Tier]) -> list[tuple[str, str]]:
     alike: dict[tuple[str, str, str], list[tuple[Tier, Measure]]] = defaultdict(list)
     blind = 0
     for tier in tiers:
+        is_down = any(each.name == "capture" and each.status in (AMBER, RED) for each in tier.measures)
         for each in tier.measures:
+            if each.status == UNKNOWN and is_down:  # the capture's own reason says why
+                continue
             if each.status in (AMBER, RED) or (each.status == UNKNOWN and each.name in _VITAL):
                 alike[tier.name, each.name, each.status].append((tier, each))
             else:

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from pit import times
 from pit.board import Reading
-from pit.errors import PitError
+from pit.errors import PitError, counted
 from pit.health.measures import (
     AMBER,
     CLOSED,
@@ -15,7 +15,6 @@ from pit.health.measures import (
     STREAM,
     Measure,
     Tier,
-    counted,
     falling,
     rising,
     unknown,
@@ -60,7 +59,7 @@ class Streams:
 
     def __init__(self, calendar: Calendar, earliest: int, now: int, limits: Thresholds) -> None:
         self._clock, self._now, self._limits = Hours(calendar, min(earliest, now) - DAY, now).open, now, limits
-        self._open = self._clock.runs_at(now) if calendar.name is not None and now < calendar.end_day else None
+        self._open = bool(self._clock.runs_at(now)) if calendar.name is not None and now < calendar.end_day else None
 
     def tier(self, reading: StreamReading, at: int) -> Tier:
         return Tier(reading.symbol, reading.source, None, STREAM, self._open, self._measures(reading, at))
@@ -70,20 +69,25 @@ class Streams:
         if age < -limits.capture_seconds:
             why = f"Its only reading is of {times.show(at)}, which is later than this report."
             return [unknown("capture", "seconds", why), *_all_unknown(why)]
-        if age > limits.capture_seconds:
-            status = AMBER if age * SECOND > limits.abandoned_days * DAY else unless_closed(RED, self._open)
-            why = f"Its capture has said nothing since {times.show(at - at % SECOND)}. If it was ended for good: "
-            why += f"`pit health --forget {reading.key}`."
-            return [Measure("capture", age, "seconds", status, why), *_all_unknown("Its capture has stopped.")]
+        if reading.stopped or age > limits.capture_seconds:
+            is_meant = reading.stopped or age * SECOND > limits.abandoned_days * DAY
+            why = f"Its capture {'was stopped at' if reading.stopped else 'has said nothing since'} "
+            why += f"{times.show(at - at % SECOND)}. Start it again, or run `pit health --forget {reading.key}`."
+            capture = Measure(
+                "capture", max(age, 0), "seconds", AMBER if is_meant else unless_closed(RED, self._open), why
+            )
+            return [capture, *_all_unknown("Its capture has stopped.")]
         capture = Measure("capture", max(age, 0), "seconds", GREEN, "It is connected.")
         if not reading.connected:
             capture = capture._replace(status=CLOSED if self._open is False else RED, detail="It is not connected.")
-        quotes = [
-            self._delay(reading),
-            self._coverage(reading, at),
+        elif reading.unwritten_seconds > limits.capture_seconds:
+            waited = f"The store has not taken its bars for {reading.unwritten_seconds:,} seconds."
+            capture = capture._replace(status=AMBER, detail=waited)
+        spreads = [
             _share("crossed", reading.crossed, reading, limits.crossed_amber, limits.crossed_red),
             _share("zero_spread", reading.zero_spread, reading, limits.zero_spread_amber, limits.zero_spread_red),
         ]
+        quotes = [self._delay(reading), self._coverage(reading, at), *spreads * reading.quoted]
         if self._open is False and not reading.ticks:
             quotes = [Measure(each.name, None, each.unit, CLOSED, "The market is closed.") for each in quotes]
         return [capture, self._tick_age(reading, at), *quotes]

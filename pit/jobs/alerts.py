@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from pit.board import Board, Reading
 from pit.board.jobs import ALERTS, COLOURS, PLANS, SERVICES, JobState, job_states, minute
 from pit.errors import InputError, PitError
-from pit.jobs.destinations import Destination
+from pit.jobs.destinations import Destination, destinations
 
 BANNER = "banner"  # a topic, and its one key: what the job `status` last found
 _TOLD, _OUTBOX = "told", "outbox"
 _MOST_WAITING = 200
-_MOST_LINES = 20  # of one alert
 _TURN_SECONDS = 60
 
 log = logging.getLogger("pit.jobs")
@@ -21,8 +20,8 @@ log = logging.getLogger("pit.jobs")
 
 class Alerts:
     def __init__(self, board: Board, store_name: str, urls: Sequence[str]) -> None:
-        self._board, self._store_name = board, store_name
-        self.destinations = [Destination(number, url) for number, url in enumerate(urls, 1)]
+        self._board, self.store_name = board, store_name
+        self.destinations = destinations(urls)
 
     def check(self) -> None:
         for destination in self.destinations:
@@ -32,7 +31,7 @@ class Alerts:
         if not self.destinations:
             raise InputError("The file of jobs has no alert addresses. Give `urls` under [alerts].")
         for destination in self.destinations:
-            self.send(destination, ["This is a test."], "green")
+            destination.send(self.store_name, ["This is a test."], "green")
 
     def add_news(self, job: str, sentences: Sequence[str], now: int) -> None:
         if sentences and self.destinations:
@@ -51,11 +50,6 @@ class Alerts:
                     self._note_changes(now)
                     return self._deliver(now)
             time.sleep(0.1)
-
-    def send(self, destination: Destination, lines: Sequence[str], status: str) -> None:
-        """The latest lines, if there are many."""
-        earlier = [f"({len(lines) - _MOST_LINES:,} earlier changes are left out.)"] * (len(lines) > _MOST_LINES)
-        destination.send(f"pit {status}: {self._store_name}", "\n".join([*earlier, *lines[-_MOST_LINES:]]), status)
 
     def _note_changes(self, now: int) -> None:
         found = self._board.topics(_TOLD, BANNER, PLANS)
@@ -91,7 +85,7 @@ class Alerts:
         if not own:
             return destination.check()  # so that a missing variable shows before it matters
         worst = max((each["status"] for each in own.values()), key=COLOURS.index)
-        self.send(destination, [each["line"] for each in own.values()], worst)
+        destination.send(self.store_name, [each["line"] for each in own.values()], worst)
         for each in own.values():
             each["sent"].append(destination.number)
         self._board.post(_OUTBOX, own, now, _MOST_WAITING)

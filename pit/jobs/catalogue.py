@@ -91,10 +91,10 @@ KINDS = {
     ),
     "sweep": Kind(
         markets.sweep_hours,
-        "Find hours with minute bars but no hourly bar",
+        "Find hours with minute bars but no hourly bar, and fetch them",
         "10 * * * *",
         "30min",
-        _settings(SweepSettings, minute_only="false"),
+        _settings(SweepSettings, minute_only="false") | {"fetch": (flag, "true")} | _ASKING,
     ),
     "status": Kind(
         markets.post_status,

@@ -3,16 +3,16 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from pit.errors import InputError, PitError
 from pit.extras import needing
+from pit.loaders.vendors.secrets import libraries_silenced
 
+_MOST_LINES = 20  # of one alert
 _CHATTY = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
-_is_sending = ContextVar("is_sending", default=False)
 
 
 class UndeliveredError(PitError):
@@ -26,7 +26,10 @@ class Destination:
     def check(self) -> None:
         self._client()
 
-    def send(self, title: str, body: str, status: str) -> None:
+    def send(self, subject: str, lines: Sequence[str], status: str) -> None:
+        """The latest lines, if there are many."""
+        earlier = [f"({len(lines) - _MOST_LINES:,} earlier changes are left out.)"] * (len(lines) > _MOST_LINES)
+        title, body = f"pit {status}: {subject}", "\n".join([*earlier, *lines[-_MOST_LINES:]])
         client, kind = self._client(), {"green": "success", "amber": "warning", "red": "failure"}[status]
         with _silenced():
             if not client.notify(body, title, kind, body_format="text"):
@@ -56,18 +59,12 @@ class Destination:
         return value
 
 
-def _outside_our_alerts(_: logging.LogRecord) -> bool:
-    return not _is_sending.get()
+def destinations(urls: Sequence[str]) -> list[Destination]:
+    return [Destination(number, url) for number, url in enumerate(urls, 1)]
 
 
-@contextmanager
-def _silenced() -> Iterator[None]:
+def _silenced() -> AbstractContextManager[None]:
     """These libraries log addresses, paths and replies."""
-    for name in list(logging.root.manager.loggerDict):
-        if name.partition(".")[0] in _CHATTY:
-            logging.getLogger(name).addFilter(_outside_our_alerts)
-    token = _is_sending.set(True)
-    try:
-        yield
-    finally:
-        _is_sending.reset(token)
+    return libraries_silenced(
+        [name for name in list(logging.root.manager.loggerDict) if name.partition(".")[0] in _CHATTY]
+    )

@@ -20,11 +20,12 @@ def refetch_gaps(work: Work, **options: Any) -> Done:
     return Done(summary, found.alerts)
 
 
-def sweep_hours(work: Work, **options: Any) -> Done:
-    found = work.store.live.sweep(now=work.moment(), **options)
+def sweep_hours(work: Work, fetch: bool = True, **options: Any) -> Done:
+    found = work.store.live.sweep(now=work.moment(), fetch=fetch, **work.conduct(), **options)
     hours = found.to_pandas()
     latest = [f"{market} {hour}" for market, hour in hours.groupby(["source", "symbol"])["hour"].max().items()]
-    return Done(f"Hours without their bar: {len(hours):,}.", found.alerts, causes=latest)
+    filled = f" Fetched: {found.filled:,}." * bool(found.filled)
+    return Done(f"Hours without their bar: {len(hours):,}.{filled}", found.alerts, causes=latest)
 
 
 def post_status(work: Work, symbols: list[str] | None = None, thresholds: dict[str, float] | None = None) -> Done:

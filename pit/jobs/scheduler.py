@@ -11,7 +11,7 @@ from dataclasses import replace
 from pit.board.jobs import SCHEDULER, SERVICES, Status, minute, standings
 from pit.errors import InputError, PitError, StoreError
 from pit.extras import needing
-from pit.jobs import plan, running
+from pit.jobs import outages, plan, running
 from pit.jobs.alerts import log, shortened
 from pit.jobs.catalogue import KINDS
 from pit.jobs.running import Ran, Runner
@@ -94,9 +94,9 @@ class Scheduler:
             self._runner.watch()
         except StoreError as error:
             log.warning("%s", error)
-            self._tell_of_outage(str(error))
+            outages.tell(self._runner.plan, self._runner.alerts.store_name, str(error), self._told_of_outage)
         else:
-            self._tell_of_outage(None)
+            outages.tell(self._runner.plan, self._runner.alerts.store_name, None, self._told_of_outage)
 
     def _reread(self) -> tuple[Status, str]:
         try:
@@ -107,16 +107,6 @@ class Scheduler:
             self._runner = replace(self._runner, plan=new)
             self._set_timers()
         return "green", f"Running on {socket.gethostname()}, as process {os.getpid()}."
-
-    def _tell_of_outage(self, error: str | None) -> None:
-        """With the board out of reach, what was told is remembered here."""
-        alerts = self._runner.alerts
-        line = f"{minute(self._runner.now())}: " + (error or "The scheduler can reach the store again.")
-        for destination in alerts.destinations:
-            if (destination.number in self._told_of_outage) == (error is None):
-                with suppress(PitError):  # the next beat tries again
-                    alerts.send(destination, [line], "red" if error else "green")
-                    self._told_of_outage ^= {destination.number}
 
     def _end(self) -> None:
         """A run that does not end in time dies with the process, and is then shown as killed."""

@@ -2,10 +2,10 @@
 
 import os
 import shlex
-import tempfile
 from pathlib import Path
 
 from pit.errors import InputError, StoreError
+from pit.files import replacing
 from pit.jobs.work import Done, Work
 
 DIGEST = "digest.txt"
@@ -33,13 +33,7 @@ def verify(work: Work, digest: str = DIGEST, incremental: bool = False) -> Done:
 
 def save_digest(file: Path, digest: str) -> None:
     """Whole or not at all, even if the power fails."""
-    try:
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".pit-") as folder:
-            with (partial := Path(folder, file.name)).open("w") as sink:
-                print(digest, file=sink, flush=True)
-                os.fsync(sink.fileno())
-            if file.exists():
-                partial.chmod(file.stat().st_mode)
-            partial.replace(file)
-    except OSError as error:
-        raise InputError(f"The digest cannot be saved as {file}: {error.strerror}. Check its folder.") from None
+    with replacing(file) as sink:
+        sink.write(f"{digest}\n".encode())
+        sink.flush()
+        os.fsync(sink.fileno())

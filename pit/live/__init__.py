@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Live:
     """Settings are listed in docs/live.md."""
 
-    def __init__(self, ledger: Ledger, index: Index, board: Board, store: Any) -> None:
+    def __init__(self, ledger: Ledger, index: Index, board: Board) -> None:
         self._ledger, self._index, self._board = ledger, index, board
 
     def capture(
@@ -40,7 +40,7 @@ class Live:
         vendor: str,
         symbols: str | Iterable[str],
         *,
-        interval: str | Iterable[str] = "1m",
+        interval: str | Iterable[str] = ("1m", "1h"),
         source: str | None = None,
         calendar: str | None = None,
         quotes: bool = False,
@@ -66,6 +66,11 @@ class Live:
             )
         with closing(stream_of(vendor, listed(symbols), url, flag(quotes, "quotes"))) as stream:
             markets = Markets(text(vendor if source is None else source, "source"), stream.symbols)
+            if stream.quoted and markets.source == "binance":
+                raise InputError(
+                    "Binance's own bars have no quotes, so the next fetch would take these out of the captured ones. "
+                    "With quotes=True (--quotes), give a source of their own, such as source='binance-book'."
+                )
             calendar = declarations.checked({"calendar": calendar}).get("calendar", stream.calendar)
             capture = Capture(self._ledger, self._board, stream, markets, lengths, calendar, chosen, now)
             return capture.run(lambda: now() >= end or (stop is not None and stop.is_set()), progress)
@@ -121,24 +126,38 @@ class Live:
         from pit.live.refetching import refetch
         from pit.live.settings import GapSettings, settings_of
 
-        conduct = {name: settings.pop(name) for name in Conduct.__annotations__ if name in settings}
-        chosen, moment = settings_of(GapSettings, settings), _moment(now)
+        begin, chosen, moment = self._runs(settings, source), settings_of(GapSettings, settings), _moment(now)
         if chosen.fewest_weeks > chosen.weeks:
             raise InputError(f"fewest_weeks={chosen.fewest_weeks} is more than weeks={chosen.weeks}. Lower it.")
-        if source is None and isinstance(conduct.get("url"), str):
-            raise InputError("url= would send every vendor's keys to one address. Give source= too.")
-        quiet = cast(Conduct, {"errors": "ignore"} | conduct)
-        run = None if flag(dry_run, "dry_run") else Run(self._ledger, Loader(self._ledger), quiet)
-        return refetch(self._shelves, run, symbols, source, moment, chosen)
+        return refetch(self._shelves, None if flag(dry_run, "dry_run") else begin(), symbols, source, moment, chosen)
 
     def sweep(
-        self, symbols: Symbols | None = None, source: str | None = None, *, now: When | None = None, **settings: Any
+        self,
+        symbols: Symbols | None = None,
+        source: str | None = None,
+        *,
+        now: When | None = None,
+        fetch: bool = False,
+        **settings: Any,
     ) -> Swept:
-        """Find the hours that have minute bars but no hourly bar."""
+        """Find the hours that have minute bars but no hourly bar. With `fetch`, ask their vendors for them first."""
+        from pit.live.mending import mend
         from pit.live.settings import SweepSettings, settings_of
         from pit.live.sweeping import sweep
 
-        return sweep(self._shelves(), symbols, source, _moment(now), settings_of(SweepSettings, settings))
+        begin, chosen, moment = self._runs(settings, source), settings_of(SweepSettings, settings), _moment(now)
+        found = sweep(self._shelves(), symbols, source, moment, chosen)
+        if not flag(fetch, "fetch") or not found.lacks:
+            return found
+        failures = mend(self._shelves(), begin(), found.lacks)
+        return sweep(self._shelves(), symbols, source, moment, chosen).after(found, failures)
+
+    def _runs(self, settings: dict[str, Any], source: str | None) -> Callable[[], Run]:
+        """Takes a fetch's options out of the settings."""
+        conduct = {name: settings.pop(name) for name in Conduct.__annotations__ if name in settings}
+        if source is None and isinstance(conduct.get("url"), str):
+            raise InputError("url= would send every vendor's keys to one address. Give source= too.")
+        return lambda: Run(self._ledger, Loader(self._ledger), cast(Conduct, {"errors": "ignore"} | conduct))
 
     def _shelves(self) -> Shelves:
         from pit.live.series import Shelves

@@ -44,10 +44,11 @@ def merged(rows: Columns) -> Columns:
     return bars
 
 
-def fields_of(bars: Columns) -> Columns:
+def fields_of(bars: Columns, mids: bool) -> Columns:
     """Those that any of these bars has."""
     values = bars | {"volume": np.round(bars["volume"], _VOLUME_DECIMALS)}
-    return {name: values[name] for name in FIELDS if not np.isnan(values[name]).all()}
+    wanted = (name for name in FIELDS if mids or not name.startswith("mid_"))
+    return {name: values[name] for name in wanted if not np.isnan(values[name]).all()}
 
 
 def is_priced(ticks: Columns) -> Array:

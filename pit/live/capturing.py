@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pit.board import Board
+from pit.errors import some
 from pit.ledger.commits import Ledger
-from pit.live.hours import Hours
 from pit.live.keeping import Markets
 from pit.live.outbox import Outbox, Poster, log
 from pit.live.readings import StreamReading
@@ -16,10 +16,11 @@ from pit.live.recent import Recent
 from pit.live.report import Captured, Tally
 from pit.live.sealing import OpenBars
 from pit.live.settings import CaptureSettings
-from pit.live.watchdog import Watchdog
+from pit.live.watchdog import Pulses, Watchdog
 from pit.loaders.vendors.replies import FetchError, Refusal
 from pit.loaders.vendors.stream import Connection, Stream
 from pit.reference import labels
+from pit.reference.hours import Openings
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, SECOND
 
@@ -44,18 +45,19 @@ class Capture:
             knowledge = Knowledge(writer.snapshot())
             for interval in lengths:
                 markets.refuse_end_stamps(knowledge, interval)
-            self._hours = Hours(knowledge.calendar(labels.code(name)) for name in set(self._calendars))
+            self._hours = Openings([knowledge.calendar(labels.code(name)) for name in self._calendars])
         self._tally = Tally(len(markets.symbols))
         self._bars, self._watchdog = OpenBars(lengths, settings, self._tally), Watchdog(self._hours, settings)
+        self._pulses = Pulses(len(markets.symbols), self._hours, settings)
         self._recent = Recent(len(markets.symbols), settings.window, now())
         self._outbox = Outbox(
             ledger, markets, {"calendar": calendar, "basis": stream.basis}, settings, self._tally, now
         )
         self._poster = Poster(board)
         self._connection: Connection | None = None
-        self._is_subscribed, self._was_open = False, False
+        self._is_subscribed = self._was_open = self._was_stopped = False
         self._attempts = self._unreadable = 0
-        self._posted = DAWN
+        self._posted = now()  # not at once: a capture that is still connecting is no fault
 
     def run(self, is_over: Callable[[], bool], progress: Callable[[Captured], object] | None) -> Captured:
         self._outbox.start()
@@ -68,6 +70,7 @@ class Capture:
                         progress(self._report())
                     time.sleep(self._settings.pulse / SECOND)
             self._collect(self._now())
+            self._was_stopped = self._outbox.error is None
         finally:
             self._end()
         return self._report()
@@ -83,6 +86,9 @@ class Capture:
             self._lose(now, connection.failure or Refusal("The connection ended.", passing=True))
         elif self._watchdog.is_silent(now):
             self._lose(now, Refusal(f"No tick has come for {self._settings.silence / SECOND:g} s.", passing=True))
+        elif self._is_subscribed and (dead := self._pulses.give_up(now)):
+            names = some(self._markets.symbols[at] for at in dead)
+            self._lose(now, Refusal(f"The feed goes on, but {names} fell silent.", passing=True))
         if abs(now - self._posted) >= self._settings.post_every:
             self._posted = now
             self._poster.post(self._readings(now), now)
@@ -99,17 +105,21 @@ class Capture:
         ticks, unreadable = connection.take()
         self._unreadable += unreadable
         if not self._is_subscribed and connection.subscribed is not None:
-            self._is_subscribed = True
+            self._is_subscribed, self._posted = True, DAWN
+            self._pulses.connected(connection.subscribed)
             self._bars.connected(connection.subscribed)
             log.info("Connected to %s.", self._stream.name)
         if len(ticks["market"]):
-            self._bars.add(ticks)
-            self._recent.add(ticks)
-            self._watchdog.heard(int(ticks["arrived"][-1]))
+            reached = self._bars.reached
+            if len((priced := self._bars.add(ticks))["market"]):
+                self._recent.add(priced)
+                self._pulses.heard(priced)
+            if len(priced["market"]) or self._bars.reached > reached:
+                self._watchdog.heard(int(ticks["arrived"][-1]))
             self._was_open = self._bars.reached > DAWN and self._hours.any_open(self._bars.reached)
         elif self._was_open and not self._hours.any_open(now):
             self._pass_the_close(now)
-        if bars := self._bars.finished(now):
+        if bars := self._bars.finished(now, self._pulses.doubted(now)):
             self._outbox.waiting.append(bars)
 
     def _pass_the_close(self, now: int) -> None:
@@ -150,7 +160,8 @@ class Capture:
 
     def _readings(self, now: int) -> list[StreamReading]:
         shared = {"source": self._markets.source, "connected": self._is_subscribed}
-        shared |= {"reconnects": max(self._attempts - 1, 0)}
+        shared |= {"reconnects": max(self._attempts - 1, 0), "stopped": self._was_stopped}
+        shared |= {"quoted": self._stream.quoted, "unwritten_seconds": self._outbox.overdue(now) // SECOND}
         own = self._markets.symbols, self._calendars, self._tally.counts["late"].tolist(), self._recent.by_market(now)
         return [
             StreamReading.model_validate({"symbol": symbol, "calendar": calendar, "late": late, **recent, **shared})

@@ -6,10 +6,10 @@ import numpy as np
 
 from pit import times
 from pit.arrays import Array, firsts
-from pit.live.hours import are_open
 from pit.live.series import Series
-from pit.live.settings import HOUR, MINUTE, WEEK, GapSettings
+from pit.live.settings import GapSettings
 from pit.reference.calendars import Calendar
+from pit.reference.hours import HOUR, MINUTE, WEEK, are_open
 from pit.times import NO_TIME
 
 # A market with no calendar is taken to keep whichever of these clocks fits its bars best.

@@ -16,6 +16,7 @@ from pit.ledger.commits import Ledger, Writer
 from pit.live.building import fields_of
 from pit.load import Loader
 from pit.loaders import Document
+from pit.loaders.vendors import NAMES as VENDORS
 from pit.reference import labels
 from pit.reference.calendar_records import record_calendar
 from pit.reference.deliveries import FeedName
@@ -59,7 +60,9 @@ class Markets:
 
     def table(self, bars: Columns) -> pa.Table:
         symbols = results.texts(self.symbols).take(bars["market"])
-        return results.to_table({"symbol": symbols, "time": results.moments(bars["time"])} | fields_of(bars))
+        # A vendor's own bars have no mid, so each one that a fetch filled in or revised would be a hole in it.
+        fields = fields_of(bars, mids=self.source not in VENDORS)
+        return results.to_table({"symbol": symbols, "time": results.moments(bars["time"])} | fields)
 
     def write(self, ledger: Ledger, interval: str, bars: Columns, name: str, **options: Any) -> Array:
         """As one delivery. Returns which were new. The store's write lock is held from the look to the load."""

@@ -44,6 +44,7 @@ class Outbox(threading.Thread):
         self.error: Exception | None = None  # one that trying again will not cure
         self._ending, self._abandoned = threading.Event(), False
         self._trouble = "It is locked."
+        self._trying_since: int | None = None
 
     def run(self) -> None:
         settings, period, pause = self._settings, DAWN, self._settings.pause
@@ -57,8 +58,9 @@ class Outbox(threading.Thread):
             if newest <= period and self._now() // every <= period + 1 and not self._ending.is_set():
                 continue
             try:
+                self._trying_since = self._trying_since or self._now()
                 self._write()
-                period, pause = newest, settings.pause
+                period, pause, self._trying_since = newest, settings.pause, None
             except StoreError as error:
                 self._trouble = str(error)
                 log.warning("Bars are waiting to be written. %s", error)
@@ -68,6 +70,10 @@ class Outbox(threading.Thread):
             except Exception as error:
                 self.error, self._trouble = error, str(error)
                 return
+
+    def overdue(self, now: int) -> int:
+        """For how long the store has kept a finished bar waiting."""
+        return 0 if (since := self._trying_since) is None else max(now - since, 0)
 
     def finish(self) -> None:
         """What the store will not take is saved in a file, which the error names."""

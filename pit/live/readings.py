@@ -14,6 +14,9 @@ class StreamReading(BaseModel):
     symbol: str
     calendar: str | None = None
     connected: bool
+    stopped: bool = False  # on purpose: this is its last reading
+    quoted: bool = True  # a stream of trades has no spreads to judge
+    unwritten_seconds: int = 0  # for which the store has not taken its bars
     last_tick: int | None = None  # when it arrived, in microseconds
 
     # Of the recent window, which is shorter while the capture is young.

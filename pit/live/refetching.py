@@ -13,9 +13,10 @@ from pit.fetch import again
 from pit.fetch.running import Run
 from pit.live.gaps import Weeks
 from pit.live.series import MINUTES, Series, Shelves
-from pit.live.settings import MINUTE, GapSettings
+from pit.live.settings import GapSettings
 from pit.loaders.vendors.replies import Window
 from pit.reference.deliveries import FeedName
+from pit.reference.hours import MINUTE
 from pit.reference.viewpoint import Symbols
 
 Status = Literal["due", "filled", "empty", "failed", "answered", "no vendor", "unknown"]
@@ -87,7 +88,7 @@ def refetch(
             gaps.append(Gap(series.source, series.symbol, first, min(known_from, last), None, "unknown", 0, reason))
         # A file's bars stop where the file did, which is age and no gap.
         end = last if series.source in again.SOURCES else series.times.max(initial=first)
-        light = series._replace(times=series.times[:0].copy())
+        light = series.without_times()
         found.setdefault(series.source, []).extend((light, each) for each in weeks.gaps(series) if each[0] < end)
     for name, own in found.items():
         gaps += _settled(shelves, run, name, own, settings) if own else []
@@ -107,8 +108,7 @@ def _settled(
     feed, wanted = FeedName("bars", source, MINUTES), dict[str, list[Window]]()
     answered = again.answered(shelves().viewpoint.knowledge, feed, {gap.symbol for gap in gaps}, settings.settle)
     for at, (series, minutes) in enumerate(found):
-        for first, last in answered[series.symbol]:
-            minutes = minutes[(minutes < first) | (minutes >= last)]
+        minutes = again.unanswered(minutes, answered[series.symbol])
         gaps[at] = replace(gaps[at], status="due" if len(minutes) else "answered")
         if len(minutes):
             wanted.setdefault(series.symbol, []).append(_window(minutes))

@@ -13,13 +13,13 @@ from pit.bars.blocks import bar_keys
 from pit.errors import InputError, warn
 from pit.ledger.commits import Ledger
 from pit.live.building import bars_of, is_priced
-from pit.live.hours import are_open
 from pit.live.keeping import Markets
 from pit.live.report import Captured, Tally
 from pit.loaders import Document, ReadOptions, Rows, read_ticks
 from pit.loaders.formats import title_of
 from pit.reference import labels
 from pit.reference.calendars import Calendar
+from pit.reference.hours import are_open
 from pit.reference.knowledge import Knowledge
 from pit.times import DAY
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pit.arrays import Array
+from pit.arrays import NO_INTS, Array
 from pit.bars.context import Context
 from pit.bars.index import Index
 from pit.bars.reading import Reading
@@ -18,7 +18,7 @@ from pit.reference.feeds import Feed
 from pit.reference.viewpoint import Chosen, Symbols, Viewpoint
 from pit.times import FOREVER
 
-MINUTES = "1m"
+MINUTES, HOURS = "1m", "1h"
 _MARKETS_AT_ONCE = 64
 
 
@@ -29,6 +29,10 @@ class Series(NamedTuple):
     calendar: Calendar
     began: int
     times: Array  # of its bars, in order
+
+    def without_times(self) -> "Series":
+        """To keep, while other markets' are read."""
+        return self._replace(times=NO_INTS)
 
 
 @dataclass(frozen=True)

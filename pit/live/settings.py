@@ -8,14 +8,12 @@ from typing import Any, TypeAlias, TypeVar
 from pit import times
 from pit.errors import InputError, not_found
 from pit.reference.declarations import flag
+from pit.reference.hours import HOUR, MINUTE, WEEK
 from pit.times import DAY, SECOND
 
 Clock: TypeAlias = Callable[[], datetime]
 Length: TypeAlias = str | timedelta
 Span: TypeAlias = int
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-WEEK = 7 * DAY
 
 T = TypeVar("T", "CaptureSettings", "GapSettings", "SweepSettings")
 _MAY_BE_ZERO = ("grace", "write_every", "settle", "wait")
@@ -27,7 +25,7 @@ _USUAL_MOST = 366 * DAY
 class CaptureSettings:
     grace: Span = 2 * SECOND  # how long a bar stays open once the feed has passed its end
     ahead: Span = MINUTE  # how far a vendor's stamp may be ahead of our clock
-    silence: Span = 2 * MINUTE  # with no tick from any market, while one is open
+    silence: Span = 2 * MINUTE  # of a connection or of a busy market, while it is open
     pause: Span = SECOND  # before a second try; it doubles
     longest_pause: Span = MINUTE
     write_every: Span = MINUTE  # bars that are shorter share a commit

@@ -62,7 +62,7 @@ def set_up_roles(
             if len(set(roles)) < len(roles):
                 raise InputError(f"The owner, writer and reader are {', '.join(roles)}. Give each its own role.")
             names = roles._asdict() | {"database": database, "schema": namespace}
-            names["board"] = place.schema_name(ledger.numbered(0).hash)
+            names["board"] = place.schema_name(ledger.numbered(0).hash[:8].hex())
             _create_missing(driver, roles)
             place.create_schema(connection, names["board"])
             for statement, table in _grants():

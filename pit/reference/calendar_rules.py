@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from datetime import date, time
 from functools import cache
 from importlib import metadata, resources
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from pit import times
 from pit.arrays import Array
@@ -18,6 +18,7 @@ from pit.reference.calendars import HOURS, Calendar, local_moments, with_hours
 from pit.times import DAWN, NO_TIME
 
 Weekday = Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
+DayOfYear = Annotated[str, Field(pattern=r"^(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])$")]
 
 
 class Hours(BaseModel):
@@ -47,6 +48,7 @@ class Rules(BaseModel):
     hours: list[Hours]
     weekdays: list[Weekday] = ["Mon", "Tue", "Wed", "Thu", "Fri"]
     holidays: list[date] = []
+    yearly_holidays: list[DayOfYear] = []  # they are not moved off a weekend
     holidays_of: str | None = None  # an installed calendar. Its dated sudden closures are left out
     first_day: date | None = None
     last_day: date | None = None
@@ -119,6 +121,9 @@ def ruled_calendar(name: str, rules: Rules, first_year: int, last_year: int) -> 
         raise InputError(f"The calendar {name!r} would run from {first} to {last}. Give days in order, 1800 to 2200.")
     days = pd.date_range(first, last)
     labels, holidays = _labels(days), [_labels(rules.holidays)]
+    holidays.append(
+        labels[np.isin(days.month * 100 + days.day, [int(each.replace("-", "")) for each in rules.yearly_holidays])]
+    )
     if rules.holidays_of is not None:
         other = installed_calendar(rules.holidays_of, first.year, last.year)
         inside = (labels >= other.first_day) & (labels < other.end_day)  # beyond that, its holidays are unknown

@@ -1,5 +1,8 @@
 """Clocks that run only while a market trades, so that nights, weekends and holidays add nothing to an age."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 
 from pit import times
@@ -7,7 +10,9 @@ from pit.arrays import Array, Each
 from pit.reference.calendars import Calendar
 from pit.times import DAWN, DAY, FOREVER, NO_TIME, SECOND
 
-HOUR = 3600 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+WEEK = 7 * DAY
 
 
 class Clock:
@@ -30,8 +35,8 @@ class Clock:
         """For how long it ran; 0 if `last` is the earlier."""
         return np.asarray(np.maximum(self._shows(last) - self._shows(first), 0))
 
-    def runs_at(self, moment: int) -> bool:
-        return bool(moment < self._ends[self._period(moment)])
+    def runs_at(self, moments: Each) -> Array:
+        return np.asarray(moments < self._ends[self._period(moments)])
 
     def resumes(self, moments: Array) -> Array:
         """The first moment, from each on, at which it runs."""
@@ -63,6 +68,29 @@ class Hours:
         session has closed."""
         following = self.of_labels(length).resumes(last_labels + length)
         return _exact(self.calendar.closes(following, DAY)) if length == DAY else following
+
+
+def are_open(calendar: Calendar, moments: Array) -> Array:
+    """With no calendar, always."""
+    return Hours(calendar, int(moments.min()), int(moments.max())).open.runs_at(moments)
+
+
+class Openings:
+    """Which of some markets are open, for a caller that asks many times a minute."""
+
+    def __init__(self, calendars: Sequence[Calendar]) -> None:
+        self._calendars = calendars
+        self._in_minute = lru_cache(8)(self._work_out)
+
+    def at(self, moment: int) -> Array:
+        return self._in_minute(moment // MINUTE)
+
+    def any_open(self, moment: int) -> bool:
+        return bool(self.at(moment).any())
+
+    def _work_out(self, minute: int) -> Array:
+        answers = {each: are_open(each, np.array([minute * MINUTE]))[0] for each in set(self._calendars)}
+        return np.array([answers[each] for each in self._calendars])
 
 
 _BREAK = ("break_start", "break_end")

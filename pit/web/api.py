@@ -7,13 +7,12 @@ from typing import Annotated, Any, TypeVar
 import pyarrow as pa
 from fastapi import APIRouter, Query, Request, Response
 
-from pit.bars.query import BarsQuery
+from pit import results
 from pit.columns import Result
-from pit.errors import InputError
-from pit.store import Store
+from pit.view import View
 from pit.web import parameters
 from pit.web.failures import Problem
-from pit.web.limits import live_deliveries, rows_about
+from pit.web.limits import NARROW, TooLargeError
 from pit.web.parameters import listed
 from pit.web.replies import MEDIA_TYPES, Answer, reply
 from pit.web.site import Site
@@ -64,26 +63,13 @@ def endpoint(function: Endpoint) -> Endpoint:
 
 
 def _table(query: Any, asked: parameters.Asked, *methods: str) -> Result:
-    return getattr(query, asked.part(*methods) or "to_arrow")()
-
-
-def _span(store: Store, asked: parameters.Span) -> BarsQuery:
-    view = asked.view(store)
-    chosen = asked.within(view)
-    if asked.with_leavers:
-        if asked.universe is None:
-            raise InputError("with_leavers= is about a universe. Give universe=NAME in place of symbols.")
-        chosen = chosen.between(asked.start, asked.end)
-    query = view.bars(chosen, asked.source, asked.interval).between(asked.start, asked.end)
-    return query if asked.last is None else query.last(asked.last)
+    return getattr(query, asked.one_of(*methods) or "to_arrow")()
 
 
 @endpoint
 def bars(site: Site, asked: parameters.Bars) -> Result:
     """Bars as they were known at a time, adjusted for the splits and cash reached by then."""
-    query, fields = _span(site.store, asked).adjusted(asked.adjusted), listed(asked.panel) or []
-    query = query.raw() if asked.raw else query
-    query = query if asked.resample is None else query.resample(asked.resample)
+    query, fields = asked.query(asked.view(site.store)), listed(asked.panel) or []
     if fields or asked.resample is not None or asked.format != "arrow":
         site.limits.bars(query, len(fields), asked.resample is not None)
     return query.panel(fields[0] if len(fields) == 1 else fields) if fields else query.batches(_ROWS_AT_ONCE)
@@ -92,8 +78,8 @@ def bars(site: Site, asked: parameters.Bars) -> Result:
 @endpoint
 def coverage(site: Site, asked: parameters.Span) -> Result:
     """Each series' gaps, assumed bars and missing actions."""
-    query = _span(site.store, asked)
-    site.limits.coverage(query)
+    query = asked.query(asked.view(site.store))
+    site.limits.values(query.size().bars)
     return query.coverage()
 
 
@@ -101,7 +87,7 @@ def coverage(site: Site, asked: parameters.Span) -> Result:
 def universe(site: Site, asked: parameters.Universe) -> Result:
     """Who was in a universe: a row for each range of membership, whose end is exclusive."""
     for bound in ("start", "end"):
-        asked.part("on", "trace", bound)
+        asked.one_of("on", "trace", bound)
     members = asked.view(site.store).universe(asked.name, asked.source)
     if asked.on is not None:
         members = members.on(asked.on)
@@ -121,13 +107,13 @@ def actions(site: Site, asked: parameters.Actions) -> Result:
 def rates(site: Site, asked: parameters.Rates) -> Result:
     """Rates as they were known at a time, or their vintages."""
     view, series = asked.view(site.store), listed(asked.series)
-    site.limits.values(rows_about(view, live_deliveries(view, "rates", asked.source), series), "Ask for fewer series")
+    site.limits.values(site.delivered(view.commit, "rates", asked.source, series), "Ask for fewer series")
     query = view.rates(series, asked.source).between(asked.start, asked.end)
-    asked.part("first_release", "revision")
+    asked.one_of("first_release", "revision")
     query = query.first_release() if asked.first_release else query
     query = query if asked.revision is None else query.revision(asked.revision)
     query = query.latest() if asked.latest else query
-    if asked.part("vintages", "panel"):
+    if asked.one_of("vintages", "panel"):
         rows, across = (query.history(), "known_at") if asked.vintages else (query.to_pandas(), "series")
         site.limits.values(
             rows["date"].nunique() * rows[across].nunique(), "Ask for a shorter time, or for history=true"
@@ -157,11 +143,59 @@ def datasets(site: Site, asked: parameters.Datasets) -> Result:
 @endpoint
 def trace(site: Site, asked: parameters.Trace) -> Result:
     """Every row delivered for one bar, with its file and line."""
-    part, ref = asked.part("actions", "checks", "operations"), asked.view(site.store).ref
+    part, ref = asked.one_of("actions", "checks", "operations"), site.store.as_of(asked.as_of, commit=asked.commit).ref
     found = site.store.audit.trace(asked.symbol, asked.time, source=asked.source, interval=asked.interval, as_of=ref)
     rows = getattr(found, part or "deliveries")
     rows.attrs["ref"] = ref
     return rows
+
+
+@endpoint
+def splice(site: Site, asked: parameters.Splice) -> Result:
+    """How a splice's join stands: its state, its newest price and that price's age."""
+    return asked.view(site.store).splice(asked.name).to_arrow()
+
+
+def _question(site: Site, asked: parameters.Question, view: View) -> results.Query:
+    """Its rows are all worked out in memory, whatever the format."""
+    if asked.kind == "bars":
+        site.limits.rows((bars := asked.query(view)).size().bars, NARROW)
+        return bars
+    query = asked.records(view)
+    site.limits.values(site.delivered(view.commit, asked.kind, asked.source, listed(asked.symbols)))
+    return query
+
+
+@endpoint
+def lineage(site: Site, asked: parameters.Lineage) -> Result:
+    """All that is behind an answer: deliveries, lists, actions, checks, operations and declarations."""
+    view = asked.view(site.store)
+    found = _question(site, asked, view).lineage()
+    rows = found.to_pandas() if asked.part is None else getattr(found, asked.part)
+    rows.attrs["ref"] = view.ref
+    return rows
+
+
+@endpoint
+def diff(site: Site, asked: parameters.Diff) -> Answer:
+    """Where two views' answers differ, and why. With no symbols and no universe, it compares the whole store."""
+    refusals = []
+
+    def ask(view: View) -> results.Query:
+        try:
+            return _question(site, asked, view)
+        except TooLargeError as error:  # a diff would give it as the reason why the views differ
+            refusals.append(error)
+            raise
+
+    if is_whole := not asked.given(parameters.Question):
+        site.limits.rows(site.delivered(site.store.head, None, None, None), "Give symbols= or universe=")
+    found = site.store.audit.diff(asked.old, None if asked.new == "head" else asked.new, None if is_whole else ask)
+    if refusals:
+        raise refusals[0]
+    rows = found.values if asked.values else found.to_pandas()
+    rows.attrs["ref"] = found.new
+    return Answer(rows, {"old": found.old})
 
 
 @endpoint
@@ -208,10 +242,10 @@ def quarantine(site: Site, asked: parameters.Judged) -> Result:
 
 @endpoint
 def health(site: Site, asked: parameters.Health) -> Answer:
-    """The banner and its reasons, and a row for each market, tier and measure, as they are now."""
-    report = site.store.health.report(listed(asked.symbols))
+    """The banner and its reasons, and a row for each market, or for each measure."""
+    report = site.store.health.report(listed(asked.symbols), asked.now)
     about = {"banner": report.banner, "reasons": list(report.reasons)}
-    return Answer(report.markets() if asked.markets else report.to_arrow(), about)
+    return Answer(report.to_arrow() if asked.measures or asked.symbols else report.markets(), about)
 
 
 @endpoint

@@ -40,7 +40,7 @@ def instrument(visit: Visit) -> Context:
         context |= _history(visit, subject, every) | _actions(visit, subject)
         context |= _findings(visit, subject, source, interval)
     if bar := visit.get("bar"):
-        context |= _trace(visit, subject, details, bar, source, interval)
+        context |= _trace(visit, subject, bar, source, interval)
     bars, refusal = _bars(visit, subject, source, interval, every)
     return context | {
         "details": details,
@@ -59,7 +59,7 @@ def instrument(visit: Visit) -> Context:
 @page(router, "/trace", "symbol", "id", "time", "source", "interval")
 def trace(visit: Visit) -> Context:
     subject, details = _subject(visit)
-    traced = _trace(visit, subject, details, visit.need("time"), visit.get("source"), visit.get("interval"))
+    traced = _trace(visit, subject, visit.need("time"), visit.get("source"), visit.get("interval"))
     return traced | {"details": details}
 
 
@@ -192,22 +192,17 @@ def _slider(visit: Visit, subject: int | str, every: list[Vintage], events: list
     }
 
 
-def _trace(
-    visit: Visit, subject: int | str, details: Row, time: str, source: str | None, interval: str | None
-) -> Context:
-    after = ""
-    if leg := details.get("history"):
-        subject, source, interval = leg.symbol, leg.source, leg.interval
-        after = f"After its history ends, a splice is made from the returns of {details['tail']}. "
+def _trace(visit: Visit, subject: int | str, time: str, source: str | None, interval: str | None) -> Context:
     try:
         found = visit.store.audit.trace(subject, time, source=source, interval=interval, as_of=visit.view.ref)
     except NotFoundError as error:
-        return {"bar": time, "trace": None, "untraced": f"{after}{error}"}
+        return {"bar": time, "trace": None, "untraced": str(error)}
     rows = found.deliveries
     values = list(rows.columns[2 : list(rows.columns).index("basis")])
     return {
-        "bar": found.time,
+        "bar": time if isinstance(subject, str) else found.time,
         "trace": {
+            "origin": f"{found.symbol}'s bar of {found.time}" if isinstance(subject, str) else None,
             "rows": rows_of(rows.assign(assumed=rows["known_at"] > visit.view.time)[::-1][:50]),
             "count": len(rows),
             "fields": values,

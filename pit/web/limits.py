@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pit.bars.query import BarsQuery
-from pit.bars.reading import Reading
-from pit.bars.recent import shared_times
 from pit.errors import PitError
 from pit.reference.deliveries import Delivery, spans_of
-from pit.view import View
+from pit.reference.knowledge import Knowledge
 
 MAX_ROWS = 1_000_000
 _VALUES_PER_ROW = 20
-_NARROW = "Ask for fewer symbols or a shorter time"
+NARROW = "Ask for fewer symbols or a shorter time"
 
 
 class TooLargeError(PitError):
@@ -25,24 +23,21 @@ class TooLargeError(PitError):
 class Limits:
     max_rows: int = MAX_ROWS
 
-    def rows(self, count: int, advice: str = f"{_NARROW}, or for format=arrow") -> None:
+    def rows(self, count: int, advice: str = f"{NARROW}, or for format=arrow") -> None:
         self._refuse(count, self.max_rows, "rows", advice)
 
-    def values(self, count: int, advice: str = _NARROW) -> None:
+    def values(self, count: int, advice: str = NARROW) -> None:
         """For what is built whole in memory."""
         self._refuse(count, self.max_rows * _VALUES_PER_ROW, "values in memory", advice)
 
     def bars(self, query: BarsQuery, panel_fields: int, resampled: bool) -> None:
-        reading, count = _counted(query)
+        size = query.size()
         if not panel_fields and not resampled:
-            return self.rows(count)
-        advice = f"{_NARROW}; or for long bars with format=arrow, which have no limit"
-        self.values(count * (panel_fields or len(reading.selection.fields)), advice)
-        if panel_fields:  # series that share no times make a panel far larger than their bars
-            self.values(len(shared_times(reading.windows)[0]) * len(reading.chosen.labels) * panel_fields, advice)
-
-    def coverage(self, query: BarsQuery) -> None:
-        self.values(_counted(query)[1])
+            return self.rows(size.bars)
+        advice = f"{NARROW}; or for long bars with format=arrow, which have no limit"
+        self.values(size.bars * (panel_fields or size.fields), advice)
+        if panel_fields:
+            self.values(size.panel_cells() * panel_fields, advice)
 
     def _refuse(self, count: int, limit: int, what: str, advice: str) -> None:
         if count > limit:
@@ -52,28 +47,23 @@ class Limits:
             )
 
 
-def _counted(query: BarsQuery) -> tuple[Reading, int]:
-    reading = query._read(quiet=True)
-    return reading, sum(int((window.high - window.low).sum()) for window in reading.windows)
-
-
-def live_deliveries(view: View, kind: str | None, source: str | None, after: int = 0) -> list[Delivery]:
-    """Those that count at the view's commit, and came after another."""
+def live_deliveries(knowledge: Knowledge, kind: str | None, source: str | None, after: int = 0) -> list[Delivery]:
+    """Those that count at its commit, and came after another."""
     return [
         each
-        for name, deliveries in view._viewpoint.knowledge.deliveries.feeds.items()
+        for name, deliveries in knowledge.deliveries.feeds.items()
         if kind in (None, name.kind) and source in (None, name.source)
         for each in deliveries
         if each.row.commit > after and each.live
     ]
 
 
-def rows_about(view: View, deliveries: list[Delivery], names: Iterable[str] | None) -> int:
+def rows_about(knowledge: Knowledge, deliveries: list[Delivery], names: Iterable[str] | None) -> int:
     """An estimate, which shares a delivery's rows evenly among its symbols or series."""
     rows = np.array([each.row.rows for each in deliveries], np.int64)
     if names is None:
         return int(rows.sum())
     spans, which = spans_of(deliveries)
     wanted = set(names)
-    named = np.array([name in wanted for name in view._viewpoint.knowledge.identity.names.texts], bool)
+    named = np.array([name in wanted for name in knowledge.identity.names.texts], bool)
     return int((rows[which] / np.bincount(which)[which])[named[spans.symbol]].sum())

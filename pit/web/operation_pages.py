@@ -112,7 +112,7 @@ def changes(visit: Visit) -> Context:
 
 def _last_night(visit: Visit, until: str) -> str:
     """The commit before the deliveries that were known within a day of the newest."""
-    deliveries = live_deliveries(visit.store.as_of(commit=until), None, None)
+    deliveries = live_deliveries(visit.site.knowledge(until), None, None)
     newest = max((each.known_range[1] for each in deliveries), default=0)
     recent = [each.row.commit for each in deliveries if each.known_range[1] > newest - times.DAY]
     return str(min(recent, default=1) - 1)

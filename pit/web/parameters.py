@@ -5,8 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pit.audit.lineage import PARTS
+from pit.audit.questions import of_kind
 from pit.bars.adjust import Mode
+from pit.bars.query import BarsQuery
 from pit.errors import InputError
+from pit.results import Query
 from pit.store import Store
 from pit.view import View
 
@@ -42,7 +46,7 @@ class Asked(BaseModel):
 
     format: Literal["json", "csv", "arrow"] = Field("json", description="json (the default), csv or arrow.")
 
-    def part(self, *names: str) -> str | None:
+    def one_of(self, *names: str) -> str | None:
         """Which of some parameters was given, where each asks for another table."""
         given = [name for name in names if (value := getattr(self, name)) is not None and value is not False]
         if len(given) > 1:
@@ -54,21 +58,28 @@ class Pinned(Asked):
     commit: str | None = text("A commit's number, tag or time. Default: the latest.")
 
 
-class Viewing(Pinned):
+class Timed(Pinned):
     as_of: str | None = text("What was known then: a date, a time or a ref. Default: now.")
+
+
+class Viewing(Timed):
     backfill: bool | None = text("With false, nothing is assumed of history that was loaded later.")
 
     def view(self, store: Store) -> View:
         return store.as_of(self.as_of, commit=self.commit, backfill=self.backfill)
 
 
-class Dated(Viewing):
+class Dates(Asked):
     start: str | None = text("The first day.")
     end: str | None = text("The last day, inclusive.")
     source: Source = None
 
 
-class Subjects(Dated):
+class Dated(Dates, Viewing):
+    pass
+
+
+class Subjects(Dates):
     symbols: str | None = text("Tickers or ISINs, separated by commas.")
     ids: str | None = Field(None, pattern=r"^\d{1,9}(,\d{1,9})*$", description="Permanent ids, separated by commas.")
     universe: str | None = text("Its members, in place of symbols.")
@@ -81,17 +92,65 @@ class Subjects(Dated):
         return named if self.universe is None else view.universe(self.universe, self.universe_source)
 
 
-class Span(Subjects):
+class Stretch(Subjects):
     interval: Interval = None
     last: int | None = text("So many bar times, back from end or as_of.")
     with_leavers: bool = flag("Take whoever was in the universe on any day from start to end.")
 
+    def query(self, view: View) -> BarsQuery:
+        chosen = self.within(view)
+        if self.with_leavers:
+            if self.universe is None:
+                raise InputError("with_leavers= is about a universe. Give universe=NAME in place of symbols.")
+            chosen = chosen.between(self.start, self.end)
+        query = view.bars(chosen, self.source, self.interval).between(self.start, self.end)
+        return query if self.last is None else query.last(self.last)
 
-class Bars(Span):
+
+class Span(Stretch, Viewing):
+    pass
+
+
+class Finished(Stretch):
     adjusted: Mode = Field("all", description="all (the default), splits, none (as traded) or delivered.")
     resample: str | None = text("Longer bars: up to 1d, or 1w or 1mo.")
-    panel: str | None = text("These fields, separated by commas, as a table of time by symbol.")
     raw: bool = flag("Without cleaning operations.")
+
+    def query(self, view: View) -> BarsQuery:
+        query = super().query(view).adjusted(self.adjusted)
+        query = query.raw() if self.raw else query
+        return query if self.resample is None else query.resample(self.resample)
+
+
+class Bars(Finished, Viewing):
+    panel: str | None = text("These fields, separated by commas, as a table of time by symbol.")
+
+
+class Question(Finished):
+    kind: str = Field("bars", description="bars (the default), members, actions, rates, terms...")
+
+    def given(self, model: type[Asked]) -> set[str]:
+        """Those of a model's parameters, but for the format, that are not at their defaults."""
+        return self.model_dump(exclude_defaults=True).keys() & model.model_fields.keys() - {"format"}
+
+    def records(self, view: View) -> Query:
+        for name in sorted(self.given(Finished) - self.given(Subjects)):
+            raise InputError(f"{name}= narrows only bars, and kind={self.kind!r:.80}. Leave it out.")
+        return of_kind(view, self.kind, self.within(view), self.source, self.start, self.end)
+
+
+class Lineage(Question, Viewing):
+    part: Literal[PARTS] | None = text(f"One table in full: {', '.join(PARTS)}.")  # type: ignore[valid-type]
+
+
+class Diff(Question):
+    old: str = Field(description="A ref, a commit's number, a tag, or a time to be as of.")
+    new: str = Field("head", description="Likewise; or head (the default), for old's time at the latest commit.")
+    values: bool = flag("Give each value that differs.")
+
+
+class Splice(Viewing):
+    name: str = Field(description="One that was defined.")
 
 
 class Universe(Dated):
@@ -100,7 +159,7 @@ class Universe(Dated):
     trace: str | None = text("A symbol: the lists by which it joined and left.")
 
 
-class Actions(Subjects):
+class Actions(Subjects, Viewing):
     coverage: bool = flag("Whether they are loaded, none, refused or never asked for.")
 
 
@@ -133,7 +192,7 @@ class Datasets(Viewing):
     source: Source = None
 
 
-class Trace(Viewing):
+class Trace(Timed):
     symbol: str = Field(description="A ticker or an ISIN.")
     time: str = Field(description="A daily bar's date, or another's start, as in 2020-08-28T13:30Z.")
     source: Source = None
@@ -158,9 +217,10 @@ class Judged(Pinned):
 
 class Health(Asked):
     symbols: AnySymbols = None
-    markets: bool = flag("A row for each market, with each tier's worst status.")
+    now: str | None = text("Judge as at this time. Default: the present.")
+    measures: bool = flag("A row for each measure, not for each market. Markets that are named always have that.")
 
 
 class Runs(Asked):
     job: str | None = text("Only this job's.")
-    limit: int = Field(100, ge=1, le=100_000, description="So many of the latest. Default: 100.")
+    limit: int = Field(50, ge=1, le=100_000, description="So many of the latest. Default: 50.")

@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from pit.reference import pins
+from pit.reference.knowledge import Knowledge
+from pit.reference.pins import Pin
 from pit.store import Store
 from pit.web.limits import Limits, live_deliveries, rows_about
 
@@ -31,6 +33,16 @@ class Site:
                 self._health = head, time.monotonic() + _HEALTH_SECONDS, report
             return self._health[2]
 
+    def knowledge(self, commit: Pin | None) -> Knowledge:
+        return pins.viewpoint(self.store._ledger, None, commit, True).knowledge
+
+    def delivered(
+        self, commit: int, kind: str | None, source: str | None, names: list[str] | None, after: int = 0
+    ) -> int:
+        """About how many rows."""
+        knowledge = self.knowledge(commit)
+        return rows_about(knowledge, live_deliveries(knowledge, kind, source, after), names)
+
     def commits(self, since: str | None, until: str | None) -> tuple[int, int]:
         """The numbers that `Store.changes` takes these to mean."""
         last = self.store.as_of(commit=until).commit
@@ -40,8 +52,7 @@ class Site:
         self, since: str | None, until: str | None, kind: str | None, source: str | None, symbols: list[str] | None
     ) -> pd.DataFrame:
         first, last = self.commits(since, until)
-        view = self.store.as_of(commit=last)
-        compared = rows_about(view, live_deliveries(view, kind, source, first), symbols)
+        compared = self.delivered(last, kind, source, symbols, after=first)
         self.limits.rows(compared, "Ask for fewer commits, or for one kind, source or symbol")
         asked, latest = (first, last, kind, source, symbols), self._changes
         if latest is None or latest[0] != asked:  # they never change, and the next page would work them all out again

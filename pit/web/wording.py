@@ -6,6 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from pit.errors import counted
+
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(:\d\d)(\.\d+)?Z")
 _WHOLE_DAY = ("T23:59:59.999999Z", "T00:00:00Z")  # a cut-off that was a bare date, and a daily bar's label
 _TONES = {
@@ -41,10 +43,6 @@ def sentence(text: str) -> Markup:
 
 def tone(word: str) -> str:
     return next((name for name, words in _TONES.items() if word in words), "plain")
-
-
-def counted(count: int, one: str) -> str:
-    return f"{count:,} {one}{'s' * (count != 1)}"
 
 
 FILTERS = {

@@ -56,6 +56,7 @@ def test_each_fault_shows_in_its_own_measure(store):
         ({"crossed": 100}, "crossed", (0.1, "red")),
         ({"zero_spread": 100}, "zero_spread", (0.1, "amber")),
         ({"connected": False}, "capture", (0, "red")),
+        ({"unwritten_seconds": 61}, "capture", (0, "amber")),
     ]:
         post(store, OPEN, **values)
         assert {key: each for key, each in stream(store, OPEN).items() if each[1] != "green"} == {name: expected}
@@ -85,6 +86,21 @@ def test_a_capture_that_died_is_not_green(store):
     assert store.health.report(now=OPEN).banner == "green"
     with pytest.raises(LookupError, match="no stream 'b:B'"):
         store.health.forget("b:B")
+
+
+def test_a_capture_that_was_stopped_on_purpose_is_amber_for_one_reason(store):
+    post(store, OPEN, connected=False, stopped=True)
+    for now in (OPEN, f"{D5}T16:00Z"):
+        report = store.health.report(now=now)
+        assert (report.banner, len(report.reasons)) == ("amber", 1)
+        assert "was stopped at" in report.reasons[0]
+
+
+@pytest.mark.parametrize(("eve", "day"), [("2024-12-24", "2024-12-25"), ("2024-12-31", "2025-01-01")])
+def test_christmas_and_new_year_are_no_fault_in_fx(store, eve, day):
+    post(store, now := f"{day}T15:00Z", calendar="FX", last_tick=moment(f"{eve}T21:59:59Z"), **QUIET)
+    report = store.health.report(now=now)
+    assert (report.banner, report.markets()["stream"].item()) == ("green", "closed")
 
 
 def test_a_splice_has_all_three_tiers(store):

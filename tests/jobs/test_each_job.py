@@ -127,8 +127,8 @@ def load_minutes(store, stamps, interval="1m"):
     store.load.bars(bars, source="binance", symbol="BTCUSDT", interval=interval, calendar="24/7", basis="raw")
 
 
-def test_the_sweep_tells_of_each_newly_missing_hour_once(store, clock, heard):
-    plan("[jobs.sweep]\nback = '6h'")
+def test_the_sweep_tells_of_each_newly_missing_hour_once(store, server, clock, heard):
+    plan("[jobs.sweep]\nback = '6h'\nfetch = false")
     load_minutes(store, pd.date_range("2025-03-14T00:00Z", "2025-03-14T11:59Z", freq="min"))
     load_minutes(store, pd.date_range("2025-03-14T00:00Z", periods=12, freq="h").delete([1, 3, 7]), "1h")
     told = {}
@@ -142,6 +142,9 @@ def test_the_sweep_tells_of_each_newly_missing_hour_once(store, clock, heard):
         "08:30": ("warning", ["03", "07"]),
         "15:30": ("ok", [""]),
     }
+    plan("[jobs.sweep]")
+    server.routes["/api/v3/"] = local.Binance({"BTCUSDT": "2024-10-01"})
+    assert store.jobs.run("sweep", clock=clock).detail == "Hours without their bar: 0. Fetched: 3."
 
 
 def test_a_gap_is_fetched_again_and_one_that_the_vendor_refuses_is_amber(store, server, clock):

@@ -127,3 +127,14 @@ def test_a_missing_variable_stops_no_job_but_shows(store, monkeypatch):
     monkeypatch.delenv("PIT_SECRET_ALERTS")
     assert store.jobs.run("coverage").ok
     assert "needs PIT_SECRET_ALERTS" in state(store, "alerts")
+
+
+def test_a_run_that_cannot_open_the_store_tells_once_and_again_when_it_can(url, heard):
+    plan("[jobs.coverage]")
+    command = ["jobs", "run", "coverage", "--store", url]
+    Path(url).rename("away.db")
+    assert (main(command), main(command)) == (1, 1)
+    assert [line[:20] for line in heard()] == ["The jobs cannot run."]
+    Path("away.db").rename(url)
+    assert (main(command), main(command), main([*command[:2], "nothing", *command[3:]])) == (0, 0, 1)
+    assert heard() == ["The jobs can reach the store again."]

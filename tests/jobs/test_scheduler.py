@@ -78,7 +78,7 @@ def test_it_tells_when_the_board_is_out_of_reach_and_then_takes_its_place_again(
             execute(url, "SELECT pg_terminate_backend(pid) FROM " + holders.format(zlib.crc32(b"scheduler") >> 1))
         assert "not available" in eventually(heard)[0]
         Path("store.db.board").unlink() if backend == "sqlite" else execute(url, f"DROP TABLE {table}")
-        assert eventually(heard) == ["The scheduler can reach the store again."]
+        assert eventually(heard) == ["The jobs can reach the store again."]
         assert (state(store, "scheduler")[:5], state(store, "coverage")[:5]) == ("green", "green")
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from urllib.parse import parse_qsl
 
 import pandas as pd
+from pit.loaders.vendors.stream import Connection
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
@@ -82,10 +83,12 @@ class BinanceServer(_Server):
         self.connections.append(connection)
         connection.send(json.dumps({"result": None, "id": asked["id"]}))
 
-    def tick(self, stamp, price, symbol="BTCUSDT", size=1):
-        self.send(
-            json.dumps({"e": "trade", "E": stamp, "s": symbol, "t": 1, "p": str(price), "q": str(size), "T": stamp})
-        )
+    def tick(self, *values, **more):
+        self.send(trade(*values, **more))
+
+
+def trade(stamp, price, symbol="BTCUSDT", size=1):
+    return json.dumps({"e": "trade", "E": stamp, "s": symbol, "t": 1, "p": str(price), "q": str(size), "T": stamp})
 
 
 class LightstreamerServer(_Server):
@@ -115,6 +118,12 @@ class LightstreamerServer(_Server):
         self.send(f"U,{self.items[f'CHART:{symbol}:TICK']},1,{stamp}|{bid}|{ask}\r\n")
 
 
+def _subscribed():
+    return [
+        each.subscribed for each in threading.enumerate() if isinstance(each, Connection) and not each.closing.is_set()
+    ]
+
+
 class Running:
     def __init__(self, store, server, clock):
         self.store, self.server, self.clock = store, server, clock
@@ -140,17 +149,21 @@ class Running:
     def connected(self, count):
         """Wait until the server has had so many connections, and the capture has heard that it is subscribed."""
         self.until(lambda: len(self.server.connections) == count)
-        self.until(
-            lambda: any(
-                getattr(each, "subscribed", None) and not each.closing.is_set() for each in threading.enumerate()
-            )
-        )
+        self.until(lambda: any(heard := _subscribed()) and all(heard))
 
     def tick(self, written, *values, stamp=None, **more):
         before = self.report.ticks
         self.clock.set(written)
         self.server.tick(moment(stamp or written).value // 10**6, *values, **more)
         self.until(lambda: self.report.ticks > before)
+
+    def beat(self, written):
+        """Binance's heartbeat is not counted, so a message that is follows it."""
+        before = self.report.unreadable
+        self.clock.set(written)
+        self.server.send(json.dumps({"e": "24hrMiniTicker", "E": moment(written).value // 10**6, "s": "BTCUSDT"}))
+        self.server.send("<unreadable>")
+        self.until(lambda: self.report.unreadable > before)
 
     def written(self, count):
         self.until(lambda: self.report.bars + self.report.held >= count)
@@ -160,6 +173,8 @@ class Running:
 def capturing(store, server, clock, vendor="binance", symbols="BTCUSDT", connects=True, **options):
     running, stop, before = Running(store, server, clock), threading.Event(), len(server.connections)
     options = {"pulse": "2ms", "write_every": "0s", "clock": clock, "stop": stop, "progress": running.note} | options
+    if options.setdefault("interval", "1m") is None:  # the default
+        del options["interval"]
     with ThreadPoolExecutor(1) as pool:
         running.future = pool.submit(store.live.capture, vendor, symbols, **options)
         try:

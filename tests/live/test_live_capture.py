@@ -5,12 +5,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import closing
 from datetime import datetime
 
 import pytest
 from fetch import local_vendors
-from local_streams import LightstreamerServer, capturing, moment, stored
+from local_streams import LightstreamerServer, capturing, moment, stored, trade
 from pit.loaders.vendors.replies import FetchError
 
 import pit
@@ -43,7 +44,7 @@ def test_whole_bars_are_written_in_one_commit_and_known_from_then(backend, clock
         run.tick("10:02:30", 7, symbol="ETHUSDT")
         run.tick("10:03:10", 30)
         run.written(4)
-    assert binance.streams == ["btcusdt@trade", "ethusdt@trade"]
+    assert binance.streams == ["btcusdt@trade", "ethusdt@trade", "btcusdt@miniTicker"]
     assert stored(store, OHLCV) == {"10:00": [10, 12, 9, 9, 1.6], "10:01": [20, 20, 20, 20, 1]}
     assert stored(store, symbol="ETHUSDT") == {"10:00": 5, "10:02": 7}  # its empty minute stays empty
     assert (run.report.ticks, run.report.late, run.report.partial) == (10, 1, 2)
@@ -90,6 +91,89 @@ def test_a_vendors_clock_that_is_ahead_does_not_make_a_partial_bar_whole(clock, 
         run.tick("10:00:50", 2, stamp="10:01:10")
         run.tick("10:02:05", 3, stamp="10:02:25")
     assert stored(store) == {"10:01": 2}
+
+
+def test_a_lone_quiet_pairs_bar_is_finished_by_the_heartbeat(clock, store, binance):
+    with capturing(store, binance, clock) as run:
+        run.tick("10:00:10", 1)
+        for at in ("10:01:03", "10:02:50", "10:04:30"):
+            run.beat(at)
+        run.written(1)
+    assert (stored(store), run.report.ticks, run.report.reconnects) == ({"10:00": 1}, 1, 0)
+
+
+@pytest.mark.parametrize("is_dead", [True, False])
+def test_a_busy_market_that_dies_among_live_ones_is_reconnected_and_its_cut_bar_left_out(
+    clock, store, binance, is_dead
+):
+    with capturing(store, binance, clock, symbols=["BTCUSDT", "THIN"], pause="1ms") as run:
+        run.tick("09:59:50", 1, symbol="THIN")
+        for second in range(31):
+            run.tick(moment("10:00:00").replace(second=second).isoformat(), 1)
+        run.tick("10:00:30", 5, symbol="THIN")
+        run.beat("10:02:20")
+        run.written(1)
+        assert run.report.bars == 1  # THIN's
+        if not is_dead:
+            run.tick("10:02:25", 2)
+        run.beat("10:02:30")
+        run.at("10:02:31")
+        run.connected(1 + is_dead)
+        for at in ("10:03:10", "10:04:50"):  # and only once
+            run.beat(at)
+    assert run.report.to_pandas()["bars"].tolist() == [0 if is_dead else 2, 1]
+    assert run.report.reconnects == is_dead
+
+
+def test_ticks_with_no_price_do_not_pass_for_a_live_market(clock, store, binance):
+    with capturing(store, binance, clock) as run:
+        run.tick("10:00:00", 1)
+        run.tick("10:01:50", "nan")
+        run.until(lambda: "Stream tick age is amber" in str(store.health.report().reasons))
+        run.at("10:02:00")
+        run.at("10:02:05")
+        run.connected(2)
+
+
+def test_a_default_capture_is_green_and_the_sweep_fetches_what_a_reconnection_cut(clock, store, binance, server):
+    server.routes["/api/v3/"] = local_vendors.Binance({"BTCUSDT": "2024-10-01"})
+    with capturing(store, binance, clock, interval=None, silence="2h", pause="1ms") as run:
+        for at in ("10:00:10", "11:00:10", "11:01:10"):
+            run.tick(at, 7)
+        binance.drop()
+        run.until(lambda: not any(getattr(each, "subscribed", None) for each in threading.enumerate()))
+        run.at("11:01:19")
+        run.at("11:01:20")
+        run.connected(2)
+        run.tick("11:59:10", 7)
+        run.tick("12:15:00", 7)
+        run.written(4)
+        run.at("12:15:05")
+        run.until(lambda: store._board.latest(TOPIC)["binance:BTCUSDT"].at == clock.now())
+        measures = store.health.report("BTCUSDT", coverage_amber=0, coverage_red=0).to_pandas()
+        assert set(measures.query("tier == 'stream'")["status"]) == {"green"}  # trades have no spreads to be unknown
+    assert stored(store, interval="1h") == {"10:00": 7}
+    assert (len(store.live.sweep().alerts), server.asked) == (1, [])
+    server.script("klines", local_vendors.Answer({"code": -1003, "msg": "Busy"}, 503))
+    assert "HTTP 503" in store.live.sweep(fetch=True, attempts=1).alerts[-1]
+    mended = store.live.sweep(fetch=True)
+    assert (mended.filled, mended.alerts, stored(store, interval="1h")) == (1, [], {"10:00": 7, "11:00": 2})
+    assert list(stored(store, interval="1m").values()) == [7, 7, *[2] * 58, 7]
+
+
+def test_two_captures_of_one_market_at_once_write_each_bar_once(backend, clock, url, store, binance):
+    with (
+        pit.connect(url) as other,
+        capturing(store, binance, clock) as one,
+        capturing(other, binance, clock) as two,
+    ):
+        for minute in range(4):
+            clock.set(at := f"10:0{minute}:10")
+            for price, connection in enumerate(binance.connections):
+                connection.send(trade(moment(at).value // 10**6, price))
+            one.until(lambda minute=minute: one.report.ticks == two.report.ticks == minute + 1)
+    assert (one.report.bars + two.report.bars, one.report.held + two.report.held) == (3, 3)
+    assert store.deliveries()["rows"].sum() == len(stored(store)) == 3
 
 
 def test_tries_back_off(clock, store, binance, caplog):
@@ -172,6 +256,7 @@ def test_ticks_are_read_and_bars_are_kept_while_the_store_is_locked(backend, clo
                 run.tick(f"10:0{minute}:10", minute)
             run.until(lambda: "still locked" in caplog.text)
             run.at("10:02:50")
+            run.until(lambda: (found := reading(store)) and found.unwritten_seconds >= 40)
         run.written(2)
     assert stored(store) == {"10:00": 0, "10:01": 1}
     assert store.as_of(moment("10:02:49")).bars("BTCUSDT").quietly().empty  # nobody could have read them
@@ -195,7 +280,7 @@ def test_bars_that_the_store_never_takes_are_saved(clock, url, store, binance, m
 
 
 def test_readings_and_bad_messages(clock, store, binance):
-    with capturing(store, binance, clock, quotes=True, window="1min") as run:
+    with capturing(store, binance, clock, quotes=True, source="book", window="1min") as run:
         for junk in ("<html>", "[1", "7", '{"e":"trade","s":"OTHER","p":"1","q":"1","T":1}'):
             binance.send(junk)
         run.tick("10:00:01", "nan")
@@ -205,12 +290,13 @@ def test_readings_and_bad_messages(clock, store, binance):
         for bid, ask in ((1, 2), (2, 2), (3, 2)):
             binance.send(json.dumps({"u": 1, "s": "BTCUSDT", "b": str(bid), "B": "1", "a": str(ask), "A": "1"}))
         run.until(lambda: run.report.quotes == 3)
-        assert run.until(lambda: (found := reading(store)) and found.connected)
+        assert run.until(lambda: (found := reading(store, "book:BTCUSDT")) and found.connected)
     last = moment("10:01:05").value // 1000
-    assert reading(store) == StreamReading(
-        **{"source": "binance", "symbol": "BTCUSDT", "calendar": "24/7", "connected": False, "last_tick": last},
+    assert reading(store, "book:BTCUSDT") == StreamReading(
+        **{"source": "book", "symbol": "BTCUSDT", "calendar": "24/7", "connected": False, "last_tick": last},
         **{"window_seconds": 60, "covered_seconds": 2, "ticks": 4, "quotes": 3, "crossed": 1, "zero_spread": 1},
         quote_delay=0.25,
+        stopped=True,
     )
     assert (run.report.bad, run.report.unreadable) == (2, 4)
     assert stored(store, "high") == {"10:00": 1}
@@ -223,6 +309,7 @@ def test_being_shut_out_ends_the_capture_and_shows_no_password(clock, store, bin
         store.live.capture("binance", "BTCUSDT", url=binance.url.replace("//", "//jo:hunter2@"), pulse="2ms")
     ours = [each.getMessage() for each in caplog.records if each.name != "websockets.server"]
     assert not re.search("hunter2|Authorization", f"{raised.value} {ours}")
+    assert store.health.report().banner == "red"  # nobody meant it to stop
 
 
 @pytest.mark.parametrize(
@@ -231,6 +318,7 @@ def test_being_shut_out_ends_the_capture_and_shows_no_password(clock, store, bin
         ({"vendor": "yahoo"}, "no stream 'yahoo'"),
         ({"symbols": []}, "Say what to capture"),
         ({"symbols": [f"A{n}" for n in range(513)], "quotes": True}, "1,026 streams"),
+        ({"quotes": True}, "give a source of their own"),
         ({"interval": "1d"}, "cannot be built from ticks"),
         ({"interval": ["2m", "5m"]}, "a multiple of"),
         ({"silence": "0s"}, "out of range"),
@@ -260,7 +348,7 @@ def test_the_command_ends_cleanly_on_a_signal(url, store, binance, number):
         assert "Connected to binance" in process.stderr.readline()
         process.send_signal(number)
         assert process.communicate(timeout=20) == ("Ticks: 0. New bars: 0.\n", "")
-    assert (process.returncode, reading(store).connected) == (0, False)
+    assert (process.returncode, reading(store).stopped) == (0, True)
 
 
 @pytest.fixture
@@ -289,8 +377,8 @@ def test_igs_own_client_gives_quotes_and_logs_in_again_after_a_drop(clock, store
         run.connected(2)
         run.tick("10:02:10", 3, 4)
         run.tick("10:03:10", 3, 4)
-    fields = ["bid_open", "bid_high", "ask_high", "ask_close", "mid_close"]
-    assert stored(store, fields, EPIC) == {"10:00": [1.1, 1.5, 1.4, 1.4, 1.3], "10:02": [3, 3, 4, 4, 3.5]}
+    fields = ["bid_open", "bid_high", "ask_high", "ask_close"]
+    assert stored(store, fields, EPIC) == {"10:00": [1.1, 1.5, 1.4, 1.4], "10:02": [3, 3, 4, 4]}
     assert lightstreamer.logins == [("ABC123", f"CST-client-token-{n}|XST-account-token-{n}") for n in (1, 2)]
 
 

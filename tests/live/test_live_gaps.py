@@ -95,6 +95,17 @@ def test_igs_gaps_are_filled_too(clock, store, server):
     assert rows(store.live.refetch()) == [("14 05:00", 30, 30, "filled")]
 
 
+def test_a_refetch_leaves_no_field_with_holes_and_the_sweep_spares_igs_allowance(clock, store, server):
+    server.routes |= dict.fromkeys(("/session", "/prices/"), ig := local_vendors.Ig())
+    ticks = pd.DataFrame({"time": minutes("2025-03-14T04:30", "2025-03-14T08:00"), "bid": 9.01, "ask": 11.0})
+    store.live.replay(ticks, source="ig", symbol="EPIC", interval=["1m", "1h"], calendar="FX")
+    assert store.live.sweep(fetch=True).filled == 2  # the file's first hour and its last
+    assert 10_000 - ig.allowance < 10
+    hours = store.as_of().bars("EPIC", interval="1h").quietly()
+    assert hours.filter(like="_close").notna().all(axis=None)
+    assert {9, 9.01} == set(hours["bid_close"])
+
+
 def test_yahoos_gaps_come_with_the_actions_that_they_depend_on(clock, store, server):
     server.routes["/v8/"] = local_vendors.Yahoo({"BRK-B": local_vendors.Share()})
     load(store, minutes(without=[("2025-03-13T14:40Z", 60)]), "yahoo", "BRK-B")

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -14,6 +15,7 @@ import pit
 from pit import columns, writers
 from pit.bars.query import BarsQuery
 from pit.bars.reading import Reading
+from pit.cli import main
 
 MISPRINT = {"symbols": "SIMA", "start": "2023-03-31", "end": "2023-03-31"}
 
@@ -82,7 +84,18 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
         ("log?commit=1", "commit", [0, 1]),
         ("findings?symbols=SIMD", "check", ["unit_jump"]),
         ("states?symbols=SIMD", "state", ["quarantined"]),
-        ("health?symbols=SIMC&markets=true", "history", ["closed"]),
+        ("health?symbols=SIMC", "status", ["closed"]),
+        (
+            "health?now=2023-04-03T21:00Z&symbols=SIMC&measures=true",
+            "status",
+            ["closed", "closed", *["green"] * 2, "closed", "green"],
+        ),
+        ("splice?name=SIMA.live", "tail", ["SB.SIMA from simbroker"]),
+        ("lineage?symbols=SIMA&as_of=2023-04-03&last=1&part=rows", "line", [3, 2]),
+        ("lineage?universe=sim3&kind=members&as_of=2023-04-03&part=members", "rows", [3]),
+        ("diff?old=2023-03-31&new=2023-04-03&symbols=SIMA&end=2023-03-31&values=true", "new", [370.61]),
+        ("diff?old=2023-05-05&new=2023-05-08&symbols=SIMA&kind=actions", "cause", ["time"]),
+        ("diff?old=3&new=4", "kind", ["members"] * 3),
         ("runs?job=verify", "result", ["ok"]),
     ],
 )
@@ -94,7 +107,8 @@ def test_each_endpoint_answers(demo, demo_store, address, wanted, values):
 
 def test_health_has_its_banner_and_jobs_their_status(demo, demo_store):
     reply = demo.get("/api/health").json()
-    assert reply["banner"] == demo_store.health.report().banner != "green"
+    assert reply["banner"] == demo_store.health.report().banner == "amber"
+    assert [row["stream"] for row in reply["rows"]] == ["amber", None, None, None]
     assert any("SIMD" in reason for reason in reply["reasons"])
     assert column(demo, "jobs", "job") == demo_store.jobs.status()["job"].tolist() != []
 
@@ -121,6 +135,10 @@ def test_health_has_its_banner_and_jobs_their_status(demo, demo_store):
         ("rates?first_release=true&revision=0", 400, "ask different questions"),
         ("bars?symbols=SIMAA", 404, "Did you mean SIMA"),
         ("bars?symbols=SIMA&commit=999", 404, "no commit 999"),
+        ("lineage?symbols=SIMA&part=footing", 400, "part='footing'"),
+        ("lineage?symbols=SIMA&kind=store", 404, "no kind 'store'"),
+        ("lineage?symbols=SIMA&kind=actions&last=5", 400, "narrows only bars"),
+        ("diff?old=5&last=3", 400, "Give either symbols"),
         ("barz", 404, "nothing at this address"),
         pytest.param("bars?symbols=" + "SIMA," * 12_100, 414, "Ask for a universe", id="long"),
     ],
@@ -129,6 +147,23 @@ def test_a_bad_request_is_told_what_is_wrong(demo, address, status, words):
     reply = demo.get(f"/api/{address}")
     assert (reply.status_code, set(reply.json())) == (status, {"error", "message"})
     assert words in reply.json()["message"]
+
+
+def test_each_parameter_is_an_option_of_the_command_of_that_name(demo, capsys):
+    commands = {"jobs": "jobs status", "runs": "jobs runs", "quarantine": "clean quarantine"}
+    commands |= {name: f"quality {name}" for name in ("findings", "states")}
+    for path, about in demo.get("/api/openapi.json").json()["paths"].items():
+        name = path.removeprefix("/api/")
+        assert main([*commands.get(name, name).split(), "--help"]) == 0, name
+        words = set(re.findall(r"\w+", capsys.readouterr().out.lower().replace("-", "_").replace("__", " ")))
+        asked = {each["name"] for each in about["get"]["parameters"]}
+        assert [each for each in asked if not {each, each.removesuffix("s"), f"no_{each}"} & words] == [], name
+
+
+def test_a_lineage_or_a_diff_that_is_too_large_is_refused(demo_store):
+    with serving(demo_store, max_rows=100) as client:
+        for address in ("lineage?symbols=SIMA", "diff?old=2023-04-03&new=2024-06-03&symbols=SIMA", "diff?old=5"):
+            assert client.get(f"/api/{address}&format=arrow").status_code == 413
 
 
 def test_warnings_reach_their_own_client_every_time(demo):

@@ -63,7 +63,7 @@ def test_assumed_bars_are_said_to_be(demo):
 
 
 def test_each_page_has_the_demos_facts(demo):
-    assert texts(page(demo, "/"), "tbody td:first-child")[0] == "SIMD"
+    assert texts(page(demo, "/"), "tbody td:first-child")[:2] == ["SIMA.live", "SIMD"]
     assert texts(page(demo, "/", status="closed", q="simc"), "tbody td:first-child") == ["SIMC"]
     assert texts(page(demo, "/catalog", q="brew simulated"), "#instruments td:first-child") == ["SIMB"]
     assert texts(page(demo, "/universe"), "#events td")[1:8:5] == ["joined", "left"]
@@ -73,10 +73,21 @@ def test_each_page_has_the_demos_facts(demo):
     assert texts(page(demo, "/changes"), "tbody td")[:4:3] == ["correction", "volume"]
     assert "verify" in texts(page(demo, "/jobs"), "#runs td:first-child")
     assert texts(page(demo, "/ledger", q="members"), "tbody td:first-child") == ["9", "4"]
-    assert texts(page(demo, "/market", symbol="SIMA.live"), "h2") == ["History", "Blend"]
+    assert texts(page(demo, "/market", symbol="SIMA.live"), "h2") == ["History", "Blend", "Stream"]
     spliced = page(demo, page(demo, "/catalog").select_one("#series a")["href"] + "&bar=2023-03-31")
     assert (len(spliced.select("#chart")), texts(spliced, "#trace .badge")[0]) == (1, "served")
     assert "2023-04-14" in texts(page(demo, "/instrument", symbol="SIMC"), ".quote")[0]
+
+
+def test_a_spliced_bar_is_traced_to_the_side_that_it_came_from(tmp_path):
+    with pit.connect(tmp_path / "store.db", create=True) as store:
+        store.load.bars(b"time,close\n2024-06-04,100\n", symbol="A", source="nyse", basis="raw")
+        store.load.bars(b"time,close\n2024-06-04,10\n2024-06-05,10.2\n", symbol="B", source="ig", basis="raw")
+        store.define.splice("S", history="A", tail="B")
+        with serving(store) as client:
+            soups = [page(client, "/trace", symbol="S", time=day) for day in ("2024-06-04", "2024-06-05")]
+    assert [texts(soup, "#trace .origin code") for soup in soups] == [["2024-06-04,100"], ["2024-06-05,10.2"]]
+    assert texts(soups[1], "#trace .hint") == ["It was made from B's bar of 2024-06-05."]
 
 
 def test_a_ref_keeps_its_commit_when_the_time_moves(demo, demo_store):

@@ -183,6 +183,7 @@ class Arrivals:
 
         A broker may keep shorter hours than its calendar, and a thin market has quiet ones.
         """
+        start = start if self._length == DAY else self._hours.excused(start)
         gap = self._clock.between(start, end) >= max(self._least_gap, 1)
         if self._length == DAY or not gap.any():
             return gap

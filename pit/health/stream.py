@@ -77,7 +77,8 @@ class Streams:
                 "capture", max(age, 0), "seconds", AMBER if is_meant else unless_closed(RED, self._open), why
             )
             return [capture, *_all_unknown("Its capture has stopped.")]
-        capture = Measure("capture", max(age, 0), "seconds", GREEN, "It is connected.")
+        so_far = f"{counted(reading.reconnects, 'reconnection')} and {counted(reading.late, 'late tick')}"
+        capture = Measure("capture", max(age, 0), "seconds", GREEN, f"It is connected, and has had {so_far}.")
         if not reading.connected:
             capture = capture._replace(status=CLOSED if self._open is False else RED, detail="It is not connected.")
         elif reading.unwritten_seconds > limits.capture_seconds:

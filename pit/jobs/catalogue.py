@@ -56,7 +56,8 @@ _ASKING: dict[str, tuple[Check, str]] = {"attempts": (positive, "5")}
 KINDS = {
     "universes": Kind(fetching.refresh_universes, "Refresh the subscribed lists", "0 2 * * *", "30min", _ASKING),
     "terms": Kind(fetching.fetch_terms, "Fetch the broker's dealing terms", "15 2 * * *", "2h", _ASKING),
-    "prices": Kind(fetching.fetch_prices, "Fetch the subscribed bars and rates", "30 2 * * *", "3h", _ASKING),
+    # Twice a day, since health takes bars to be fresh for 16 hours.
+    "prices": Kind(fetching.fetch_prices, "Fetch the subscribed bars and rates", "30 2,14 * * *", "3h", _ASKING),
     "actions": Kind(
         fetching.fetch_actions,
         "Ask again for recent dividends and splits",

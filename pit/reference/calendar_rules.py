@@ -48,7 +48,7 @@ class Rules(BaseModel):
     hours: list[Hours]
     weekdays: list[Weekday] = ["Mon", "Tue", "Wed", "Thu", "Fri"]
     holidays: list[date] = []
-    yearly_holidays: list[DayOfYear] = []  # they are not moved off a weekend
+    yearly_holidays: list[DayOfYear] = []  # not moved off a weekend. Their eves' hours are unconfirmed
     holidays_of: str | None = None  # an installed calendar. Its dated sudden closures are left out
     first_day: date | None = None
     last_day: date | None = None
@@ -121,9 +121,7 @@ def ruled_calendar(name: str, rules: Rules, first_year: int, last_year: int) -> 
         raise InputError(f"The calendar {name!r} would run from {first} to {last}. Give days in order, 1800 to 2200.")
     days = pd.date_range(first, last)
     labels, holidays = _labels(days), [_labels(rules.holidays)]
-    holidays.append(
-        labels[np.isin(days.month * 100 + days.day, [int(each.replace("-", "")) for each in rules.yearly_holidays])]
-    )
+    holidays.append(labels[_are_on(days, rules.yearly_holidays)])
     if rules.holidays_of is not None:
         other = installed_calendar(rules.holidays_of, first.year, last.year)
         inside = (labels >= other.first_day) & (labels < other.end_day)  # beyond that, its holidays are unknown
@@ -139,9 +137,14 @@ def ruled_calendar(name: str, rules: Rules, first_year: int, last_year: int) -> 
         for column, moments in local_moments(labels[rows], clocks, rules.zone, hours.open_zone).items():
             per_day[column][rows] = moments
         per_day["unconfirmed"][rows] = not hours.confirmed
+    per_day["unconfirmed"][trades & _are_on(days + pd.Timedelta(days=1), rules.yearly_holidays)] = True
     if not trades.any() or not rules.hours:
         raise InputError(f"The calendar {name!r} has no sessions. Give it weekdays and hours.")
     return with_hours(name, name, rules.zone, int(labels[0]), per_day)
+
+
+def _are_on(days: pd.DatetimeIndex, written: list[str]) -> Array:
+    return np.isin(days.month * 100 + days.day, [int(each.replace("-", "")) for each in written])
 
 
 def _labels(days: Any) -> Array:

@@ -63,6 +63,15 @@ class Hours:
         """It runs for one bar's length at each label that the calendar expects."""
         return self._dates if length == DAY else self.open
 
+    def excused(self, silences: Array) -> Array:
+        """From when each counts, given its start. Brokers leave early on a holiday's eve, each at its own hour."""
+        if self.calendar.name is None:
+            return silences
+        days = self.calendar.days(silences, MINUTE)
+        hours = self.calendar.hours(days)
+        is_eve = (hours["unconfirmed"] == 1) & self.calendar.are_holidays(days + DAY)
+        return np.where(is_eve & (silences + _EARLY >= hours["close"]), np.maximum(hours["close"], silences), silences)
+
     def behind_since(self, last_labels: Array, length: int) -> Array:
         """When series that end with these bars fell behind. A daily bar is the latest there can be until the next
         session has closed."""
@@ -93,6 +102,7 @@ class Openings:
         return np.array([answers[each] for each in self._calendars])
 
 
+_EARLY = 7 * HOUR
 _BREAK = ("break_start", "break_end")
 
 

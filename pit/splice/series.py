@@ -20,7 +20,7 @@ from pit.reference.viewpoint import Viewpoint
 from pit.splice.joining import JOINED, WAITING, Join, joins
 from pit.splice.legs import PRICES, Bars
 from pit.splice.rules import Rules, chosen_of, instruments_of
-from pit.splice.shaping import as_long, as_traded, coarser
+from pit.splice.shaping import as_long, as_traded, coarser, levels_of
 from pit.times import DAWN, DAY, FOREVER
 
 NO_INSTRUMENT = 0  # its place in a query: nobody's actions apply to it again
@@ -60,7 +60,7 @@ class Spliced:
         rows = as_traded(history, join, viewpoint.cutoff) if request.mode == "none" else join.rows
         if fine and join.broker is not None:
             stock = HeldStock(
-                join.broker.stock, PRICES, as_long(rows, PRICES, ""), self._origins(DAWN, DAWN, None), None
+                join.broker.stock, PRICES, as_long(rows, PRICES, {"close": 1}), self._origins(DAWN, DAWN, None), None
             )
             calendar = join.broker.calendar if join.broker.calendar.name else history.calendar
         else:
@@ -83,14 +83,13 @@ class Spliced:
         selection = select(viewpoint, chosen, replace(request, source=leg.source, interval=leg.interval, quiet=True))
         (stock, calendar, _), fields = selection.groups[0], selection.fields
         window = Window(stock, calendar, chosen.instruments, viewpoint.cutoff)
-        window = window.between(request.earliest, FOREVER).tail(request.count)
+        levels, window = levels_of(window), window.between(request.earliest, FOREVER).tail(request.count)
         held = stock if isinstance(stock, HeldStock) else None
         mode = "delivered" if held else _mode(request)  # as it was made
         history = read_rows(window, fields, mode, adjust.find_events(window, mode))
-        closing = next((name for name in stock.closing_fields if name in fields), "close")
         start = int(tail["time"][0]) if len(tail["time"]) else FOREVER
         origins = self._origins(start, int(calendar.days(tail["time"][:1], leg.length).min(initial=FOREVER)), held)
-        bars = joined([history, as_long(tail, fields, closing)], len(fields))
+        bars = joined([history, as_long(tail, fields, levels)], len(fields))
         return HeldStock(stock, fields, bars, origins, held.fault if held else None), calendar
 
     def _origins(self, start: int, first_day: int, history: HeldStock | None) -> Callable[[Array, int], Columns]:

@@ -1,23 +1,39 @@
 """The tail in the history's own shape: its bar length, its fields and its shares."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from pit.arrays import Columns, firsts, lasts, take
-from pit.bars.reading import Long
+from pit.bars.reading import Long, read_rows
 from pit.bars.resample import combined
+from pit.bars.window import Window
 from pit.reference.viewpoint import Viewpoint
 from pit.splice.joining import Join
 from pit.splice.legs import PRICES, Bars, closing_span
 from pit.splice.rules import Rules
 from pit.times import DAY
 
+_QUOTES = {"bid", "ask", "mid", "bid_close", "ask_close", "mid_close"}
 
-def as_long(tail: Columns, fields: tuple[str, ...], closing: str) -> Long:
-    """The tail fills the history's closing field and its open, high and low. A broker's volume is left out."""
-    prefix = closing.removesuffix("close") if closing.endswith("close") else ""
-    named = {prefix + part: tail[part] for part in PRICES} | {closing: tail["close"]}
+
+def as_long(tail: Columns, fields: tuple[str, ...], levels: Mapping[str, float]) -> Long:
+    """The tail fills each closing field of `levels`, and its open, high and low. A broker's volume is left out."""
+    named: Columns = {}
+    for closing, level in levels.items():
+        prefix = closing.removesuffix("close") if closing.endswith("close") else ""
+        named |= {prefix + part: tail[part] * level for part in PRICES} | {closing: tail["close"] * level}
     values = np.array([named.get(name, np.full(len(tail["time"]), np.nan)) for name in fields])
     return Long(np.zeros(len(tail["time"]), np.int64), tail["time"], tail["known"], values)
+
+
+def levels_of(history: Window) -> dict[str, float]:
+    """A history of quotes has several closes. Each is carried on from its own last value, so the spread stays."""
+    stock = history.stock
+    if not set(fields := stock.closing_fields) <= _QUOTES or not history.high[0]:
+        return {next(iter(fields), "close"): 1}
+    last = dict(zip(fields, read_rows(history.tail(1), fields, "delivered", None).values, strict=True))
+    return {name: float((each / stock.closing_prices(last.__getitem__, 1))[0]) for name, each in last.items()}
 
 
 def as_traded(history: Bars, join: Join, cutoff: int) -> Columns:

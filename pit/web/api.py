@@ -1,65 +1,17 @@
 """The HTTP API. Each endpoint is the builder and the command of the same name."""
 
-import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
-import pyarrow as pa
-from fastapi import APIRouter, Query, Request, Response
-
-from pit import results
 from pit.columns import Result
-from pit.view import View
 from pit.web import parameters
-from pit.web.failures import Problem
-from pit.web.limits import NARROW, TooLargeError
+from pit.web.endpoints import endpoints
 from pit.web.parameters import listed
-from pit.web.replies import MEDIA_TYPES, Answer, reply
+from pit.web.replies import Answer
 from pit.web.site import Site
 
-Endpoint = TypeVar("Endpoint", bound=Callable[[Site, Any], Result | Answer])
 _ROWS_AT_ONCE = 1 << 15
-_TEXT = {"schema": {"type": "string"}}
-_ROWS = {
-    "type": "object",
-    "required": ["ref", "warnings", "rows"],
-    "properties": {
-        "ref": {"type": "string"},
-        "warnings": {"type": "array", "items": {"type": "string"}},
-        "rows": {"type": "array", "items": {"type": "object"}},
-    },
-}
-_RESPONSES: dict[int | str, dict[str, Any]] = {
-    200: {
-        "description": "A table.",
-        "content": dict.fromkeys(MEDIA_TYPES.values(), _TEXT) | {MEDIA_TYPES["json"]: {"schema": _ROWS}},
-        "headers": {
-            "Pit-Ref": _TEXT | {"description": "Give it as as_of= to read this very view again."},
-            "Pit-Warnings": _TEXT | {"description": "A JSON list, if the result needs a second look."},
-        },
-    },
-    "default": {"description": "An error.", "model": Problem},
-}
 
-router = APIRouter(responses=_RESPONSES)
-
-
-def endpoint(function: Endpoint) -> Endpoint:
-    """Serve a function under its name. The type of its `asked` is its parameters."""
-    name = function.__name__
-
-    def serve(request: Request, asked: Any) -> Response:
-        site: Site = request.app.state.site
-        result = function(site, asked)
-        answer = result if isinstance(result, Answer) else Answer(result, {})
-        if asked.format != "arrow" and not isinstance(answer.rows, pa.RecordBatchReader):
-            site.limits.rows(len(answer.rows))
-        return reply(answer, asked.format, name, request.scope["pit.warnings"], lambda: site.store.as_of().ref)
-
-    model = inspect.signature(function).parameters["asked"].annotation
-    serve.__annotations__["asked"] = Annotated[model, Query()]
-    router.get(f"/api/{name}", operation_id=name, summary=inspect.getdoc(function), response_class=Response)(serve)
-    return function
+router, endpoint = endpoints()
 
 
 def _table(query: Any, asked: parameters.Asked, *methods: str) -> Result:
@@ -154,48 +106,6 @@ def trace(site: Site, asked: parameters.Trace) -> Result:
 def splice(site: Site, asked: parameters.Splice) -> Result:
     """How a splice's join stands: its state, its newest price and that price's age."""
     return asked.view(site.store).splice(asked.name).to_arrow()
-
-
-def _question(site: Site, asked: parameters.Question, view: View) -> results.Query:
-    """Its rows are all worked out in memory, whatever the format."""
-    if asked.kind == "bars":
-        site.limits.rows((bars := asked.query(view)).size().bars, NARROW)
-        return bars
-    query = asked.records(view)
-    site.limits.values(site.delivered(view.commit, asked.kind, asked.source, listed(asked.symbols)))
-    return query
-
-
-@endpoint
-def lineage(site: Site, asked: parameters.Lineage) -> Result:
-    """All that is behind an answer: deliveries, lists, actions, checks, operations and declarations."""
-    view = asked.view(site.store)
-    found = _question(site, asked, view).lineage()
-    rows = found.to_pandas() if asked.part is None else getattr(found, asked.part)
-    rows.attrs["ref"] = view.ref
-    return rows
-
-
-@endpoint
-def diff(site: Site, asked: parameters.Diff) -> Answer:
-    """Where two views' answers differ, and why. With no symbols and no universe, it compares the whole store."""
-    refusals = []
-
-    def ask(view: View) -> results.Query:
-        try:
-            return _question(site, asked, view)
-        except TooLargeError as error:  # a diff would give it as the reason why the views differ
-            refusals.append(error)
-            raise
-
-    if is_whole := not asked.given(parameters.Question):
-        site.limits.rows(site.delivered(site.store.head, None, None, None), "Give symbols= or universe=")
-    found = site.store.audit.diff(asked.old, None if asked.new == "head" else asked.new, None if is_whole else ask)
-    if refusals:
-        raise refusals[0]
-    rows = found.values if asked.values else found.to_pandas()
-    rows.attrs["ref"] = found.new
-    return Answer(rows, {"old": found.old})
 
 
 @endpoint

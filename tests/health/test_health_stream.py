@@ -17,6 +17,12 @@ SOUND |= {"window_seconds": 300, "covered_seconds": 240, "ticks": 1000, "quotes"
 QUIET = {"covered_seconds": 0, "ticks": 0, "quotes": 0, "quote_delay": None}
 
 
+@pytest.fixture
+def backend():
+    """These judge readings. The tests of captures and jobs read the board on both databases."""
+    return "sqlite"
+
+
 def moment(time):
     return pd.Timestamp(time).value // 1000
 
@@ -101,6 +107,16 @@ def test_christmas_and_new_year_are_no_fault_in_fx(store, eve, day):
     post(store, now := f"{day}T15:00Z", calendar="FX", last_tick=moment(f"{eve}T21:59:59Z"), **QUIET)
     report = store.health.report(now=now)
     assert (report.banner, report.markets()["stream"].item()) == ("green", "closed")
+
+
+@pytest.mark.parametrize(("last", "banner"), [("18:00", "green"), ("10:00", "amber")])
+def test_a_broker_may_leave_early_on_christmas_eve_but_not_miss_the_day(store, last, banner):
+    every = hours("2024-11-01", f"2024-12-24T{last}").union(hours("2024-12-25T22:00", "2024-12-27T11:00"))
+    load(store, "A", every, interval="1h", calendar="FX", known_at="2024-12-28")
+    gaps = [
+        store.health.report(now=now, density_amber=0.5).banner for now in ("2024-12-25T20:00Z", "2024-12-27T12:00Z")
+    ]
+    assert gaps == [banner] * 2
 
 
 def test_a_splice_has_all_three_tiers(store):

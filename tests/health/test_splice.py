@@ -190,6 +190,15 @@ def test_a_roll_near_the_handoff_is_no_return(store):
     assert bars["contract"].fillna("").tolist() == ["ESM2024", "ESM2024", "ESU2024", ""]
 
 
+def test_a_history_of_quotes_is_carried_on_on_both_sides(store):
+    load(store, "A", sessions(D2, D1), {"bid_close": 100.0, "ask_close": 101.0, "bid_high": 100.5})
+    broker(store, {D2: 50, D3: 51})
+    define(store)
+    for start in (None, D3):
+        bars = store.as_of(D3).bars("S").between(start).quietly()
+        assert bars[["bid_close", "ask_close"]].iloc[-1].tolist() == pytest.approx([102, 103.02])
+
+
 def test_it_follows_a_renamed_instrument_and_ignores_a_later_source(spliced):
     spliced.load.instruments(csv("id,symbol,start,end", f"1,A,,{D3}", f"1,Z,{D3},"), source="m", known_at=D3)
     load_closes(spliced, {D1: 5, D2: 5}, source="other")

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from fetch.local_vendors import Answer
 from running_jobs import SECRET, eventually, plan, state
@@ -13,13 +14,23 @@ import pit
 from pit.cli import main
 from pit.jobs.work import Done
 
+NIGHTLY = "[jobs.prices]\nschedule = '30 2 * * *'"
+
 
 def fail(_):
     raise pit.StoreError("The disk is full.")
 
 
+def test_prices_come_often_enough_by_default_for_a_market_that_never_closes_to_stay_green(store, clock):
+    plan("[jobs.prices]")
+    bars = pd.DataFrame({"time": pd.date_range("2025-03-13", "2025-03-14T01:00", freq="h", tz="UTC"), "close": 1.0})
+    store.load.bars(bars, source="binance", symbol="BTCUSDT", interval="1h", calendar="24/7", known_at=clock())
+    store.jobs.run("prices", clock=clock)
+    assert store.health.report(now=store.jobs.status()["due"][0]).banner == "green"
+
+
 def test_a_cron_line_that_stops_turns_amber_and_then_red(backend, store, url, clock, heard):
-    plan("[jobs.prices]\n[jobs.coverage]")
+    plan(f"{NIGHTLY}\n[jobs.coverage]")
     assert store.jobs.run("prices", clock=clock).ok
     with pit.connect(url, read_only=True) as reader:
         assert state(reader, "prices", "2025-03-15T02:39Z") == "green: There was nothing to fetch."
@@ -90,7 +101,7 @@ def test_an_interrupted_run_has_failed_and_is_still_due(store, stand_in, clock):
     def interrupted(_):
         raise KeyboardInterrupt
 
-    plan("[jobs.prices]")
+    plan(NIGHTLY)
     store.jobs.run("prices", clock=clock)
     stand_in(interrupted)
     clock.set("2025-03-15T02:30Z")

@@ -1,21 +1,22 @@
 import csv
 import io
 import json
-import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 
 import httpx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import typer
 from serving import AWKWARD, MARKUP, column, rows, serving
 
 import pit
 from pit import columns, writers
 from pit.bars.query import BarsQuery
 from pit.bars.reading import Reading
-from pit.cli import main
+from pit.cli.app import app
 
 MISPRINT = {"symbols": "SIMA", "start": "2023-03-31", "end": "2023-03-31"}
 
@@ -149,13 +150,14 @@ def test_a_bad_request_is_told_what_is_wrong(demo, address, status, words):
     assert words in reply.json()["message"]
 
 
-def test_each_parameter_is_an_option_of_the_command_of_that_name(demo, capsys):
+def test_each_parameter_is_an_option_of_the_command_of_that_name(demo):
     commands = {"jobs": "jobs status", "runs": "jobs runs", "quarantine": "clean quarantine"}
     commands |= {name: f"quality {name}" for name in ("findings", "states")}
+    root = typer.main.get_command(app)
     for path, about in demo.get("/api/openapi.json").json()["paths"].items():
         name = path.removeprefix("/api/")
-        assert main([*commands.get(name, name).split(), "--help"]) == 0, name
-        words = set(re.findall(r"\w+", capsys.readouterr().out.lower().replace("-", "_").replace("__", " ")))
+        command = reduce(lambda group, word: group.commands[word], commands.get(name, name).split(), root)
+        words = {word.lstrip("-").replace("-", "_") for each in command.params for word in each.opts}
         asked = {each["name"] for each in about["get"]["parameters"]}
         assert [each for each in asked if not {each, each.removesuffix("s"), f"no_{each}"} & words] == [], name
 

@@ -60,12 +60,14 @@ function drawTicks() {
   };
   ticks.replaceChildren();
   for (const at of events) place("i", at);
-  let free = 0;
+  let [free, day] = [0, null];
   for (const at of [0, ...events, stops.length - 1]) {
     const [x, end] = [share(at) * ticks.clientWidth, at === stops.length - 1];
     if (at > 0 && !end && (x - 34 < free || x > ticks.clientWidth - 66)) continue;
     const label = place("span", at);
-    label.textContent = nameOf(stops[at]).slice(0, 10);
+    const name = nameOf(stops[at]);
+    label.textContent = (name.startsWith(day) && name.slice(11, 16)) || name.slice(0, 10);
+    day = name.slice(0, 10);
     label.style.transform = `translateX(${end ? -100 : at ? -50 : 0}%)`;
     free = x + (at ? 44 : 74);
   }

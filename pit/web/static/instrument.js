@@ -61,7 +61,7 @@ function drawTicks() {
   ticks.replaceChildren();
   for (const at of events) place("i", at);
   let [free, day] = [0, null];
-  for (const at of [0, ...events, stops.length - 1]) {
+  for (const at of new Set([0, ...events, stops.length - 1])) {
     const [x, end] = [share(at) * ticks.clientWidth, at === stops.length - 1];
     if (at > 0 && !end && (x - 34 < free || x > ticks.clientWidth - 66)) continue;
     const label = place("span", at);

@@ -116,7 +116,7 @@ def test_a_busy_market_that_dies_among_live_ones_is_reconnected_and_its_cut_bar_
         assert run.report.bars == 1  # THIN's
         if not is_dead:
             run.tick("10:02:25", 2)
-        run.beat("10:02:30")
+        run.at("10:02:30")
         run.at("10:02:31")
         run.connected(1 + is_dead)
         for at in ("10:03:10", "10:04:50"):  # and only once

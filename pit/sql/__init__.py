@@ -1,0 +1,1 @@
+"""A view as tables: for SQL, by DuckDB, and for export as Parquet."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect
 
 from pit.errors import FormatTooNewError, FormatTooOldError, StoreError, some
-from pit.ledger import schema
+from pit.ledger import blobs, schema
+from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Ledger, Writer
 from pit.ledger.database import Database
 
@@ -15,8 +16,11 @@ FOLDER = Path(__file__).parent
 VERSION_TABLE = "pit_format"
 
 
-def prepare(ledger: Ledger, create: bool, furnish: Callable[[Writer], None]) -> None:
-    """Make sure that the database is a store which this version can use. `furnish` writes a new one's first rows."""
+def prepare(ledger: Ledger, create: bool, furnish: Callable[[Writer], None], bucket: Bucket | None = None) -> None:
+    """Make sure that the database is a store which this version can use, with its blobs in `bucket` if that is given.
+
+    `furnish` writes a new one's first rows.
+    """
     database = ledger.database
     with database.reading() as connection:
         found = _format(connection)
@@ -25,6 +29,9 @@ def prepare(ledger: Ledger, create: bool, furnish: Callable[[Writer], None]) -> 
             if (found := _format(connection)) is None:  # another process may have won the lock
                 _refuse_clashes(connection, database.name)
                 migrate(connection, FORMATS[-1])
+                if bucket is not None:
+                    blobs.upload(bucket, blobs.Blob.of(b""))  # the choice is for good, so it is tried first
+                    connection.execute(schema.bucket.insert().values(address=bucket.address))
                 ledger.begin_chain(connection, furnish)
                 connection.commit()
                 return
@@ -32,6 +39,11 @@ def prepare(ledger: Ledger, create: bool, furnish: Callable[[Writer], None]) -> 
         raise FormatTooOldError(
             f"The store {database.name} has format {found}, and this pit uses {FORMATS[-1]}. "
             "Back it up, and run `pit upgrade`."
+        )
+    if bucket is not None and (place := getattr(database.bucket(), "address", "its database")) != bucket.address:
+        raise StoreError(
+            f"The store {database.name} keeps its blobs in {place}, not {bucket.address}: that is chosen when a store "
+            "is created. Leave it out, or move them with `pit copy NEW --blobs`."
         )
 
 
@@ -66,7 +78,7 @@ def _format(connection: Connection) -> str | None:
 
 
 def _refuse_clashes(connection: Connection, name: str) -> None:
-    if taken := sorted(set(inspect(connection).get_table_names()) & schema.metadata.tables.keys()):
+    if taken := sorted(set(inspect(connection).get_table_names()) & {*schema.metadata.tables, schema.bucket.name}):
         raise StoreError(f"{name} already has tables called {some(taken)}. Create the store in an empty database.")
 
 

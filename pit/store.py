@@ -23,6 +23,7 @@ from pit.health import Health
 from pit.identity import IdentityDesk
 from pit.jobs import Jobs
 from pit.ledger import sqlite
+from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Ledger
 from pit.ledger.database import Database, parse_address, without_password
 from pit.live import Live
@@ -47,15 +48,21 @@ def connect(
     *,
     create: bool = False,
     read_only: bool = False,
+    blobs: str | None = None,
     index_limit: int | str | None = None,
     lock_timeout: float | None = None,
 ) -> "Store":
-    """Open a SQLite file or a postgresql:// database; PIT_URL if neither is given."""
+    """Open a SQLite file or a postgresql:// database; PIT_URL if neither is given.
+
+    A store that is created with `blobs="s3://bucket/prefix"` keeps its bars and files there, and remembers it.
+    """
     if url is None and not (url := os.environ.get("PIT_URL")):
         raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
     if create and read_only:
         raise InputError("create=True writes, and read_only=True forbids it. Give one of them.")
-    return Store(parse_address(url), create, read_only, index_limit, lock_timeout)
+    return Store(
+        parse_address(url), create, read_only, index_limit, lock_timeout, None if blobs is None else Bucket(blobs)
+    )
 
 
 @dataclass
@@ -68,14 +75,20 @@ class Store:
     """Safe to share between threads. Make one with `pit.connect`."""
 
     def __init__(
-        self, url: URL, create: bool, read_only: bool, index_limit: int | str | None, lock_timeout: float | None
+        self,
+        url: URL,
+        create: bool,
+        read_only: bool,
+        index_limit: int | str | None,
+        lock_timeout: float | None,
+        bucket: Bucket | None,
     ) -> None:
         self._database = database = Database(url, read_only, lock_timeout)
         try:
             if database.path is not None:
                 sqlite.require_file(database.path, create)
             self._ledger = ledger = Ledger(database)
-            migrations.prepare(ledger, create, note_library)
+            migrations.prepare(ledger, create, note_library, bucket)
             self._id = ledger.numbered(0).hash[:8].hex()
             self._index = Index(self._id, database.path, index_limit)
         except BaseException:

@@ -14,7 +14,7 @@ _TYPES: dict[str, Any] = {"int": BigInteger, "text": Text, "bytes": LargeBinary,
 # Each column is name:type, with ? if it may be null. Every table starts with its id.
 _TABLES = {
     "commit": "recorded_at:int author:text note:text previous_hash:bytes hash:bytes key:text?",
-    "blob": "commit:int hash:bytes size:int content:bytes",
+    "blob": "commit:int hash:bytes size:int content:bytes?",
     "name": "commit:int kind:text text:text known_day:int? row_day:int?",
     "delivery": (
         "commit:int kind:text source:text feed:text layout:text outcome:text loaded_at:int name:text? reason:text? "
@@ -137,6 +137,7 @@ def upgrade(op: Operations) -> None:
         op.create_table(table, key, *map(_column, columns.split()))
     for table, (found_by, _) in _KINDS.items():
         op.create_index(f"{table}_subject", table, found_by.split())
+    op.create_table("pit_bucket", _column("address:text"))
     op.create_index("commit_key", "commit", ["key"], unique=True)
     op.create_index("commit_recorded_at", "commit", ["recorded_at"])
     op.create_index("blob_hash", "blob", ["hash"], unique=True)

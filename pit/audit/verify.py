@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, TypeAlias
 
-from blake3 import blake3
 from sqlalchemy import Table, func, select
 
+from pit.audit.contents import content_problems
 from pit.audit.deep import deep_problems
 from pit.audit.index_check import index_problems
 from pit.audit.problems import Digest, Problem
 from pit.bars.index import Index
-from pit.errors import InputError, StoreError, some
-from pit.ledger import blobs, schema
+from pit.errors import InputError, some
+from pit.ledger import schema
 from pit.ledger.commits import Commit
 from pit.ledger.database import Database
 from pit.ledger.hashing import hash_commit, hash_rows
@@ -127,7 +127,7 @@ def _ledger_problems(database: Database, commits: list[Any], head: int, trusted:
                 text = f"The rows that commit {number} added to {table.name} are not together."
                 problems.append(Problem(text, number))
             added[number][table.name] = hash_rows(group)
-    return [*problems, *_chain_problems(commits, added, trusted)]
+    return [*problems, *content_problems(database, head, trusted), *_chain_problems(commits, added, trusted)]
 
 
 def _checked(
@@ -135,7 +135,7 @@ def _checked(
 ) -> Iterator[Any]:
     last_revisions: dict[Any, Any] = {}
     expected_id = 1 if trusted is None else None
-    for row in table_rows(database, table, trusted):
+    for row in table_rows(database, table, trusted, with_content=False):
         if isinstance(row.commit, int) and row.commit > head:
             # A writer may have committed since the head was read.
             if row.commit > (database.fetch(select(func.max(schema.commit.c.id)))[0][0] or 0):
@@ -146,22 +146,15 @@ def _checked(
             problems.append(Problem(f"{table.name} {expected_id} is missing."))
         expected_id = row.id + 1
         try:
-            if problem := _row_problem(database, table, row, last_revisions, trusted is None):
+            if problem := _row_problem(table, row, last_revisions, trusted is None):
                 problems.append(Problem(f"{table.name} {row.id}, of commit {row.commit}, {problem}.", row.commit))
-        except (StoreError, TypeError, AttributeError) as error:  # SQLite lets any column hold any type
+        except (TypeError, AttributeError) as error:  # SQLite lets any column hold any type
             problems.append(Problem(f"{table.name} {row.id}, of commit {row.commit}, is damaged: {error}", row.commit))
         yield row
 
 
-def _row_problem(database: Database, table: Table, row: Any, last_revisions: dict[Any, Any], whole: bool) -> str | None:
-    if table is schema.blob:
-        blobs.Blob(row.hash, row.size, row.content).opened()
-    elif table is schema.delivery:
-        hasher = blake3()
-        for blob in blobs.get(database, blobs.split_hashes(row.parts), 4):
-            hasher.update(blob.opened())
-        return None if hasher.digest() == row.content_hash else "does not have the bytes that were delivered"
-    elif kind := _KINDS.get(table):
+def _row_problem(table: Table, row: Any, last_revisions: dict[Any, Any], whole: bool) -> str | None:
+    if kind := _KINDS.get(table):
         key = tuple(getattr(row, name) for name in kind.key)
         before, last_revisions[key] = last_revisions.get(key), (row.revision + 1, row.hash)
         if (row.content_hash, row.hash) != kind.hashes(row, row.revision, row.known_at, row.previous_hash):

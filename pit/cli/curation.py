@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Annotated
 
 import pit
+from pit.cli.operate import Blobs
 from pit.cli.options import Commit, DeliveryNumber, Terms, argument, option
 from pit.cli.session import Session
 
@@ -11,14 +12,17 @@ from pit.cli.session import Session
 def init(
     session: Session,
     address: Annotated[str | None, argument("STORE", "A new file, or an empty PostgreSQL database.")] = None,
+    blobs: Blobs = None,
 ) -> None:
     """Create a store. One that exists is left as it is.
 
     pit init market.db
     """
     session.choose(address)
-    with pit.connect(session.address, create=True) as store:
+    with pit.connect(session.address, create=True, blobs=blobs) as store:
         session.report(f"The {repr(store).strip('<>')} is ready, at commit {store.head}.")
+        if (bucket := store._database.bucket()) is not None:
+            session.report(f"Its blobs are in {bucket.address}.")
 
 
 @dataclass(frozen=True)

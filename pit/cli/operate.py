@@ -10,11 +10,17 @@ from pit.cli.session import Session
 from pit.cli.text import counted
 from pit.errors import InputError
 
+Blobs = Annotated[
+    str | None,
+    option("--blobs", "S3_URL", "Keep a new store's bars and files in s3://bucket/prefix, not its database."),
+]
+
 
 def copy(
     session: Session,
     target: Annotated[str, argument("TARGET", "A new file, an empty PostgreSQL database, or an earlier copy.")],
     commit: Commit = None,
+    blobs: Blobs = None,
 ) -> None:
     """Copy the store, or top up a copy of it.
 
@@ -27,7 +33,7 @@ def copy(
     from pit import operate
 
     with progress_bar("Copying") as progress:
-        copied = operate.copy(_address(session), target, commit=commit, progress=progress)
+        copied = operate.copy(_address(session), target, commit=commit, blobs=blobs, progress=progress)
     session.report(f"Copied {counted(copied.commits, 'commit')}. The copy is at commit {copied.head}.")
     session.report(f"Digest: {copied.digest}")
 

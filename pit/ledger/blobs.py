@@ -1,10 +1,11 @@
-"""Content-addressed, compressed bytes. Nothing else touches the `blob` table, so they could live elsewhere."""
+"""Content-addressed, compressed bytes. Each has a row, and its content is either there or in the store's bucket."""
 
 import io
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from sqlalchemy import select
 
 from pit.errors import InputError, StoreError
 from pit.ledger import schema
+from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Writer
 from pit.ledger.database import Database
 from pit.ledger.hashing import HASH_SIZE, hash_bytes
@@ -27,7 +29,8 @@ _TABLE = schema.blob
 class Blob(NamedTuple):
     hash: bytes
     size: int
-    content: bytes  # compressed
+    content: bytes  # compressed; empty if it was not found
+    place: str | None = None  # of its object, if it was looked for in a bucket
 
     @classmethod
     def of(cls, content: bytes | memoryview) -> "Blob":
@@ -36,13 +39,19 @@ class Blob(NamedTuple):
     def opened(self) -> bytes:
         try:
             content: bytes = pa.decompress(self.content, self.size, "zstd", asbytes=True)
-            if hash_bytes(content) == self.hash:
+            if self.content and hash_bytes(content) == self.hash:
                 return content
         except (OSError, ValueError, TypeError, MemoryError, pa.ArrowException):
             pass
-        raise StoreError(
-            f"The blob {self.hash.hex()[:16]} does not match its hash. Run `pit verify`; restore a backup."
-        )
+        fault = "does not match its hash" if self.content else "is missing"
+        raise StoreError(f"The blob {self.place or self.hash.hex()[:16]} {fault}. Run `pit verify`; restore a backup.")
+
+    def is_intact(self) -> bool:
+        try:
+            self.opened()
+        except StoreError:
+            return False
+        return True
 
 
 def compress(content: bytes | memoryview) -> bytes:
@@ -53,7 +62,28 @@ def put(writer: Writer, blobs: Sequence[Blob]) -> None:
     fresh = {blob.hash: blob for blob in blobs}
     for held in writer.connection.scalars(select(_TABLE.c.hash).where(_TABLE.c.hash.in_(list(fresh)))).all():
         del fresh[held]
-    writer.add(_TABLE, [blob._asdict() for blob in fresh.values()])
+    # A dry run's blobs stay in their rows, where it can read them until they are rolled back.
+    place = attrgetter("content") if writer.dry_run else partial(placed, writer.ledger.database)
+    writer.add(_TABLE, [blob._asdict() | {"content": place(blob)} for blob in fresh.values()])
+
+
+def placed(database: Database, blob: Blob) -> bytes | None:
+    """The content that its row is to hold: none if the store has a bucket, to which it then starts on its way."""
+    if (bucket := database.bucket()) is None:
+        return blob.content
+    bucket.connect()
+    database.uploads().start(blob.hash, blob.content, partial(upload, bucket, blob))
+    return None
+
+
+def upload(bucket: Bucket, blob: Blob) -> None:
+    """An object that is there already, as after a load that failed, is used if it is right."""
+    if bucket.create(blob.hash, blob.content) or blob._replace(content=bucket.read(blob.hash)).is_intact():
+        return
+    raise StoreError(
+        f"The object {bucket.place(blob.hash)} is there already with other bytes than its name says, and pit "
+        "overwrites none. Nothing was stored. Delete that object, and try again."
+    )
 
 
 class Content(NamedTuple):
@@ -116,13 +146,23 @@ def put_parts(writer: Writer, content: bytes) -> bytes:
 
 
 def get(database: Database, hashes: Iterable[bytes], at_once: int = _PER_QUERY) -> Iterator[Blob]:
+    """One that is missing or damaged raises when it is opened."""
     for wanted in batched(hashes, at_once):
         query = select(_TABLE.c.hash, _TABLE.c.size, _TABLE.c.content).where(_TABLE.c.hash.in_(wanted))
-        found = {row.hash: Blob(*row) for row in database.fetch(query)}
-        for name in wanted:
-            if name not in found:
-                raise StoreError(f"The blob {name.hex()[:16]} is missing. Run `pit verify`; restore a backup.")
-            yield found[name]
+        found = {blob.hash: blob for blob in of_rows(database, database.fetch(query))}
+        yield from (found.get(name) or Blob(name, 0, b"") for name in wanted)
+
+
+def of_rows(database: Database, rows: Sequence[Any]) -> list[Blob]:
+    """With the content of those that are in the bucket."""
+    away = [row.hash for row in rows if row.content is None and isinstance(row.hash, bytes)]
+    found: dict[bytes, tuple[bytes, str]] = {}
+    if away and (bucket := database.bucket()) is not None:
+        contents = database.uploads().under_way(away)
+        wanted = [name for name in away if name not in contents]
+        contents.update(zip(wanted, bucket.read_all(wanted), strict=True))
+        found = {name: (content, bucket.place(name)) for name, content in contents.items()}
+    return [Blob(row.hash, row.size, *found.get(row.hash, (row.content or b"", None))) for row in rows]
 
 
 def split_hashes(parts: bytes) -> list[bytes]:

@@ -40,6 +40,7 @@ class Writer:
     afterwards: list[Callable[[], object]] = field(default_factory=list)
     added: list[tuple[Table, int, bytes]] = field(default_factory=list)  # the first id, and the rows' encoding
     last_time: int = 0
+    dry_run: bool = False  # whether what is being added now is sure to be rolled back
     hash: bytes | None = None  # once it is sealed
     process: int = field(default_factory=os.getpid)
 
@@ -94,8 +95,9 @@ class Writer:
         database, additions, notes = self.ledger.database, len(self.added), len(self.notes)
         with database.reading() as connection:  # which explains its errors
             database.require_lock(connection)
-            savepoint = connection.begin_nested()
+            savepoint, dry_run = connection.begin_nested(), self.dry_run
             try:
+                self.dry_run |= not keep
                 yield
                 if keep:
                     savepoint.commit()
@@ -103,6 +105,7 @@ class Writer:
                 keep = False
                 raise
             finally:
+                self.dry_run = dry_run
                 if not keep:
                     self.forget(additions)
                     del self.notes[notes:]
@@ -127,6 +130,7 @@ class Writer:
             self.added.pop()
 
     def seal(self, note: str, key: str | None, author: str | None) -> None:
+        self.ledger.database.uploads().wait()
         self.ledger.database.require_lock(self.connection)
         tables: dict[str, list[bytes]] = {}
         for table, _, encoded in self.added:
@@ -222,6 +226,7 @@ class Ledger:
             with self.database.writing() as connection:
                 writer = self._begin(connection)
                 try:
+                    writer.dry_run = not keep
                     if key is not None and (earlier := self.find(schema.commit.c.key == key)):
                         writer.done_before = earlier.number
                     yield writer

@@ -8,11 +8,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, make_url
+from sqlalchemy import URL, Connection, Executable, make_url, select
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from pit.errors import InputError, StoreError
-from pit.ledger import forking, postgres, sqlite
+from pit.ledger import forking, postgres, schema, sqlite
+from pit.ledger.bucket import Bucket
+from pit.ledger.uploads import Uploads
 
 _DEFAULT_TIMEOUT = 600  # seconds: a very large load holds the lock for minutes
 _LONGEST_TIMEOUT = 2_000_000  # both databases count it in milliseconds, in 32 bits
@@ -67,6 +69,7 @@ class Database:
         with self._explained(SQLAlchemyError, ValueError):
             self._engine = self.dialect.engine(url, read_only, self.timeout)
         self._errors = (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error)
+        self._buckets: list[Bucket] | None = None
         self._start()
 
     def _start(self) -> None:
@@ -125,11 +128,26 @@ class Database:
                 yield connection
             finally:
                 self._writing.connection = None
+                if (uploads := vars(self._writing).pop("uploads", None)) is not None:
+                    uploads.close()
                 with suppress(*self._errors):  # the error that led here says more
                     connection.rollback()
                 # After a COMMIT that failed, SQLAlchemy would pool the connection with its transaction and lock.
                 if self._in_transaction(connection):
                     connection.invalidate()
+
+    def bucket(self) -> Bucket | None:
+        """Where the blobs are, if not in their rows."""
+        if self._buckets is None:
+            self._buckets = [Bucket(row.address) for row in self.fetch(select(schema.bucket))]
+        return self._buckets[0] if self._buckets else None
+
+    def uploads(self) -> Uploads:
+        """Those of this thread's transaction, which must wait for them before it commits."""
+        if not hasattr(self._writing, "uploads"):
+            self._writing.uploads = Uploads()
+        uploads: Uploads = self._writing.uploads
+        return uploads
 
     def _in_transaction(self, connection: Connection) -> bool:
         return not connection.invalidated and self.dialect.in_transaction(connection.connection.driver_connection)

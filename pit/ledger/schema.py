@@ -53,7 +53,8 @@ commit = Table(
 
 blob = _table(
     "blob",
-    *_required(hash=LargeBinary, size=BigInteger, content=LargeBinary),
+    *_required(hash=LargeBinary, size=BigInteger),
+    *_optional(content=LargeBinary),  # null if it is in the store's bucket
     Index("blob_hash", "hash", unique=True),
     mirrored=False,
 )
@@ -96,6 +97,10 @@ calendar = _table(
     *_required(name=Text, canonical=Text, version=Text, zone=Text),
     *_required(first_day=BigInteger, last_day=BigInteger, sessions=LargeBinary),
 )
+
+
+# Where the blobs are, if not in their rows. It is no part of the ledger: a copy may keep them elsewhere.
+bucket = Table("pit_bucket", MetaData(), Column("address", Text, nullable=False))
 
 
 def content() -> list[Table]:

@@ -13,7 +13,8 @@ from sqlalchemy import BigInteger, Connection, Table, cast, func, select
 from pit.audit.verify import digest
 from pit.errors import StoreError
 from pit.ledger import schema
-from pit.ledger.blobs import Blob
+from pit.ledger.blobs import Blob, of_rows, placed
+from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Commit, Ledger, Writer
 from pit.ledger.database import Database
 from pit.ledger.hashing import hash_commit, hash_rows
@@ -24,7 +25,7 @@ from pit.reference.pins import Pin, find_commit
 # What an interruption can undo, unless one commit is larger.
 _COMMITS_AT_ONCE = 100
 _BYTES_AT_ONCE = 128 << 20  # before compression
-_BLOBS_PER_PAGE, _ROWS_PER_PAGE = 8, 2000
+_BLOBS_PER_PAGE, _ROWS_PER_PAGE = 16, 2000
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,19 @@ def copy(
     target: Address,
     *,
     commit: Pin | None = None,
+    blobs: str | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Copied:
     """Give `target` the commits that it lacks, with every hash unchanged. It is created if need be.
 
     `commit` is the last to copy: a number, a tag or a time; by default, the source's head. `progress` is told how many
     commits the target has, of how many. A copy that was interrupted goes on from there when it is run again.
+    A new target keeps its blobs in its database, wherever the source's are, or else in `blobs="s3://bucket/prefix"`.
     """
+    bucket = None if blobs is None else Bucket(blobs)
     with opened(source, read_only=True) as origin:
         last = find_commit(origin, commit)
-        with opened(target, read_only=False, maker=partial(_Replica, origin=origin)) as replica:
+        with opened(target, read_only=False, maker=partial(_Replica, origin=origin), bucket=bucket) as replica:
             assert isinstance(replica, _Replica)
             while (reached := replica.top_up(last)) is not None:
                 if progress is not None:
@@ -126,13 +130,21 @@ class _Replica(Ledger):
         starts = {table: self._last_id(table) for table in schema.content()}
         for table, after in (starts | {schema.commit: first - 1}).items():
             for page in _pages(self.origin.database, table, after, end):
-                self.database.dialect.insert(connection, table.name, page, page[0]._fields)
+                rows = list(map(self._placed, page)) if table is schema.blob else page
+                self.database.dialect.insert(connection, table.name, rows, rows[0]._fields)
+        self.database.uploads().wait()
         if (fault := _first_fault(self.database, starts, head, end)) is not None:
             raise StoreError(
                 f"The copy from {self.origin.database.name} stopped, because commit {fault} does not match its hash. "
                 f"Nothing from commit {first} on was kept. Run `pit verify` on both stores."
             )
         self.copied += end - first + 1
+
+    def _placed(self, blob: Any) -> Any:
+        """A damaged one is not uploaded, since it would hold its name against the right one."""
+        if self.database.bucket() is not None and not _blob(blob).is_intact():
+            return blob
+        return blob._replace(content=placed(self.database, _blob(blob)))
 
 
 def _pages(database: Database, table: Table, after: int, end: int) -> Iterator[list[Any]]:
@@ -146,7 +158,7 @@ def _pages(database: Database, table: Table, after: int, end: int) -> Iterator[l
     while True:
         rows = database.fetch(select(table).where(table.c.id > after).order_by(table.c.id).limit(size))
         if page := list(takewhile(is_wanted, map(row_type(table)._make, rows))):
-            yield page
+            yield _with_contents(database, page) if table is schema.blob else page
         if len(page) < size:
             return
         after = page[-1].id
@@ -159,7 +171,8 @@ def _first_fault(database: Database, starts: dict[Table, int], head: Commit | No
         for number, rows in groupby(chain.from_iterable(_pages(database, table, after, end)), attrgetter("commit")):
             if table.name in added[number]:
                 return int(number)
-            sound = (row for row in rows if table is not schema.blob or _is_intact(row))
+            # Leaving out a blob that is damaged makes its commit's hash differ.
+            sound = (row for row in rows if table is not schema.blob or _blob(row).is_intact())
             added[number][table.name] = hash_rows(sound)
     number, previous = (0, None) if head is None else (head.number + 1, head.hash)
     for row in chain.from_iterable(_pages(database, schema.commit, number - 1, end)):
@@ -170,10 +183,9 @@ def _first_fault(database: Database, starts: dict[Table, int], head: Commit | No
     return min([number, *added]) if number <= end or added else None
 
 
-def _is_intact(blob: Any) -> bool:
-    """Leaving out one that is not makes its commit's hash differ."""
-    try:
-        Blob(blob.hash, blob.size, blob.content).opened()
-    except StoreError:
-        return False
-    return True
+def _with_contents(database: Database, rows: list[Any]) -> list[Any]:
+    return [row._replace(content=blob.content) for row, blob in zip(rows, of_rows(database, rows), strict=True)]
+
+
+def _blob(row: Any) -> Blob:
+    return Blob(row.hash, row.size, row.content)

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pit import migrations
 from pit.errors import InputError
 from pit.ledger import sqlite
+from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Ledger
 from pit.ledger.database import Database, parse_address
 from pit.reference import kinds  # noqa: F401 (it completes the schema)
@@ -26,9 +27,11 @@ def connected(address: Address, read_only: bool, create: bool = False) -> Iterat
 
 
 @contextmanager
-def opened(address: Address, read_only: bool, maker: Callable[[Database], Ledger] | None = None) -> Iterator[Ledger]:
+def opened(
+    address: Address, read_only: bool, maker: Callable[[Database], Ledger] | None = None, bucket: Bucket | None = None
+) -> Iterator[Ledger]:
     """With a `maker`, a store that is not there is created, and begun by the ledger that this gives."""
     with connected(address, read_only, maker is not None) as database:
         ledger = (maker or Ledger)(database)
-        migrations.prepare(ledger, maker is not None, lambda writer: None)
+        migrations.prepare(ledger, maker is not None, lambda writer: None, bucket)
         yield ledger

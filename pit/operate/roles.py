@@ -11,6 +11,7 @@ from pit.errors import InputError, RefusedError
 from pit.ledger import schema
 from pit.operate.opening import Address, opened
 
+_SETTINGS = (migrations.VERSION_TABLE, schema.bucket.name)  # the tables that only the owner writes
 _LONGEST_NAME = 63  # bytes. PostgreSQL would cut a longer one short without an error
 _PLACE = """
 SELECT current_database(), nspname, relnamespace FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
@@ -89,7 +90,7 @@ def _create_missing(driver: Any, roles: Roles) -> None:
 
 
 def _tables() -> list[str]:
-    return [migrations.VERSION_TABLE, *(table.name for table in (schema.commit, *schema.content()))]
+    return [*_SETTINGS, *(table.name for table in (schema.commit, *schema.content()))]
 
 
 def _grants() -> Iterator[tuple[str, str]]:
@@ -115,7 +116,7 @@ def _grants() -> Iterator[tuple[str, str]]:
         yield "ALTER TABLE {table} OWNER TO {owner}", table
         yield "REVOKE ALL ON {table} FROM PUBLIC, {writer}, {reader}", table
         yield "GRANT SELECT ON {table} TO {writer}, {reader}", table
-        if table != migrations.VERSION_TABLE:
+        if table not in _SETTINGS:
             yield "GRANT INSERT ON {table} TO {writer}", table
 
 

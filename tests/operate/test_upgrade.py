@@ -53,7 +53,8 @@ def test_every_migration_is_listed():
 def test_the_migrations_build_the_declared_schema(store, url):
     with sql(url) as connection:
         options = {"version_table": migrations.VERSION_TABLE, "compare_type": True}
-        assert compare_metadata(MigrationContext.configure(connection, opts=options), schema.metadata) == []
+        declared = [schema.metadata, schema.bucket.metadata]
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), declared) == []
         # Alembic ignores the columns' order, on which the hashes of anyone who reads with SELECT * depend.
         for name, table in schema.metadata.tables.items():
             assert [column["name"] for column in inspect(connection).get_columns(name)] == table.columns.keys()
@@ -78,7 +79,9 @@ def changes(table, backend):
 def test_every_guard_stands_after_each_migration(url, backend, target):
     with sql(url) as connection:
         migrations.migrate(connection, target)
-        (built := MetaData()).reflect(connection, only=lambda name, _: name != migrations.VERSION_TABLE)
+        (built := MetaData()).reflect(
+            connection, only=lambda name, _: name not in (migrations.VERSION_TABLE, schema.bucket.name)
+        )
         assert "commit" in built.tables
         for table in built.tables.values():
             connection.execute(table.insert().values(made_up_row(table, 1)))

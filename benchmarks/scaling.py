@@ -5,7 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.parts import capture, databases, faults, footprint, minutes, pins, reference, startup, validation
+from benchmarks.parts import (
+    capture,
+    databases,
+    faults,
+    footprint,
+    minutes,
+    pins,
+    reference,
+    scale_out,
+    startup,
+    validation,
+)
 from benchmarks.parts.finding import Finding, Setting
 from benchmarks.timing import Effort, progress
 
@@ -19,6 +30,7 @@ PARTS = {
     "faults": faults,
     "validation": validation,
     "capture": capture,
+    "scale_out": scale_out,
 }
 
 

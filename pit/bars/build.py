@@ -48,12 +48,18 @@ def tied_groups(context: Context, instruments: Array) -> Iterator[tuple[Array, C
 
 def groups(instruments: Array, blocks: list[Any], size: int) -> list[Array]:
     """As many instruments at a time as should fit in memory."""
+    return split_by_weight(instruments, stored_bars(instruments, blocks, size), _ROWS_IN_MEMORY)
+
+
+def stored_bars(instruments: Array, blocks: list[Any], size: int) -> Array:
+    """About how many rows each has in the blocks."""
     density = np.zeros(size + 1)
     for block in blocks:
         share = block.rows / (block.last_symbol - block.first_symbol + 1)
         density[block.first_symbol] += share
         density[block.last_symbol + 1] -= share
-    return split_by_weight(instruments, density.cumsum()[instruments], _ROWS_IN_MEMORY)
+    rows: Array = density.cumsum()[instruments]
+    return rows
 
 
 def _slabs(rows: Columns, instruments: Array) -> Iterator[tuple[Columns, Array]]:

@@ -13,6 +13,7 @@ from pit.bars.adjust import Mode, checked_mode
 from pit.bars.coverage import coverage
 from pit.bars.index import Index
 from pit.bars.reading import Long, Reading, joined, label_bounds, warn_of_gaps
+from pit.bars.recent import Bounds
 from pit.bars.resample import Resampled, coarser_length
 from pit.bars.selection import Request, Selection, named_feeds, select
 from pit.errors import InputError, not_found, some
@@ -48,6 +49,7 @@ class BarsQuery(results.Query):
     _mode: Mode = "all"
     _coarser: str | None = None
     _raw: bool = False
+    _earliest: int = DAWN  # for a part of a query, the first label of the whole's `last`
 
     def between(self, start: When | None, end: When | None = None) -> "BarsQuery":
         """By the bars' labels, inclusive; None leaves an end open."""
@@ -103,6 +105,12 @@ class BarsQuery(results.Query):
 
         return pa.RecordBatchReader.from_batches(first.schema, stream())
 
+    def to_dask(self, partitions: int | None = None) -> Any:
+        """`to_pandas` as a lazy Dask frame. A partition has whole instruments; by default, about a million bars."""
+        from pit.cluster.bars import to_dask
+
+        return to_dask(self, partitions)
+
     def coverage(self) -> pd.DataFrame:
         """A row for each instrument: its stored bars, gaps and assumed rows, its action coverage and its delisting."""
         feeds = named_feeds(self._viewpoint.knowledge.feeds("bars"), self._source, self._interval)
@@ -128,13 +136,21 @@ class BarsQuery(results.Query):
         count = self._count if self._end is None and self._coarser is None else None
         return Request(self._index, self._source, self._interval, self._mode, earliest, count or ALL, self._raw, quiet)
 
-    def _read(self, quiet: bool = False) -> Reading:
-        chosen, cutoff = self._chosen, self._viewpoint.cutoff
-        selection = select(self._viewpoint, chosen, self._request(quiet))
+    def _select(self, quiet: bool) -> Selection:
+        return select(self._viewpoint, self._chosen, self._request(quiet))
+
+    def _bounds(self, selection: Selection) -> list[Bounds]:
         length = selection.length if self._coarser is None else coarser_length(self._coarser)
         bounds = [label_bounds(self._start, self._end, group.calendar, length) for group in selection.groups]
         if any(first > last for first, last in bounds):
             raise InputError(f"start={str(self._start)!r} is after end={str(self._end)!r}. Swap them.")
+        return [(max(first, self._earliest), last) for first, last in bounds]
+
+    def _read(self, quiet: bool = False) -> Reading:
+        return self._reading(self._select(quiet))
+
+    def _reading(self, selection: Selection) -> Reading:
+        chosen, cutoff, bounds = self._chosen, self._viewpoint.cutoff, self._bounds(selection)
         if self._coarser is None:
             return Reading(selection, chosen, cutoff, bounds, self._count)
         return Resampled(selection, chosen, cutoff, bounds, self._count, self._coarser)

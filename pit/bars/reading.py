@@ -60,7 +60,7 @@ def label_bounds(start: When | None, end: When | None, calendar: Calendar, lengt
 
 
 class Reading:
-    """`bounds` and `windows` have an entry for each of the selection's groups."""
+    """`bounds` and `windows` go by the selection's groups. `slots` are the last `count` that are expected."""
 
     def __init__(
         self, selection: Selection, chosen: Chosen, cutoff: int, bounds: list[Bounds], count: int | None
@@ -77,9 +77,10 @@ class Reading:
             for (stock, calendar, members), (first, last) in zip(selection.groups, bounds, strict=True)
         ]
         self._one_group = len(self.windows) == 1 and not chosen.made
-        self._placed = None if count is None else recent(self.windows, bounds, count, cutoff)
-        if self._placed is not None:
-            axis, placements = self._placed
+        self._placed, self.slots = None, NO_INTS
+        if count is not None:
+            axis, placements, self.slots = recent(self.windows, bounds, count, cutoff)
+            self._placed = axis, placements
             self.windows = [placement.window for placement in placements]
             self.bounds = [(max(first, int(axis[0])) if len(axis) else first, last) for first, last in bounds]
 

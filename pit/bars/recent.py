@@ -22,26 +22,42 @@ def shared_times(windows: list[Window]) -> tuple[Array, list[Placement]]:
     return axis, [Placement(window, axis) for window in windows]
 
 
-def recent(windows: list[Window], bounds: list[Bounds], count: int, cutoff: int) -> tuple[Array, list[Placement]]:
-    """The windows must hold all that is visible up to the end of their bounds."""
+def recent(
+    windows: list[Window], bounds: list[Bounds], count: int, cutoff: int
+) -> tuple[Array, list[Placement], Array]:
+    """The last times, the windows along them, and the slots that the calendars expect.
+
+    The windows must hold all that is visible up to the end of their bounds.
+    """
     if not windows:
-        return NO_INTS, []
+        return NO_INTS, [], NO_INTS
     length = windows[0].stock.length
     parts = [
         slots_within(window.calendar, length, (max(first, window.first_time()), last), cutoff, count)
         for window, (first, last) in zip(windows, bounds, strict=True)
     ]
     slots = (parts[0] if len(parts) == 1 else distinct(np.concatenate(parts)))[-count:]
-    start = int(slots[0]) - length + 1 if len(slots) == count else DAWN
+    start = earliest(slots, count, length)
     windows = [
         window.between(max(start, first), FOREVER).tail(count)
         for window, (first, _) in zip(windows, bounds, strict=True)
     ]
     axis, placements = shared_times(windows)
     if len(axis) == len(slots) and (axis == slots).all():
-        return axis, placements
-    axis = distinct(np.concatenate([axis, unfilled(slots, axis, length)]))[-count:]
-    return axis, [Placement(window.between(int(axis.min(initial=FOREVER)), FOREVER), axis) for window in windows]
+        return axis, placements, slots
+    axis = last_times(axis, slots, count, length)
+    return axis, [Placement(window.between(int(axis.min(initial=FOREVER)), FOREVER), axis) for window in windows], slots
+
+
+def earliest(slots: Array, count: int, length: int) -> int:
+    """The first label that a bar can have and be among the last `count`, given the last slots."""
+    return DAWN if len(slots) < count else int(slots[0]) - (length - 1 if length < DAY else 0)
+
+
+def last_times(bars: Array, slots: Array, count: int, length: int) -> Array:
+    """Of the times that have a bar, and the last `count` slots that have none."""
+    bars = bars[bars.searchsorted(earliest(slots, count, length)) :]
+    return distinct(np.concatenate([bars, unfilled(slots, bars, length)]))[-count:]
 
 
 def slots_within(calendar: Calendar, length: int, bounds: Bounds, cutoff: int, count: int = ALL) -> Array:

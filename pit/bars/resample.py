@@ -10,7 +10,7 @@ from pit.arrays import NO_INTS, Array, distinct, firsts
 from pit.bars.adjust import Mode
 from pit.bars.fields import unit_of
 from pit.bars.reading import Long, Reading, joined
-from pit.bars.recent import Bounds, slots_within, unfilled
+from pit.bars.recent import Bounds, earliest, last_times, slots_within
 from pit.bars.selection import Selection
 from pit.bars.window import Window
 from pit.errors import InputError
@@ -47,13 +47,13 @@ class Resampled(Reading):
         super().__init__(selection, chosen, cutoff, [(DAWN, FOREVER)] * len(bounds), None)
         self.length, self._count, self._wanted = coarse, count, bounds
         self._period, days = _PERIODS.get(interval, ("", 1))
-        self._slots = NO_INTS
+        start = DAWN
         if count is not None:
             slots = [
                 self._expected(window, each, count * days) for window, each in zip(self.windows, bounds, strict=True)
             ]
-            self._slots = distinct(np.concatenate([NO_INTS, *slots]))[-count:]
-        start = int(self._slots[0]) if len(self._slots) == count else DAWN
+            self.slots = distinct(np.concatenate([NO_INTS, *slots]))[-count:]
+            start = earliest(self.slots, count, coarse)
         self.bounds = [
             self._finer(w.calendar, max(first, start), last)
             for w, (first, last) in zip(self.windows, bounds, strict=True)
@@ -91,9 +91,7 @@ class Resampled(Reading):
                 values = np.array([combined(field, columns, starts) for field in fields])
                 parts.append(Long(rows.owner[starts], labels[starts], np.maximum.reduceat(rows.known, starts), values))
         rows = joined(parts, len(fields))
-        axis = distinct(np.concatenate([rows.time, unfilled(self._slots, distinct(rows.time), self.length)]))[
-            -(self._count or ALL) :
-        ]
+        axis = last_times(distinct(rows.time), self.slots, self._count or ALL, self.length)
         return rows.take(rows.time >= axis.min(initial=FOREVER)), axis
 
     def _labels(self, calendar: Calendar, fine: Array) -> tuple[Array, Array]:

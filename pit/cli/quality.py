@@ -42,6 +42,7 @@ def validate(
     full: Annotated[bool, option("--full", None, "Judge every dataset anew, even if it is not due.")] = False,
     dry_run: DryRun = False,
     author: Author = None,
+    cluster: Annotated[str | None, option("--cluster", "ADDRESS", "Judge on this Dask scheduler's workers.")] = None,
     output: Output,
 ) -> None:
     """Check the datasets that are due, and record it.
@@ -53,7 +54,9 @@ def validate(
     pit validate AAPL --full --output results.csv
     """
     with session.reading() if dry_run else session.writing() as store, progress_bar("Validating"):
-        report = store.quality.validate(**datasets.of(store), full=full, dry_run=dry_run, author=author)
+        report = store.quality.validate(
+            **datasets.of(store), full=full, dry_run=dry_run, author=author, cluster=cluster
+        )
         states, found = report.states, report.findings
     if output.format or output.file:
         output.write(report.to_arrow())

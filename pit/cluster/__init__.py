@@ -1,1 +1,1 @@
-"""Reads, replays and checks across a Dask cluster."""
+"""Reads, replays and the battery on Dask. Every task opens the store for itself, on one pin, and only reads."""

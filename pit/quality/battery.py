@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -43,12 +45,16 @@ class Run:
             [np.logical_and.reduce([every, *(traits[name] for name in each.needs)]) for each in self.checks]
         )
 
+    def due(self, instruments: Array) -> dict[int, int]:
+        """Those that are to be judged, each with the label to start from. No bar is read."""
+        return due.resumptions(self.scope, due.bases(self.scope, instruments), self.earlier, self._entries)
+
     def verdicts(self, instruments: Array) -> list[Verdict]:
-        """Of those that are due."""
-        bases = due.bases(self.scope, instruments)
-        resume = due.resumptions(self.scope, bases, self.earlier, self._entries)
+        """Of those that are due, by instrument."""
+        bases, resume = due.bases(self.scope, instruments), self.due(instruments)
         slabs = list(self._slabs(resume)) if resume else []
-        return [verdict for done in threaded(lambda slab: self._judge(*slab, bases), slabs) for verdict in done]
+        done = threaded(lambda slab: self._judge(*slab, bases), slabs)
+        return sorted(chain.from_iterable(done), key=attrgetter("instrument"))
 
     def _slabs(self, resume: dict[int, int]) -> Iterator[tuple[Array, Array]]:
         """Instruments that share a calendar, with the label that each is to be judged from."""

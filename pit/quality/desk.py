@@ -45,17 +45,24 @@ class Quality(Desk):
         full: bool = False,
         dry_run: bool = False,
         author: str | None = None,
+        cluster: Any = None,
     ) -> Report:
-        """Run the checks on the datasets that are due, or with `full` on all, and record the results as one commit."""
+        """Run the checks on the datasets that are due, or with `full` on all, and record the results as one commit.
+
+        With `cluster`, a Dask client, a cluster or its address, the checks run on its workers.
+        """
         if self._ledger.writer is not None:
             raise InputError("validate() judges a commit, and a batch's is unfinished. Call it after the batch.")
         survey, checks, author = self._survey(), registry.battery(), author_of(author)
         snapshot, datasets = survey.knowledge.snapshot, self._datasets(survey, symbols, source, interval)
         earlier = {scope: standing_verdicts(snapshot, scope.feed.name) for scope, _ in datasets}
-        judged = {
-            scope: Run(scope, checks, {} if flag(full, "full") else earlier[scope]).verdicts(instruments)
-            for scope, instruments in datasets
-        }
+        runs = [(Run(scope, checks, {} if flag(full, "full") else earlier[scope]), own) for scope, own in datasets]
+        if cluster is None:
+            judged = {run.scope: run.verdicts(own) for run, own in runs}
+        else:
+            from pit.cluster import battery
+
+            judged = battery.judged(survey, runs, cluster)
         count, commit = sum(map(len, judged.values())), None
         with self._writing(author, dry_run or not count) as writer:
             if writer is not None:

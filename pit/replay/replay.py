@@ -1,14 +1,15 @@
 """`store.replay(...)`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from pit import times
 from pit.bars.frames import time_index
 from pit.bars.index import Index
+from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.reference import pins
 from pit.reference.viewpoint import Symbols, Viewpoint
@@ -19,6 +20,8 @@ from pit.replay.schedule import scheduled
 from pit.replay.universe import ReplayedUniverse
 from pit.times import When
 from pit.view import View
+
+T = TypeVar("T")
 
 
 class Replay:
@@ -57,6 +60,16 @@ class Replay:
     def __iter__(self) -> Iterator[View]:
         for cutoff in self._decisions.schedule.cutoffs.tolist():
             yield View(self._decisions.at(cutoff), self._index, self._store)
+
+    def map(self, function: Callable[[View], T], *, cluster: Any = None) -> list[T]:
+        """What a function gives for each view, in order. `cluster` is a Dask client, a cluster or its address."""
+        if not callable(function):
+            raise InputError(f"{function!r:.80} is not a function. Give one that takes a view.")
+        if cluster is None:
+            return [function(view) for view in self]
+        from pit.cluster.replay import mapped
+
+        return mapped(function, self._decisions.last, self._decisions.schedule.cutoffs.tolist(), cluster)
 
     def universe(self, name: str, source: str | None = None) -> ReplayedUniverse:
         return ReplayedUniverse(self._decisions, name, source)

@@ -59,8 +59,9 @@ class Resampled(Reading):
             for w, (first, last) in zip(self.windows, bounds, strict=True)
         ]
         self.windows = [window.between(*each) for window, each in zip(self.windows, self.bounds, strict=True)]
-        if count is not None:
-            self.windows = [window.tail(min(ALL, (count + 2) * days * coarse // fine)) for window in self.windows]
+        if count is not None:  # on a calendar, the slots bound it, and a tail could be all after-hours bars
+            most = min(ALL, (count + 2) * days * coarse // fine)
+            self.windows = [window if window.calendar.name else window.tail(most) for window in self.windows]
 
     def long(self, fields: Sequence[str], mode: Mode) -> Long:
         return self._rows(fields, mode)[0]

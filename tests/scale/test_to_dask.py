@@ -67,6 +67,11 @@ def test_a_stale_part_gets_the_window_of_the_whole(market):
     assert assert_same(query, 2)["symbol"].tolist() == ["U0"] * 5
 
 
+def test_bars_after_the_close_do_not_crowd_out_the_last_resampled_ones(market):
+    query = market.as_of(D4).bars(["N0", "N1"], interval="30m").resample("30m").last(1)
+    assert assert_same(query, 2)["time"].max() >= pd.Timestamp(f"{D4}T19:30Z")
+
+
 def test_empty_queries_have_the_usual_columns(market):
     for symbols in ([], ["NO_BARS"]):
         assert list(assert_same(market.as_of().bars(symbols).last(3), None))[:2] == ["symbol", "time"]

@@ -76,7 +76,7 @@ def _in_a_bucket(market: Market, bars: int, url: str, folder: Path) -> Iterator[
 def _on_a_cluster(market: Market, url: str, folder: Path) -> Iterator[Finding]:
     with pit.connect(url) as store, _cluster(folder) as client:
         store.load.actions(market.actions(0, market.backfill_day), source=SOURCE, basis="raw", known_at="2024-12-31")
-        query = store.as_of().bars(market.symbols.tolist())
+        query = store.as_of("2024-12-31").bars(market.symbols.tolist())
         for title, each in (("all bars", query), ("the last 252", query.last(YEAR))):
             seconds, lazy = timed(each.to_dask)
             yield Finding(f"to_dask: the graph for {title}", seconds, "s")

@@ -17,6 +17,7 @@ from benchmarks.parts import (
     minutes,
     pins,
     reference,
+    scale_out,
     sql,
     startup,
     validation,
@@ -39,6 +40,7 @@ PARTS = {
     "http": http,
     "sql": sql,
     "interfaces": interfaces,
+    "scale_out": scale_out,
 }
 
 

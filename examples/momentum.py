@@ -37,11 +37,11 @@ def backtest(store: pit.Store, todays_members: bool = False, todays_prices: bool
     replay = store.replay("2014-01-01", vendor.DOWNLOADED, calendar="XNYS", every="month_end")
     # Outcomes are measured afterwards. A share that was delisted is sold at its last price.
     closes = today.bars(today.instruments()).panel("close").ffill()
-    month_ends = closes.loc[[pd.Timestamp(day.time.date()) for day in replay]]
+    month_ends = closes.loc[replay.dates]
     returns = {}
     for day, (month_end, following) in zip(replay, month_ends.pct_change().iloc[1:].iterrows(), strict=False):
         members = (today if todays_members else day).universe("index")
-        bars = (today if todays_prices else day).bars(members).between(None, day.time.date()).last(YEAR)
+        bars = (today if todays_prices else day).bars(members).between(None, day.date).last(YEAR)
         returns[month_end] = following[picks(bars.panel("close"))].mean()
     return (1 + pd.Series(returns).fillna(0)).cumprod()
 

@@ -20,7 +20,7 @@ from pit.errors import (
 
 if TYPE_CHECKING:
     from pit.audit.evidence import verify_evidence
-    from pit.load import Receipt
+    from pit.load.receipt import Receipt
     from pit.operate import copy
     from pit.replay import Replay
     from pit.store import Store, connect
@@ -50,7 +50,7 @@ __all__ = [
     "verify_evidence",
 ]
 _MODULES = {
-    "Receipt": "load",
+    "Receipt": "load.receipt",
     "Replay": "replay",
     "Store": "store",
     "View": "view",

@@ -34,9 +34,11 @@ def as_labels(symbols: list[str]) -> Labels:
 
 class Result(ABC):
     @abstractmethod
-    def to_arrow(self) -> pa.Table: ...
+    def to_arrow(self) -> pa.Table:
+        """As a table, with the view's ref in its metadata."""
 
     def to_pandas(self) -> pd.DataFrame:
+        """As a frame, with the view's ref in its `attrs`."""
         return to_frame(self.to_arrow())
 
     def to_polars(self) -> "pl.DataFrame":

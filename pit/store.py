@@ -6,37 +6,41 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self, Unpack
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, Unpack
 
 import pandas as pd
 from sqlalchemy import URL
 
 from pit import catalog, curation, migrations, showing, times
-from pit.audit import Audit
 from pit.bars.index import Index
-from pit.bars.upkeep import IndexUpkeep
 from pit.board import Board
-from pit.changes import changes
 from pit.errors import InputError, StoreError
-from pit.fetch import Fetcher
-from pit.health import Health
-from pit.identity import IdentityDesk
-from pit.jobs import Jobs
 from pit.ledger import sqlite
+from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Ledger
 from pit.ledger.database import Database, parse_address, without_password
-from pit.live import Live
-from pit.load import Loader
-from pit.load.options import Declarable
-from pit.quality.cleaner import Cleaner
-from pit.quality.desk import Quality
-from pit.reference import pins
+from pit.reference import kinds, pins  # noqa: F401 (the kinds complete the schema)
 from pit.reference.calendar_records import note_library
 from pit.reference.declarations import text
 from pit.reference.pins import Pin
-from pit.replay import Replay
 from pit.times import When
 from pit.view import View
+
+if TYPE_CHECKING:
+    from pit.audit import Audit
+    from pit.bars.upkeep import IndexUpkeep
+    from pit.curation import Definitions
+    from pit.fetch import Fetcher
+    from pit.health import Health
+    from pit.identity import IdentityDesk
+    from pit.jobs import Jobs
+    from pit.live import Live
+    from pit.load.loader import Loader
+    from pit.load.options import Declarable
+    from pit.quality.cleaner import Cleaner
+    from pit.quality.desk import Quality
+    from pit.replay import Replay
 
 _OPEN: "weakref.WeakValueDictionary[tuple[str, str], Store]" = weakref.WeakValueDictionary()
 _UNPICKLED: dict[tuple[str, str], "Store"] = {}  # kept, since a worker is sent one view after another
@@ -47,15 +51,21 @@ def connect(
     *,
     create: bool = False,
     read_only: bool = False,
+    blobs: str | None = None,
     index_limit: int | str | None = None,
     lock_timeout: float | None = None,
 ) -> "Store":
-    """Open a SQLite file or a postgresql:// database; PIT_URL if neither is given."""
+    """Open a SQLite file or a postgresql:// database; PIT_URL if neither is given.
+
+    A store that is created with `blobs="s3://bucket/prefix"` keeps its bars and files there, and remembers it.
+    """
     if url is None and not (url := os.environ.get("PIT_URL")):
         raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
     if create and read_only:
         raise InputError("create=True writes, and read_only=True forbids it. Give one of them.")
-    return Store(parse_address(url), create, read_only, index_limit, lock_timeout)
+    return Store(
+        parse_address(url), create, read_only, index_limit, lock_timeout, None if blobs is None else Bucket(blobs)
+    )
 
 
 @dataclass
@@ -68,28 +78,105 @@ class Store:
     """Safe to share between threads. Make one with `pit.connect`."""
 
     def __init__(
-        self, url: URL, create: bool, read_only: bool, index_limit: int | str | None, lock_timeout: float | None
+        self,
+        url: URL,
+        create: bool,
+        read_only: bool,
+        index_limit: int | str | None,
+        lock_timeout: float | None,
+        bucket: Bucket | None,
     ) -> None:
         self._database = database = Database(url, read_only, lock_timeout)
         try:
             if database.path is not None:
                 sqlite.require_file(database.path, create)
             self._ledger = ledger = Ledger(database)
-            migrations.prepare(ledger, create, note_library)
+            migrations.prepare(ledger, create, note_library, bucket)
             self._id = ledger.numbered(0).hash[:8].hex()
             self._index = Index(self._id, database.path, index_limit)
         except BaseException:
             database.close()
             raise
-        self.load, self.audit = Loader(ledger), Audit(ledger, self._index, self)
-        self.index = IndexUpkeep(ledger, self._index)
-        self.define, self.identity = curation.Definitions(ledger), IdentityDesk(ledger)
-        self.fetch = Fetcher(ledger, self.load)
-        self.quality, self.clean = Quality(ledger, self._index), Cleaner(ledger, self._index)
         self._board = Board(database, url, self._id)
-        parts = ledger, self._index, self._board
-        self.live, self.health, self.jobs = Live(*parts), Health(*parts), Jobs(*parts, self)
         _OPEN[database.name, self._id] = self
+
+    # Each is imported on first use, so that a command pays only for what it does.
+    @cached_property
+    def load(self) -> "Loader":
+        """Files and frames, of every kind."""
+        from pit.load.loader import Loader
+
+        return Loader(self._ledger)
+
+    @cached_property
+    def fetch(self) -> "Fetcher":
+        """Downloads from vendors."""
+        from pit.fetch import Fetcher
+
+        return Fetcher(self._ledger, self.load)
+
+    @cached_property
+    def define(self) -> "Definitions":
+        """Calendars, continuous series and splices."""
+        from pit.curation import Definitions
+
+        return Definitions(self._ledger)
+
+    @cached_property
+    def identity(self) -> "IdentityDesk":
+        """Renamings, mergers and matches."""
+        from pit.identity import IdentityDesk
+
+        return IdentityDesk(self._ledger)
+
+    @cached_property
+    def quality(self) -> "Quality":
+        """Checks, findings and the gate."""
+        from pit.quality.desk import Quality
+
+        return Quality(self._ledger, self._index)
+
+    @cached_property
+    def clean(self) -> "Cleaner":
+        """Cleaning operations."""
+        from pit.quality.cleaner import Cleaner
+
+        return Cleaner(self._ledger, self._index)
+
+    @cached_property
+    def audit(self) -> "Audit":
+        """Traces, differences, evidence and verification."""
+        from pit.audit import Audit
+
+        return Audit(self._ledger, self._index, self)
+
+    @cached_property
+    def index(self) -> "IndexUpkeep":
+        """The local index of bars."""
+        from pit.bars.upkeep import IndexUpkeep
+
+        return IndexUpkeep(self._ledger, self._index)
+
+    @cached_property
+    def live(self) -> "Live":
+        """Capturing ticks, and mending gaps."""
+        from pit.live import Live
+
+        return Live(self._ledger, self._index, self._board)
+
+    @cached_property
+    def health(self) -> "Health":
+        """How fresh and sound each market is."""
+        from pit.health import Health
+
+        return Health(self._ledger, self._index, self._board)
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        """Scheduled work."""
+        from pit.jobs import Jobs
+
+        return Jobs(self._ledger, self._index, self._board, self)
 
     @property
     def head(self) -> int:
@@ -114,12 +201,14 @@ class Store:
         at: str | timedelta = "day_end",
         commit: Pin | None = None,
         backfill: bool = True,
-    ) -> Replay:
+    ) -> "Replay":
         """A view for each decision time, all on one commit.
 
         `every` is "day", "week_end", "month_end" or a list of times. `at` is "day_end", "open" or "close", the last
         two with an optional offset, as in "close-15min".
         """
+        from pit.replay import Replay
+
         last = pins.viewpoint(self._ledger, None, pins.find_commit(self._ledger, commit).number, backfill)
         return Replay(self._ledger, self._index, self, last, start, end, calendar, every, at)
 
@@ -140,7 +229,7 @@ class Store:
         *,
         delivery: int | None = None,
         source: str | None = None,
-        **terms: Unpack[Declarable],
+        **terms: Unpack["Declarable"],
     ) -> int:
         """Say what a delivery's values mean, or a source's, or with `symbol` a dataset's. Returns the commit."""
         return curation.declare(self._ledger, delivery, source, terms)
@@ -179,6 +268,8 @@ class Store:
         symbols: str | Iterable[str] | None = None,
     ) -> pd.DataFrame:
         """What the commits after `since`, up to `until`, changed: old, new, delivery and why. By default, the last."""
+        from pit.changes import changes
+
         return changes(self._ledger, since, until, kind, source, symbols)
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """What was known at one time, over the ledger pinned at one commit."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -46,14 +46,22 @@ class View:
 
     @property
     def time(self) -> datetime:
+        """The cut-off: nothing that was known later is served, but for assumed history."""
         return times.to_datetime(self._viewpoint.cutoff)
 
     @property
+    def date(self) -> date:
+        """Of its time, in UTC."""
+        return self.time.date()
+
+    @property
     def commit(self) -> int:
+        """Its pin."""
         return self._viewpoint.commit.number
 
     @property
     def backfill(self) -> bool:
+        """Whether history that was loaded later is assumed."""
         return self._viewpoint.knowledge.backfill
 
     @property
@@ -68,11 +76,13 @@ class View:
         return BarsQuery(self._viewpoint, self._index, choose(self._viewpoint, symbols), source, interval)
 
     def universe(self, name: str, source: str | None = None) -> UniverseQuery:
+        """Its members on the view's date, unless narrowed."""
         viewpoint = self._viewpoint
         universe = viewpoint.knowledge.universe(name, source, viewpoint.cutoff)
         return UniverseQuery(viewpoint, universe, viewpoint.day, viewpoint.day)
 
     def actions(self, symbols: Symbols, source: str | None = None) -> ActionsQuery:
+        """Splits, cash and delistings."""
         return ActionsQuery(self._viewpoint, self._viewpoint.choose(symbols), source)
 
     def instrument(self, symbol: str | int) -> Instrument:
@@ -93,6 +103,7 @@ class View:
         return DatasetsQuery(self._viewpoint, None if symbols is None else self._viewpoint.choose(symbols), source)
 
     def rates(self, series: Names = None, source: str | None = None) -> RatesQuery:
+        """Interest rates and economic series."""
         return RatesQuery(*self._about(rates.KIND, series), source)
 
     def terms(self, symbols: Symbols | None = None, source: str | None = None) -> TermsQuery:
@@ -100,9 +111,11 @@ class View:
         return TermsQuery(self._viewpoint, terms.KIND, broker_symbols(self._viewpoint, symbols), source)
 
     def roots(self, roots: Names = None, source: str | None = None) -> RecordsQuery:
+        """Futures roots, with their specifications."""
         return RecordsQuery(*self._about(contracts.ROOTS, roots), source)
 
     def contracts(self, roots: Names = None, source: str | None = None) -> ContractsQuery:
+        """Futures contracts, with their dates."""
         return ContractsQuery(*self._about(contracts.CONTRACTS, roots), source)
 
     def observations(self, symbols: Symbols | None = None, source: str | None = None) -> ObservationsQuery:
@@ -124,9 +137,11 @@ class View:
         return SpliceQuery(self._viewpoint, self._index, name, splices.named_rules(self._viewpoint, name, rules))
 
     def forecasts(self, symbols: Symbols | None = None, model: str | None = None) -> ForecastsQuery:
+        """Those that were available at the view's time."""
         return self._forecasts(*self._about(forecasts.KIND, symbols), model)
 
     def calendar(self, name: str) -> CalendarQuery:
+        """An exchange's sessions, by a code such as XNYS."""
         return CalendarQuery(self._viewpoint, text(name, "calendar"))
 
     def sql(self, statement: str, parameters: "Parameters" = None, *, source: Names = None) -> "SqlQuery":

@@ -17,8 +17,8 @@ MARK = "<!-- The rest is generated: python tests/references.py -->\n"
 # What a user holds, and its class.
 CLASSES = """
 store pit.store.Store
-store.load pit.load.Loader
-receipt pit.load.Receipt
+store.load pit.load.loader.Loader
+receipt pit.load.receipt.Receipt
 store.define pit.curation.Definitions
 store.identity pit.identity.IdentityDesk
 store.fetch pit.fetch.Fetcher
@@ -47,6 +47,8 @@ replay pit.replay.Replay
 replay.bars() pit.replay.bars.ReplayedBars
 replay.universe() pit.replay.universe.ReplayedUniverse
 replay.rates() pit.replay.rates.ReplayedRates
+view.splice() pit.splice.query.SpliceQuery
+view.sql() pit.sql.query.SqlQuery
 query.lineage() pit.audit.lineage.Lineage
 """
 # These serve other parts of pit, and are no promise to users.
@@ -80,7 +82,7 @@ def _table(title, members, kind=None) -> Iterator[str]:
         if not name.startswith("_") and name not in INTERNAL.split():
             if isinstance(value, property | cached_property):
                 yield f"| `.{name}` | {_summary(value)} |"
-            elif inspect.isfunction(value):
+            elif inspect.isfunction(value) and (value.__doc__ or name != "to_arrow"):
                 yield f"| `.{name}{_signature(value)}` | {_summary(value)} |"
 
 

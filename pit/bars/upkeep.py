@@ -18,6 +18,7 @@ class IndexUpkeep:
 
     @property
     def path(self) -> Path:
+        """Its folder."""
         return self._index.folder
 
     @property

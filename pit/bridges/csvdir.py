@@ -7,8 +7,9 @@ from pathlib import Path
 from pit.bridges.importing import as_one_commit
 from pit.errors import InputError
 from pit.ledger.commits import Ledger, Writer
-from pit.load import Loader, Receipt
+from pit.load.loader import Loader
 from pit.load.options import Options
+from pit.load.receipt import Receipt
 from pit.reference.declarations import text
 
 _INTERVALS = {"daily": "1d", "minute": "1m"}

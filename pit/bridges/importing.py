@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from pit.ledger.commits import Ledger, Writer
-from pit.load import Receipt
 from pit.load.options import Options
+from pit.load.receipt import Receipt
 from pit.reference.declarations import flag
 
 _NOT_COUNTS = ("commit", "deliveries", "ignored")

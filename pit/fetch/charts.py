@@ -8,7 +8,7 @@ from pit import times
 from pit.arrays import Array
 from pit.fetch.notes import Label
 from pit.fetch.series import Series
-from pit.load import Receipt
+from pit.load.receipt import Receipt
 from pit.loaders.vendors.replies import Page, Refusal, Window
 from pit.reference.deliveries import FeedName
 from pit.reference.knowledge import Knowledge

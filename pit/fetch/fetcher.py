@@ -15,7 +15,7 @@ from pit.fetch.subscriptions import Subscription
 from pit.fetch.targets import Choice, Symbols, Wanted, end_of, listed
 from pit.ledger.commits import Ledger
 from pit.ledger.mirror import Snapshot
-from pit.load import Loader
+from pit.load.loader import Loader
 from pit.loaders.vendors import NAMES, client_class
 from pit.reference import pins
 from pit.reference.declarations import flag

@@ -9,8 +9,9 @@ from pit.arrays import NO_INTS
 from pit.fetch.held import names_of
 from pit.fetch.report import Outcome, Status
 from pit.ledger.commits import Ledger
-from pit.load import Loader, Receipt
 from pit.load.intake import Intake
+from pit.load.loader import Loader
+from pit.load.receipt import Receipt
 from pit.load.running import run
 from pit.loaders import Document, Rows
 from pit.loaders.vendors.replies import Refusal, Reply

@@ -12,7 +12,7 @@ from pit.fetch.held import Held, present
 from pit.fetch.keeper import Keeper
 from pit.fetch.report import Outcome, Report
 from pit.ledger.commits import Ledger
-from pit.load import Loader
+from pit.load.loader import Loader
 from pit.loaders.vendors.replies import Refusal
 from pit.loaders.vendors.settings import Settings
 from pit.reference.declarations import flag, one_of

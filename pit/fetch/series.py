@@ -11,7 +11,7 @@ from pit.fetch.keeper import Keeper
 from pit.fetch.notes import Label
 from pit.fetch.plan import Plan
 from pit.fetch.targets import Target
-from pit.load import Receipt
+from pit.load.receipt import Receipt
 from pit.loaders.vendors.replies import Page, Refusal, Window
 from pit.reference import declarations
 from pit.reference.deliveries import FeedName

@@ -14,7 +14,7 @@ from pit.errors import InputError
 from pit.fetch.running import Conduct, Run
 from pit.fetch.targets import listed
 from pit.ledger.commits import Ledger
-from pit.load import Loader
+from pit.load.loader import Loader
 from pit.loaders.vendors import stream_of
 from pit.reference import declarations, pins
 from pit.reference.declarations import flag, text

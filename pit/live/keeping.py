@@ -14,7 +14,7 @@ from pit.bars.context import Context
 from pit.errors import InputError, some
 from pit.ledger.commits import Ledger, Writer
 from pit.live.building import fields_of
-from pit.load import Loader
+from pit.load.loader import Loader
 from pit.loaders import Document
 from pit.loaders.vendors import NAMES as VENDORS
 from pit.reference import labels

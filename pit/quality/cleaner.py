@@ -42,6 +42,7 @@ class Cleaner(Desk):
     def drop(
         self, symbol: str | int, start: When | None, end: When | None = None, **options: Unpack[Options]
     ) -> Change:
+        """Take bars out of the clean layer."""
         return self._operate(symbol, start, end, Fix("drop"), options)
 
     def blank(
@@ -53,6 +54,7 @@ class Cleaner(Desk):
         fields: str | Iterable[str],
         **options: Unpack[Options],
     ) -> Change:
+        """Make some fields of some bars absent."""
         return self._operate(symbol, start, end, Fix("blank", _fields(fields)), options)
 
     def rescale(

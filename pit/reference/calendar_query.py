@@ -78,9 +78,11 @@ class CalendarQuery(results.Query):
         return self._revisions().history()
 
     def trace(self) -> pd.DataFrame:
+        """Those, each with its file and line."""
         return self._revisions().trace()
 
     def select(self) -> Select[Any]:
+        """Their rows in the ledger, as a SQLAlchemy query."""
         return self._revisions().select()
 
     def _revisions(self) -> RecordsQuery:

@@ -102,6 +102,7 @@ class InstrumentsQuery(results.Query):
         return ids
 
     def symbols(self) -> list[str]:
+        """Their tickers."""
         return list(self._chosen.labels)
 
     def to_arrow(self) -> pa.Table:

@@ -72,6 +72,7 @@ class RecordsQuery(results.Query):
         return replace(self, _first=first, _last=last)
 
     def on(self, date: When) -> Self:
+        """`between`, for one day."""
         return self.between(date, date)
 
     def to_arrow(self) -> pa.Table:

@@ -56,6 +56,7 @@ class UniverseQuery(results.Query):
     _last: int
 
     def on(self, date: When) -> "UniverseQuery":
+        """`between`, for one day."""
         return self.between(date, date)
 
     def between(self, start: When | None, end: When | None = None) -> "UniverseQuery":

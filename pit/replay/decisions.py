@@ -19,6 +19,8 @@ class Decisions:
 
     def frame(self, values: Array, labels: Labels, fields: str | Sequence[str] = "") -> pd.DataFrame:
         """`values` is field by instrument by decision. Rows are labelled by trading day, or by the times given."""
+        return frames.panel_frame(values, self.index(), labels, fields, self.last.ref)
+
+    def index(self) -> pd.DatetimeIndex:
         days = self.schedule.days
-        index = frames.time_index(self.schedule.cutoffs, 0) if days is None else frames.time_index(days, DAY)
-        return frames.panel_frame(values, index, labels, fields, self.last.ref)
+        return frames.time_index(self.schedule.cutoffs, 0) if days is None else frames.time_index(days, DAY)

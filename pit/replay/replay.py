@@ -1,14 +1,15 @@
 """`store.replay(...)`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from pit import times
 from pit.bars.frames import time_index
 from pit.bars.index import Index
+from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.reference import pins
 from pit.reference.viewpoint import Symbols, Viewpoint
@@ -19,6 +20,8 @@ from pit.replay.schedule import scheduled
 from pit.replay.universe import ReplayedUniverse
 from pit.times import When
 from pit.view import View
+
+T = TypeVar("T")
 
 
 class Replay:
@@ -45,11 +48,18 @@ class Replay:
 
     @property
     def commit(self) -> int:
+        """The pin of all its views."""
         return self._decisions.last.commit.number
 
     @property
     def times(self) -> pd.DatetimeIndex:
+        """Of its decisions, in UTC."""
         return time_index(self._decisions.schedule.cutoffs, 0)
+
+    @property
+    def dates(self) -> pd.DatetimeIndex:
+        """The labels of its frames' rows: each decision's trading day; or its time, if times were given."""
+        return self._decisions.index()
 
     def __len__(self) -> int:
         return len(self._decisions.schedule.cutoffs)
@@ -58,7 +68,18 @@ class Replay:
         for cutoff in self._decisions.schedule.cutoffs.tolist():
             yield View(self._decisions.at(cutoff), self._index, self._store)
 
+    def map(self, function: Callable[[View], T], *, cluster: Any = None) -> list[T]:
+        """What a function gives for each view, in order. `cluster` is a Dask client, a cluster or its address."""
+        if not callable(function):
+            raise InputError(f"{function!r:.80} is not a function. Give one that takes a view.")
+        if cluster is None:
+            return [function(view) for view in self]
+        from pit.cluster.replay import mapped
+
+        return mapped(function, self._decisions.last, self._decisions.schedule.cutoffs.tolist(), cluster)
+
     def universe(self, name: str, source: str | None = None) -> ReplayedUniverse:
+        """Its members at each decision."""
         return ReplayedUniverse(self._decisions, name, source)
 
     def bars(
@@ -68,6 +89,7 @@ class Replay:
         return ReplayedBars(self._decisions, self._index, symbols, source, interval)
 
     def rates(self, series: str | Iterable[str], source: str | None = None) -> ReplayedRates:
+        """Their values at each decision."""
         return ReplayedRates(self._decisions, series, source)
 
     def __repr__(self) -> str:

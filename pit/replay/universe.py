@@ -42,6 +42,7 @@ class ReplayedUniverse(results.Query):
         return chosen, ids
 
     def ids(self) -> list[int]:
+        """Of everyone who was a member at any decision time."""
         ids: list[int] = distinct(self.cells[0].instruments).tolist()
         return ids
 

@@ -46,6 +46,7 @@ class Lineage(results.Result):
 
     @property
     def ref(self) -> str:
+        """Of the answer's view."""
         return self._viewpoint.ref
 
     def to_arrow(self) -> pa.Table:

@@ -15,9 +15,10 @@ from pit.bridges.arcticdb.versions import Symbol
 from pit.bridges.importing import as_one_commit
 from pit.errors import InputError, not_found, some, warn
 from pit.ledger.commits import Ledger, Writer
-from pit.load import Loader, Receipt
 from pit.load.intake import Intake
+from pit.load.loader import Loader
 from pit.load.options import Options
+from pit.load.receipt import Receipt
 from pit.loaders import Document, ReadOptions
 from pit.reference.calendar_records import record_calendar
 from pit.reference.calendars import NO_CALENDAR

@@ -59,11 +59,11 @@ class Bucket:
     def read(self, name: bytes) -> bytes:
         """Empty if there is no such object."""
         client = self.connect()
-        from botocore.exceptions import IncompleteReadError, ReadTimeoutError, ResponseStreamingError
+        from botocore.exceptions import IncompleteReadError, ResponseStreamingError
         from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
         # boto3 retries a request, but not a body that breaks off.
-        broke_off = retry_if_exception_type((IncompleteReadError, ReadTimeoutError, ResponseStreamingError))
+        broke_off = retry_if_exception_type((IncompleteReadError, ResponseStreamingError))
         retrying = Retrying(retry=broke_off, stop=stop_after_attempt(3), reraise=True)
         with self._explained(unless="NoSuchKey"):
             return retrying(lambda: bytes(client.get_object(**self._key(name))["Body"].read()))

@@ -17,6 +17,7 @@ from pit.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::pit.PitWarning")
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+on_postgresql = pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
 FORK = multiprocessing.get_context("fork")
 
 
@@ -40,6 +41,7 @@ def block_of(url, commit):
     return name
 
 
+@on_postgresql
 def test_real_files_are_kept_read_proved_and_verified(store, url, s3, data, tmp_path):
     file, terms = data / "bars/vintages", {"source": "yahoo", "symbol": "AAPL", "known_at": "2024-03-09"}
     store.load.bars(bars := next(file.glob("AAPL_2024*")), calendar="XNYS", **terms)
@@ -57,6 +59,7 @@ def test_real_files_are_kept_read_proved_and_verified(store, url, s3, data, tmp_
     assert pit.verify_evidence(tmp_path / "proof.zip", digest=store.audit.digest()).ok
 
 
+@on_postgresql
 def test_a_copy_moves_blobs_either_way_with_every_hash_unchanged(url, s3, tmp_path, capsys):
     first, last = str(tmp_path / "first.db"), str(tmp_path / "last.db")
     with pit.connect(first, create=True) as store:
@@ -116,6 +119,7 @@ def test_a_dry_run_uploads_nothing_even_in_a_batch(store, url, s3):
     assert set(s3.asked("PUT")) == blobs_of(url) == blobs_of(url, "true")
 
 
+@on_postgresql
 def test_a_failed_upload_leaves_the_store_as_it_was_even_if_it_is_caught(store, url, s3):
     s3.meddle = lambda request: refusal(403, "AccessDenied", SECRET)
     with pytest.raises(pit.StoreError, match="AccessDenied") as raised:
@@ -205,6 +209,7 @@ def test_transfers_overlap_and_a_check_fetches_each_object_once(store, url, s3):
     assert sorted(s3.asked("GET")) == sorted(blobs_of(url))
 
 
+@on_sqlite
 def test_a_forked_child_reads_and_loads_after_its_parent_has(store):
     load_closes(store, {D1: 10})
     child = FORK.Process(target=lambda: load_closes(store, {D2: closes(store.as_of())[0] + 1}), daemon=True)

@@ -38,7 +38,7 @@ lint: $(VENV)/.installed-lint
 bench: $(BENCH_VENV)/.installed-bench
 	$(BENCH_VENV)/bin/python -m benchmarks.compare $(ARGS)
 
-bench-scaling: $(VENV)/.installed-core
+bench-scaling: $(VENV)/.installed-test
 	$(BIN)/python -m benchmarks.scaling $(ARGS)
 
 # $(call install,environment,requirement,another requirement)

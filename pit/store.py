@@ -94,6 +94,7 @@ class Store:
             migrations.prepare(ledger, create, note_library, bucket)
             self._id = ledger.numbered(0).hash[:8].hex()
             self._index = Index(self._id, database.path, index_limit)
+            ledger.mirror.checkpoints.folder = self._index.folder
         except BaseException:
             database.close()
             raise

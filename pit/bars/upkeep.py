@@ -14,7 +14,6 @@ from pit.times import FOREVER
 class IndexUpkeep:
     def __init__(self, ledger: Ledger, index: Index) -> None:
         self._ledger, self._index = ledger, index
-        ledger.mirror.checkpoints.folder = index.folder
 
     @property
     def path(self) -> Path:

@@ -7,7 +7,6 @@ from pit.arrays import Array
 from pit.errors import InputError
 from pit.fetch import charts, vendors
 from pit.fetch.held import holdings, present
-from pit.fetch.notes import Label
 from pit.fetch.plan import Plan
 from pit.fetch.prices import job_of
 from pit.fetch.running import Run
@@ -15,7 +14,7 @@ from pit.fetch.series import Series
 from pit.fetch.targets import Target
 from pit.loaders.vendors import NAMES
 from pit.loaders.vendors.replies import Window
-from pit.reference.deliveries import Delivery, FeedName
+from pit.reference.deliveries import FeedName
 from pit.reference.knowledge import Knowledge
 
 SOURCES = tuple(name for name in NAMES if name != vendors.FRED)
@@ -25,10 +24,10 @@ def answered(knowledge: Knowledge, feed: FeedName, symbols: Iterable[str], settl
     """The gaps that the vendor has answered for. What it says of the last while before a reply may yet change."""
     return {
         symbol: [
-            Window(label.window.first, min(label.window.last, delivery.known_at - settle))
-            for delivery, label, _ in held.answers
+            Window(each.label.window.first, min(each.label.window.last, each.known_at - settle))
+            for each in held.answers
         ]
-        for symbol, held in holdings(knowledge, feed, symbols, _is_for_a_gap).items()
+        for symbol, held in holdings(knowledge, feed, symbols, only=lambda label: label.gap).items()
     }
 
 
@@ -50,7 +49,7 @@ def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> N
     with client:
         knowledge, jobs = present(run.ledger), []
         earliest = times.now() - client.reach(times.interval_length(feed.feed)).back
-        for symbol, held in holdings(knowledge, feed, gaps, _was_fetched).items():
+        for symbol, held in holdings(knowledge, feed, gaps, only=lambda _: True).items():
             # Nothing between two gaps is asked for: the vendor's bars would revise those that were captured.
             windows = [Window(max(first, earliest), last) for first, last in gaps[symbol] if last > earliest]
             plan = Plan([], windows, Window(gaps[symbol][0].first, gaps[symbol][-1].last), earliest, False, False, True)
@@ -65,12 +64,3 @@ def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> N
             else:
                 jobs.append(job_of(Series(*given)))
         run.do(jobs)
-
-
-def _was_fetched(delivery: Delivery) -> bool:
-    """Not captured: there may be a great many of those."""
-    return not delivery.live or Label.of(delivery.row.name) is not None
-
-
-def _is_for_a_gap(delivery: Delivery) -> bool:
-    return (label := Label.of(delivery.row.name)) is not None and label.gap

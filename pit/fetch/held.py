@@ -1,8 +1,8 @@
 """What the store already has of each series that a fetch is about."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from pit.times import DAWN
 
 
 class Answer(NamedTuple):
-    delivery: Delivery
+    delivery: int
+    known_at: int
     label: Label
     fetched: bool  # if not, it is a file, which answers for the times from its first row to its last
 
@@ -44,8 +45,8 @@ class Held:
         return at_fault, 0 if self.last_reply is None else self.last_reply.id
 
     @property
-    def parts(self) -> list[Delivery]:
-        """The latest pages, if the rest of them never came."""
+    def parts(self) -> list[int]:
+        """The deliveries of the latest pages, if the rest of them never came."""
         answers = [each for each in self.answers if not each.label.gap]
         whole = max((at for at, each in enumerate(answers) if not each.label.part), default=-1)
         return [each.delivery for each in answers[whole + 1 :]]
@@ -72,31 +73,40 @@ def names_of(kind: str) -> str:
 
 
 def holdings(
-    knowledge: Knowledge, feed: FeedName, subjects: Iterable[str], only: Callable[[Delivery], bool] = bool
+    knowledge: Knowledge, feed: FeedName, subjects: Iterable[str], only: Callable[[Label], bool] | None = None
 ) -> dict[str, Held]:
-    """By subject. A ticker means its holder today, with all that came under its other names."""
+    """By subject. A ticker means its holder today, with all that came under its other names.
+
+    With `only`, files and captures are left out, and so are the replies whose labels it does not accept.
+    """
     identity, subjects = knowledge.identity, list(subjects)
     ids = np.array([identity.names.ids[names_of(feed.kind)].get(subject, 0) for subject in subjects], np.int64)
     owners = identity.holders(ids, times.day_of(times.now())).tolist()
-    by_owner = {owner: Held(owner) for owner in owners if owner}
-    wanted = np.isin(np.arange(identity.size), list(by_owner))
-    every = knowledge.deliveries.of_feed(feed)
-    for part in in_parts(every.where(~every.column("void")), identity) if by_owner else ():
-        columns = np.column_stack(all_covered(part, identity))
-        columns = columns[wanted[columns[:, 0]]]
-        columns = columns[np.argsort(columns[:, 3], kind="stable")]
-        deliveries = part.numbered(part.ids[columns[:, 3]])
-        for delivery, (owner, first, last, _) in zip(deliveries, columns.tolist(), strict=True):
-            if only(delivery):
-                _add(by_owner[owner], delivery, Window(first, last + 1))
+    by_owner, last_replies = {owner: Held(owner) for owner in owners if owner}, {}
+    for owner, first, last, number, known_at, live, rows, name in _replies(knowledge, feed, list(by_owner)):
+        held, label = by_owner[owner], Label.of(name)
+        if live and only is not None and (label is None or not only(label)):
+            continue
+        last_replies[owner] = number
+        if live and (label is not None or rows):
+            covered = label or Label(Window(first, last + 1), first)
+            held.answers.append(Answer(number, known_at, covered, label is not None))
+        if live and rows:
+            held.last_time = max(held.last_time, last)
+    latest = knowledge.deliveries.all.numbered(np.array(list(last_replies.values()), np.int64))
+    for owner, delivery in zip(last_replies, latest, strict=True):
+        by_owner[owner].last_reply = delivery
     return {subject: by_owner.get(owner) or Held() for subject, owner in zip(subjects, owners, strict=True)}
 
 
-def _add(held: Held, delivery: Delivery, rows: Window) -> None:
-    held.last_reply = delivery
-    if not delivery.live:
-        return
-    if (label := Label.of(delivery.row.name)) is not None or delivery.row.rows:
-        held.answers.append(Answer(delivery, label or Label(rows, rows.first), label is not None))
-    if delivery.row.rows:
-        held.last_time = max(held.last_time, rows.last - 1)
+def _replies(knowledge: Knowledge, feed: FeedName, owners: list[int]) -> Iterator[tuple[Any, ...]]:
+    """In order, each owner's span in each delivery that is not void. Only their names come from the database."""
+    identity, every = knowledge.identity, knowledge.deliveries.of_feed(feed)
+    wanted = np.isin(np.arange(identity.size), owners)
+    for part in in_parts(every.where(~every.column("void")), identity) if owners else ():
+        spans = np.column_stack(all_covered(part, identity))
+        spans = spans[wanted[spans[:, 0]]]
+        spans = spans[np.argsort(spans[:, 3], kind="stable")]
+        own = part.numbered(part.ids[spans[:, 3]])
+        columns = (own.column(name).tolist() for name in ("id", "known_at", "live", "rows"))
+        yield from zip(*spans[:, :3].T.tolist(), *columns, own.stored("name"), strict=True)

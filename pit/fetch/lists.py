@@ -70,7 +70,7 @@ def _downloaded(run: Run, origin: Origin) -> tuple[Reply, str]:
 
 
 def _keep(keeper: Keeper, reply: Reply, name: str, accept: bool) -> None:
-    earlier = present(keeper.ledger).deliveries.feeds.get(keeper.feed, [])
+    earlier = present(keeper.ledger).deliveries.of_feed(keeper.feed)
     if earlier and is_repeat(earlier[-1], reply) and earlier[-1].row.name == name:
         keeper.count_repeat()
     else:

@@ -5,6 +5,7 @@ followed. So progress is committed with the data, and voiding a delivery makes t
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from pit import times
@@ -61,5 +62,6 @@ def _written(moment: int) -> str:
     return times.to_datetime(moment).isoformat().replace("+00:00", "Z")
 
 
+@lru_cache(maxsize=4096)  # one night's replies share their windows
 def _moment(written: str) -> int:
     return times.from_datetime(datetime.fromisoformat(written))

@@ -41,7 +41,7 @@ def plan(target: Target, held: Held, reach: "Reach", now: int, restated: int) ->
     began = min((each.label.since for each in held.answers), default=last - reach.usual)
     first = min(began if start is None else start for start in target.starts)
     wanted = Window(max(first, earliest), last)
-    answered = [] if target.full else [each.label.window for each in held.answers if each.delivery.known_at >= restated]
+    answered = [] if target.full else [each.label.window for each in held.answers if each.known_at >= restated]
     if target.follow_until > now:
         # The last bar may have been unfinished, and silence after it may have been the vendor's fault.
         answered = divided(answered, held.last_time)[0]

@@ -30,7 +30,8 @@ def fetch_rates(run: Run, client: "Fred", series: Sequence[str], full: bool = Fa
     def fetch(keeper: Keeper, held: Held) -> None:
         answered = [] if full else [each.label.window for each in held.answers if each.fetched]
         since = max(holes(Window(client.earliest, FOREVER), answered)[0].first - _VINTAGE_OVERLAP, client.earliest)
-        latest = [each.delivery for each in held.answers[-1:]] + held.parts
+        numbers = [each.delivery for each in held.answers[-1:]] + held.parts
+        latest = [knowledge.deliveries[number] for number in numbers]
         for page in client.vintages(keeper.name, since):
             if not (full or held.refusal) and any(is_repeat(each, page.reply) for each in latest):
                 keeper.count_repeat()
@@ -38,8 +39,8 @@ def fetch_rates(run: Run, client: "Fred", series: Sequence[str], full: bool = Fa
             name = Label(page.window, client.earliest, page.window.first == page.window.last).name(keeper.name)
             keeper.count(keeper.keep(page.reply, name, keeper.name, empty=page.empty))
 
-    feed = FeedName("rates", client.name, "")
-    found = holdings(present(run.ledger), feed, map(client.spelled, series))
+    feed, knowledge = FeedName("rates", client.name, ""), present(run.ledger)
+    found = holdings(knowledge, feed, map(client.spelled, series))
     keepers = {name: run.keeper(feed, name) for name in found}
     run.do([Job(keepers[name], partial(fetch, keepers[name], held), [name], held) for name, held in found.items()])
 

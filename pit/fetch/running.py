@@ -15,6 +15,7 @@ from pit.ledger.commits import Ledger
 from pit.load.loader import Loader
 from pit.loaders.vendors.replies import Refusal
 from pit.loaders.vendors.settings import Settings
+from pit.reference import labels
 from pit.reference.declarations import flag, one_of
 from pit.reference.deliveries import FeedName
 
@@ -122,13 +123,12 @@ class Run:
 
     def _standing_ban(self, source: str) -> str | None:
         """One that an earlier run met. A job that runs every minute would otherwise lengthen it."""
-        deliveries = present(self.ledger).deliveries
-        feeds = (each for name, each in deliveries.feeds.items() if name.source == source)
+        own = present(self.ledger).deliveries.whose("source", labels.code(source))
+        refusals = own.where(~own.column("live") & ~own.column("void"))
         # A frame is no reply, and a capture adds one every minute.
-        replies = (next((each.id for each in reversed(feed) if each.row.format != "frame"), 0) for feed in feeds)
-        latest = max(replies, default=0)
-        if not latest or (last := deliveries[latest]).void is not None:
+        last = next((each for each in reversed(refusals) if each.row.format != "frame"), None)
+        if last is None or notes.not_before(reason := last.row.reason or "") <= times.now():
             return None
-        if notes.not_before(reason := last.row.reason or "") <= times.now():
+        if any(each != "frame" for each in own.after(last.id).stored("format")):  # it has been asked since
             return None
         return f"An earlier run was told to wait: {reason} To ask sooner, give force=True (--force)."

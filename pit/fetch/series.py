@@ -61,7 +61,7 @@ class Series:
     def _fetch_opening(self) -> None:
         """Its pages share the last one's receipt. Any that had to be committed sooner are redeclared to match."""
         waiting: list[Page] = []
-        parts = [delivery.id for delivery in self.held.parts]
+        parts = self.held.parts
         try:
             for page in self._pages(self.plan.opening):
                 if len(waiting) == _MOST_WAITING:
@@ -100,5 +100,5 @@ class Series:
         if not is_newest or self.target.full or held.parts or not held.answers or not held.repeats(page.reply):
             return False
         earlier = held.answers[-1]
-        has_closed = earlier.delivery.known_at < self.last_close <= page.reply.received
+        has_closed = earlier.known_at < self.last_close <= page.reply.received
         return not has_closed and earlier.label.window.first <= page.window.first

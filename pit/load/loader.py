@@ -282,7 +282,7 @@ class Loader:
     def _record_refusal(self, refusal: Refusal, feed: FeedName, effective: int | None) -> None:
         def record() -> None:
             with self._ledger.write() as writer:
-                earlier = read_deliveries(writer.snapshot()).feeds.get(feed, [])
+                earlier = read_deliveries(writer.snapshot()).of_feed(feed)
                 if not any(delivery.row.request_hash == refusal.arrival.request_hash for delivery in earlier[-1:]):
                     intake = Intake(writer, feed, {"note": f"Refuse a list of {feed.feed} from {feed.source}"})
                     intake.record(refusal.arrival, outcome="refused", reason=refusal.reason, effective=effective)

@@ -205,8 +205,8 @@ def _statements(rows: Columns, feed: Feed) -> list[Statement]:
         _statement(int(part["delivery"][0]), int(part["known"][0]), int(part["day"][0]), part) for part in parts
     ]
     nobody = take(rows, slice(0))
-    for delivery in feed.live:
-        if delivery.row.outcome == "empty" and delivery.row.layout == "list":  # accepted in spite of the guard
+    for delivery in feed.live.where(feed.live.column("rows") == 0):
+        if delivery.row.layout == "list":  # accepted in spite of the guard
             day = delivery.row.effective if delivery.row.effective is not None else times.day_of(delivery.known_at)
             statements.append(_statement(delivery.id, delivery.known_at, day, nobody))
     return statements

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pit.arrays import NO_INTS
 from pit.bars.query import BarsQuery
 from pit.errors import PitError
-from pit.reference.deliveries import Delivery, spans_of
+from pit.reference.deliveries import DeliveryList, spans_of
 from pit.reference.knowledge import Knowledge
 
 MAX_ROWS = 1_000_000
@@ -47,20 +48,17 @@ class Limits:
             )
 
 
-def live_deliveries(knowledge: Knowledge, kind: str | None, source: str | None, after: int = 0) -> list[Delivery]:
+def live_deliveries(knowledge: Knowledge, kind: str | None, source: str | None, after: int = 0) -> DeliveryList:
     """Those that count at its commit, and came after another."""
-    return [
-        each
-        for name, deliveries in knowledge.deliveries.feeds.items()
-        if kind in (None, name.kind) and source in (None, name.source)
-        for each in deliveries
-        if each.row.commit > after and each.live
-    ]
+    every = knowledge.deliveries
+    names = [name for name in every.feeds if kind in (None, name.kind) and source in (None, name.source)]
+    ids = [every.of_feed(name).since(after).having("live").ids for name in names]
+    return every.all.numbered(np.sort(np.concatenate([NO_INTS, *ids])))
 
 
-def rows_about(knowledge: Knowledge, deliveries: list[Delivery], names: Iterable[str] | None) -> int:
+def rows_about(knowledge: Knowledge, deliveries: DeliveryList, names: Iterable[str] | None) -> int:
     """An estimate, which shares a delivery's rows evenly among its symbols or series."""
-    rows = np.array([each.row.rows for each in deliveries], np.int64)
+    rows = deliveries.column("rows")
     if names is None:
         return int(rows.sum())
     spans, which = spans_of(deliveries)

@@ -113,9 +113,9 @@ def changes(visit: Visit) -> Context:
 def _last_night(visit: Visit, until: str) -> str:
     """The commit before the deliveries that were known within a day of the newest."""
     deliveries = live_deliveries(visit.site.knowledge(until), None, None)
-    newest = max((each.known_range[1] for each in deliveries), default=0)
-    recent = [each.row.commit for each in deliveries if each.known_range[1] > newest - times.DAY]
-    return str(min(recent, default=1) - 1)
+    known = deliveries.column("last_known")
+    recent = deliveries.column("commit")[known > known.max(initial=times.DAWN) - times.DAY]
+    return str(recent[0] - 1 if len(recent) else 0)
 
 
 def _trace(visit: Visit, row: Row, time: str, interval: str) -> str:

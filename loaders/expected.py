@@ -13,7 +13,7 @@ from pit.loaders.layout import Layout
 from pit.loaders.layouts import all_layouts
 from pit.loaders.rows import ReadOptions
 
-from pit.errors import InputError, not_found, some
+from pit.errors import InputError, misspelt, some
 
 MOST_TITLE_ROWS = 30
 _SURELY_THE_HEADER = 3  # recognised names in one row
@@ -139,7 +139,7 @@ def _candidates(kind: str | None, name: str | None) -> tuple[list[Layout], froze
     if name is not None:
         names = dict.fromkeys([PLAIN.name, *(layout.name for layout in layouts)])
         if name not in names:
-            raise InputError(str(not_found(f"format of {kind} called", name, names, f"Use one of {some(names, 30)}.")))
+            raise misspelt(f"format of {kind} called", name, names, f"Use one of {some(names, 30)}.")
         layouts = [layout for layout in layouts if layout.name == name]
     symbols = frozenset(squashed(layout.columns["symbol"]) for layout in layouts if "symbol" in layout.columns)
     return layouts, frozenset().union(*(layout.signature for layout in layouts)), symbols

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from pit import times
-from pit.errors import InputError, NotFoundError, not_found, some, warn
+from pit.errors import InputError, NotFoundError, not_found, refuse_unknown, some, warn
 from pit.futures.rules import RuleArguments, Rules
 from pit.ledger import schema
 from pit.ledger.commits import Ledger, Writer
@@ -22,12 +22,10 @@ from pit.splice.rules import SpliceArguments, rules_of
 from pit.times import When
 
 _ONLY_OF_DATASETS = {"symbol", "interval", "stamp", "quote", "unit", "roll"}
-_TERMS = Declarable.__annotations__.keys()
 
 
 def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Mapping[str, Any]) -> int:
-    for name in terms.keys() - _TERMS:
-        raise InputError(str(not_found("term", name, _TERMS, "See docs/loading.md.")))
+    refuse_unknown("term", terms, Declarable.__annotations__, "docs/loading.md")
     given = {name: value for name, value in terms.items() if value is not None}
     if given.keys() & _ONLY_OF_DATASETS or given.get("basis") == datasets.NOT_APPLICABLE:
         return _declare_datasets(ledger, delivery, source, given)

@@ -3,7 +3,7 @@
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -88,6 +88,17 @@ def not_found(what: str, name: str, names: Iterable[str], otherwise: str = _SEE_
     near = [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, n=5)]
     hint = f"Did you mean {', '.join(near)}?" if near else otherwise
     return NotFoundError(f"There is no {what} {name!r}. {hint}")
+
+
+def misspelt(what: str, name: str, names: Iterable[str], otherwise: str) -> InputError:
+    """`not_found`, for a name that pit itself lacks, whatever the store holds."""
+    return InputError(str(not_found(what, name, names, otherwise)))
+
+
+def refuse_unknown(what: str, given: Iterable[str], names: Collection[str], page: str) -> None:
+    for name in given:
+        if name not in names:
+            raise misspelt(what, name, names, f"See {page}.")
 
 
 def some(names: Iterable[object], limit: int = 8) -> str:

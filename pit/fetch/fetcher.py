@@ -6,11 +6,11 @@ from typing import Any, Unpack, cast
 
 import pandas as pd
 
-from pit.errors import InputError, NotFoundError, some
+from pit.errors import InputError, NotFoundError, refuse_unknown, some
 from pit.fetch import lists, records, subscriptions, vendors
 from pit.fetch.lists import Origin
 from pit.fetch.report import Report
-from pit.fetch.running import Conduct, Run, refuse_unknown
+from pit.fetch.running import Conduct, Run
 from pit.fetch.subscriptions import Subscription
 from pit.fetch.targets import Choice, Symbols, Wanted, end_of, listed
 from pit.ledger.commits import Ledger
@@ -106,7 +106,7 @@ class Fetcher:
 
     def subscribe(self, vendor: str, symbols: Symbols = None, **choice: Unpack[Choice]) -> int:
         """Have `all` fetch these, or whoever is in a universe. Returns how many subscriptions are new or changed."""
-        refuse_unknown(choice, Choice)
+        refuse_unknown("argument", choice, Choice.__annotations__, "docs/fetching.md")
         names = listed(symbols, choice.get("universe"))
         if vendor == vendors.FRED and not any(choice.values()):
             wanted = [Subscription(vendor, "symbol", client_class(vendor).spelled(name), None, {}) for name in names]
@@ -139,7 +139,7 @@ class Fetcher:
         return subscriptions.read(Snapshot(self._ledger.mirror, self._ledger.head().number))
 
     def _bars(self, vendor: str, symbols: Symbols, options: BarsOptions, **parts: bool) -> Report:
-        refuse_unknown(options, BarsOptions)
+        refuse_unknown("argument", options, BarsOptions.__annotations__, "docs/fetching.md")
         rest: dict[str, Any] = dict(options)
         choice = cast(Choice, {name: rest.pop(name) for name in Choice.__annotations__ if name in rest})
         wanted, names = Wanted.of(vendors.bars_client(vendor), choice), listed(symbols, choice.get("universe"))

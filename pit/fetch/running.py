@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypedDict
 
 from pit import times
-from pit.errors import InputError, RefusedError, not_found, warn
+from pit.errors import InputError, RefusedError, refuse_unknown, warn
 from pit.fetch import notes
 from pit.fetch.held import Held, present
 from pit.fetch.keeper import Keeper
@@ -36,11 +36,6 @@ class Conduct(TypedDict, total=False):
     progress: Callable[[int, int], object] | None  # told how many series are done, of how many
 
 
-def refuse_unknown(given: Mapping[str, object], allowed: type) -> None:
-    for name in given.keys() - allowed.__annotations__.keys():
-        raise InputError(str(not_found("argument", name, allowed.__annotations__, "See docs/fetching.md.")))
-
-
 @dataclass
 class Job:
     keeper: Keeper
@@ -52,7 +47,7 @@ class Job:
 
 class Run:
     def __init__(self, ledger: Ledger, load: Loader, conduct: Conduct) -> None:
-        refuse_unknown(conduct, Conduct)
+        refuse_unknown("argument", conduct, Conduct.__annotations__, "docs/fetching.md")
         self.ledger, self.load, self._conduct = ledger, load, conduct
         self._errors = one_of("warn", "raise", "ignore")(conduct.get("errors", "warn"), "errors")
         self._force = flag(conduct.get("force", False), "force")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pit import times
-from pit.errors import InputError, not_found
+from pit.errors import InputError, misspelt
 from pit.jobs import verifying
 from pit.jobs.catalogue import KINDS
 from pit.jobs.schedules import Schedule
@@ -155,7 +155,7 @@ def _table(said: dict[str, Any], key: str, above: str = "") -> dict[str, Any]:
 def _refuse_unknown(what: str, given: Iterable[str], names: Iterable[str]) -> None:
     for name in (str(name) for name in given if name not in names):
         shown = "..." if "://" in name else name[:60]
-        raise InputError(str(not_found(what, shown, names, f"There are: {', '.join(names)}.")))
+        raise misspelt(what, shown, names, f"There are: {', '.join(names)}.")
 
 
 @contextmanager

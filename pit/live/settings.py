@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeAlias, TypeVar
 
 from pit import times
-from pit.errors import InputError, not_found
+from pit.errors import InputError, refuse_unknown
 from pit.reference.declarations import flag
 from pit.reference.hours import HOUR, MINUTE, WEEK
 from pit.times import DAY, SECOND
@@ -55,9 +55,7 @@ class SweepSettings:
 
 def settings_of(kind: type[T], given: Mapping[str, Any]) -> T:
     """None leaves a setting at its default."""
-    names = [each.name for each in fields(kind)]
-    for name in given.keys() - names:
-        raise InputError(str(not_found("setting", name, names, "See docs/live.md.")))
+    refuse_unknown("setting", given, [each.name for each in fields(kind)], "docs/live.md")
     return kind(
         **{name: _checked(name, value, getattr(kind, name)) for name, value in given.items() if value is not None}
     )

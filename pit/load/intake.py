@@ -10,7 +10,7 @@ import numpy as np
 
 from pit import loaders, times
 from pit.arrays import Array
-from pit.errors import InputError, RefusedError, not_found, warn
+from pit.errors import InputError, RefusedError, refuse_unknown, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
@@ -70,8 +70,7 @@ class Intake:
     """One call of a loader."""
 
     def __init__(self, writer: Writer, feed: FeedName, options: Options, **arguments: Any) -> None:
-        for name in options.keys() - Options.__annotations__.keys():
-            raise InputError(str(not_found("argument", name, Options.__annotations__, "See docs/loading.md.")))
+        refuse_unknown("argument", options, Options.__annotations__, "docs/loading.md")
         self.writer, self.feed, self.options, self.arguments = writer, feed, options, arguments
         self._asked = feed  # for bars, perhaps with no interval
         self.declared = declarations.read_declarations(writer.snapshot()).of("source", feed.source)

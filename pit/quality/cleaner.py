@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pit import times
 from pit.bars.reading import label_bounds
-from pit.errors import InputError, NotFoundError, not_found
+from pit.errors import InputError, NotFoundError, refuse_unknown
 from pit.quality.access import Desk, author_of, donor_of, instruments_of, target_of
 from pit.quality.findings import Fix
 from pit.quality.log import dropped_bars, operation_log
@@ -140,8 +140,7 @@ class Cleaner(Desk):
         return dropped_bars(survey.viewpoint, list(survey.select(instruments_of(survey, symbols), source, None)))
 
     def _operate(self, symbol: str | int, start: When | None, end: When | None, fix: Fix, options: Options) -> Change:
-        for name in options.keys() - Options.__annotations__.keys():
-            raise InputError(str(not_found("argument", name, Options.__annotations__, "See docs/quality.md.")))
+        refuse_unknown("argument", options, Options.__annotations__, "docs/quality.md")
         said = {"reason": text(options.get("reason"), "reason"), "author": author_of(options.get("author"))}
         with self._writing(said["author"], options.get("dry_run", False)) as writer:
             if writer is None and not options.get("dry_run"):  # the batch was done before

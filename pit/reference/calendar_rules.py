@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from pit import times
 from pit.arrays import Array
-from pit.errors import InputError, not_found
+from pit.errors import InputError, misspelt
 from pit.reference.calendars import HOURS, Calendar, local_moments, with_hours
 from pit.times import DAWN, NO_TIME
 
@@ -107,7 +107,7 @@ def installed_calendar(name: str, first_year: int, last_year: int) -> Calendar:
 def _from_library(name: str, first_year: int, last_year: int) -> tuple[Any, pd.DatetimeIndex]:
     if name not in _library().get_calendar_names():
         hint = "XNYS is one; define your own with `pit define calendar`."
-        raise InputError(str(not_found("calendar", name, installed_names(), hint)))
+        raise misspelt("calendar", name, installed_names(), hint)
     # Its default bounds move with the date, so pass our own, within those that the calendar can have.
     kind = type(_library().get_calendar(name, start="2022-01-03", end="2022-01-31"))
     start = max(pd.Timestamp(max(first_year, 1800), 1, 1), kind.bound_min() or pd.Timestamp.min)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from pit.errors import InputError, not_found
+from pit.errors import InputError, refuse_unknown
 
 
 class Settings(BaseModel):
@@ -14,8 +14,7 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Self:
-        for name in arguments.keys() - cls.model_fields.keys():
-            raise InputError(str(not_found("setting", name, cls.model_fields, f"See {cls.page}.")))
+        refuse_unknown("setting", arguments, cls.model_fields, cls.page)
         try:
             return cls.model_validate(arguments)
         except ValidationError as error:

@@ -8,7 +8,15 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from pit.errors import AmbiguousError, InputError, LevelError, NotFoundError, PitError, StoreError, not_found
+from pit.errors import (
+    AmbiguousError,
+    InputError,
+    LevelError,
+    NotFoundError,
+    PitError,
+    StoreError,
+    misspelt,
+)
 from pit.web.limits import TooLargeError
 
 _KINDS = {
@@ -61,7 +69,7 @@ def _misspoken(error: RequestValidationError, request: Request) -> InputError:
     name = str(first["loc"][-1])
     if first["type"] == "extra_forbidden":
         names = _parameters(request)
-        return InputError(str(not_found("parameter", name[:80], names, f"This takes {', '.join(names)}.")))
+        return misspelt("parameter", name[:80], names, f"This takes {', '.join(names)}.")
     if first["type"] == "missing":
         return InputError(f"{name}= is needed. /api lists each endpoint's parameters.")
     return InputError(f"{name}={first['input']!r:.80} is not understood. {first['msg']}.")

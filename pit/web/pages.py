@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pit import columns, times
-from pit.errors import InputError, PitError, not_found
+from pit.errors import InputError, PitError, misspelt
 from pit.store import Store
 from pit.view import View
 from pit.web import wording
@@ -157,7 +157,7 @@ def page(router: APIRouter, path: str, *names: str) -> Callable[[Callable[[Visit
         def serve(request: Request) -> Response:
             known = (*names, *_VIEWING)
             for name in request.query_params.keys() - known:
-                raise InputError(str(not_found("parameter", name[:80], known, f"This page takes {', '.join(known)}.")))
+                raise misspelt("parameter", name[:80], known, f"This page takes {', '.join(known)}.")
             visit = Visit(request)
             ref = visit.view.ref
             html = _TEMPLATES.get_template(f"{function.__name__}.html").render(function(visit), visit=visit, ref=ref)

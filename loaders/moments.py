@@ -11,7 +11,7 @@ from pit.loaders.stamps import Stamps, read_stamps
 from pit import times
 from pit.times import DAY, NO_TIME
 
-_FIRST_MIDNIGHT = 11 * 3600 * times.SECOND  # in UTC, at any exchange: New Zealand's, in summer
+_FIRST_MIDNIGHT = 11 * times.HOUR  # in UTC, at any exchange: New Zealand's, in summer
 
 
 def bar_starts(cells: Cells, options: ReadOptions) -> tuple[Ints, bool]:

@@ -5,8 +5,9 @@ A date is the midnight that starts it.
 
 import re
 import time
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,8 +18,14 @@ from pit.errors import InputError
 
 When: TypeAlias = str | date | datetime | np.datetime64
 
+Clock: TypeAlias = Callable[[], datetime]
+Times = TypeVar("Times", int, Array)
+
 SECOND = 1_000_000
-DAY = 86_400 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
 NO_TIME = -(2**63)  # NumPy's NaT
 # Outside every real time, with room left to add a lag.
 DAWN = -(2**62)
@@ -26,11 +33,20 @@ FOREVER = 2**62
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_UNITS = {"d": DAY, "h": 3600 * SECOND, "m": 60 * SECOND, "s": SECOND}
+_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND}
 
 
 def now() -> int:
     return time.time_ns() // 1000
+
+
+def counting(clock: Clock | None) -> Callable[[], int]:
+    """A caller's clock, or else the machine's, in microseconds."""
+    if clock is None:
+        return now
+    if not callable(clock) or not isinstance(shown := clock(), datetime) or shown.tzinfo is None:
+        raise InputError("clock= must be a function that gives a datetime with a zone, as datetime.now(UTC) does.")
+    return lambda: from_datetime(clock())
 
 
 def day_of(moment: int) -> int:
@@ -65,6 +81,11 @@ def is_day_end(moment: int) -> bool:
     return moment % DAY == DAY - 1
 
 
+def exact_end(close: Times) -> Times:
+    """A close at midnight is kept as the instant before. This gives the midnight."""
+    return close + (close % DAY == DAY - 1)
+
+
 def to_datetime(moment: int) -> datetime:
     return _EPOCH + timedelta(microseconds=int(moment))
 
@@ -82,6 +103,11 @@ def show(moment: int) -> str:
 
 def show_day(moment: int) -> str:
     return to_datetime(moment).date().isoformat()
+
+
+def show_label(label: int, length: int) -> str:
+    """A daily bar goes by its date, and any other by its start."""
+    return show_day(label) if length == DAY else show(label)
 
 
 def zone_named(name: str) -> ZoneInfo:

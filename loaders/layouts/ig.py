@@ -12,9 +12,8 @@ from pit.loaders.layout import Layout, dig
 from pit.loaders.rows import ReadOptions
 from pit.loaders.stamps import read_stamps
 
-from pit import times
 from pit.errors import InputError
-from pit.times import DAY
+from pit.times import DAY, HOUR
 
 _RULES = {
     "min_size": "minDealSize",
@@ -25,7 +24,6 @@ _RULES = {
 }
 _PARTS = ("open", "high", "low", "close")
 _VOLUME = {"volume": "lastTradedVolume"}
-_HOUR = 3600 * times.SECOND
 
 
 def _markets(reply: Any) -> list[Any]:
@@ -89,9 +87,9 @@ def _prices(grid: Grid, options: ReadOptions) -> Grid:
         return grid
     local = _clock(grid, "snapshotTime" if "snapshotTime" in grid else "snapshotTimeUTC")
     gaps = np.diff(np.unique(local))
-    if len(gaps) > 1 and gaps.min() >= 7 * DAY - _HOUR:
+    if len(gaps) > 1 and gaps.min() >= 7 * DAY - HOUR:
         raise InputError(f"{grid.title} has bars a week or more apart, and a bar is at most a day. Ask IG for DAY.")
-    if options.daily or (options.daily is None and (not len(gaps) or gaps.min() >= DAY - _HOUR)):
+    if options.daily or (options.daily is None and (not len(gaps) or gaps.min() >= DAY - HOUR)):
         # The account's own clock dates a daily bar: midnight in London is 23:00 UTC the day before.
         moments.refuse_intraday(grid.at(0), np.zeros(len(grid), np.int32), local // DAY * DAY, local)
         time = pa.array(local // DAY * DAY, pa.timestamp("us"))

@@ -16,7 +16,7 @@ from pit.loaders.rows import ReadOptions
 
 from pit import times
 from pit.errors import InputError
-from pit.times import DAY, NO_TIME, SECOND
+from pit.times import DAY, HOUR, MINUTE, NO_TIME, SECOND
 
 _ACTIONS = {"dividends": "Dividends", "splits": "Stock Splits", "capitalGains": "Capital Gains"}
 _OWN = {
@@ -105,7 +105,7 @@ def _chart(grid: Grid, options: ReadOptions) -> Grid:
     stamps = seconds.astype(np.int64) * SECOND
     clock = _clock(stamps, meta)
     # Where summer time skipped a midnight, Yahoo stamps the day with 23:00 on its eve.
-    early = (clock % DAY == DAY - 3600 * SECOND) & (seconds != meta.get("regularMarketTime"))
+    early = (clock % DAY == DAY - HOUR) & (seconds != meta.get("regularMarketTime"))
     days = pa.array((clock // DAY + early) * DAY, pa.timestamp("us"))
     absent = [name for name in ("close", *(_ACTIONS.values() if "events" in result else ())) if name not in grid]
     columns = {"symbol": meta["symbol"], "ex_date": days} | {name: pa.nulls(len(grid), pa.float64()) for name in absent}
@@ -121,7 +121,7 @@ def _chart_bars(grid: Grid, options: ReadOptions) -> Grid:
     length, wanted = times.interval_length(str(grid.facts.interval)), np.ones(len(grid), bool)
     # The newest row is stamped with the last trade's time. It is a bar of its own only once the one before has ended.
     is_live = last > 0 and stamps[last] == (dig(grid.reply, "chart.result.0.meta.regularMarketTime") or 0) * SECOND
-    if last > 0 and (is_live or stamps[last] % (60 * SECOND)):
+    if last > 0 and (is_live or stamps[last] % MINUTE):
         elapsed = stamps[last] - stamps[last - 1]
         wanted[last] = elapsed >= length and (elapsed % length == 0 or elapsed < 2 * length)
         stamps[last] -= elapsed % length

@@ -8,7 +8,7 @@ from pit.loaders.layout import Layout
 from pit.loaders.layouts.common import OHLC
 from pit.loaders.rows import ReadOptions
 
-from pit.times import SECOND
+from pit.times import MINUTE
 
 
 def _bars(grid: Grid, options: ReadOptions) -> Grid:
@@ -18,7 +18,7 @@ def _bars(grid: Grid, options: ReadOptions) -> Grid:
     padding = np.isnan(list(columns.values())).all(axis=0) & (volume == 0)
     time = grid.columns[0]
     if options.daily is False:  # zipline labels a minute by its end
-        time = pa.array(moments.bar_starts(grid.at(0), options)[0] - 60 * SECOND, pa.timestamp("us", "UTC"))
+        time = pa.array(moments.bar_starts(grid.at(0), options)[0] - MINUTE, pa.timestamp("us", "UTC"))
     symbol = grid.title.rpartition("/")[2].partition(".csv")[0].upper() if ".csv" in grid.title else None
     columns |= {"volume": np.where(padding, np.nan, volume)}
     return grid.having({"time": time, **columns}, (grid.headers[0], "date", "symbol")).saying(symbol=symbol)

@@ -12,9 +12,8 @@ from pit.loaders.vendors.settings import Settings
 from pit.loaders.vendors.wire import Request
 
 from pit import times
-from pit.times import DAY, SECOND
+from pit.times import DAY, HOUR, SECOND
 
-_HOUR = 3600 * SECOND
 # Each bar costs one point of the week's allowance, so these are small.
 _USUAL_BARS, _PAGE, _OVERLAP = 250, 1000, 2
 _MINUTE_LIMITS = ("exceeded-api-key-allowance", "exceeded-account-allowance", "exceeded-account-trading-allowance")
@@ -97,8 +96,8 @@ class Ig(BarsClient):
     def _on_account_clock(self, part: Window, is_last: bool, daily: bool) -> Window:
         """IG takes times without a zone. These miss nothing, whether it reads them as the account's or as UTC."""
         offset = self._log_in() if self._offset is None else self._offset
-        early = offset - _HOUR if offset < 0 else 0  # summer time may have changed since
-        last = min(part.last + _HOUR, times.now()) + max(offset, 0) if is_last else part.last + early
+        early = offset - HOUR if offset < 0 else 0  # summer time may have changed since
+        last = min(part.last + HOUR, times.now()) + max(offset, 0) if is_last else part.last + early
         # A day may run from 05:00 to 05:00. The store would take it to have closed at midnight, so it must have.
         return Window(part.first + early, min(last, times.now() + offset - DAY) if daily else last)
 
@@ -154,7 +153,7 @@ class Ig(BarsClient):
             raise Refusal("Logging in gave no session tokens. Check PIT_IG_URL.", stops=True)
         self.wire.headers |= {name: self.secrets.add(reply.headers[name.lower()]) for name in _TOKENS}
         self._session, hours = reply, reply.at("timezoneOffset")
-        self._offset = int(hours * _HOUR) if isinstance(hours, int | float) and abs(hours) <= 14 else 0
+        self._offset = int(hours * HOUR) if isinstance(hours, int | float) and abs(hours) <= 14 else 0
         return self._offset
 
 

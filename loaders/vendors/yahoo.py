@@ -8,9 +8,8 @@ from pit.loaders.vendors.client import BarsClient, Reach, misshapen, segment, sl
 from pit.loaders.vendors.replies import Page, Refusal, Reply, Window
 from pit.loaders.vendors.wire import Request
 
-from pit.times import DAY, SECOND, interval_length
+from pit.times import DAY, HOUR, MINUTE, SECOND, interval_length
 
-_HOUR = 3600 * SECOND
 _CENTURY = 99 * 365 * DAY  # a request may not span more
 _COOKIE_URL = "https://fc.yahoo.com"
 _NO_DATA = "Data doesn't exist for startDate"
@@ -35,14 +34,14 @@ class Yahoo(BarsClient):
         if length == DAY:
             return Reach(_CENTURY, _CENTURY, _CENTURY, 10 * DAY)
         # Half a day short of its limits, which move on while a long run lasts.
-        days, page = {60 * SECOND: (30, 8), _HOUR: (730, 730)}.get(length, (60, 60))
+        days, page = {MINUTE: (30, 8), HOUR: (730, 730)}.get(length, (60, 60))
         return Reach(days * DAY - DAY // 2, days * DAY - DAY // 2, page * DAY - DAY // 2, DAY)
 
     def bars(self, symbol: str, interval: str, window: Window) -> Iterator[Page]:
         daily = interval == "1d"
         for part in [window] if daily else slices(window, self.reach(interval_length(interval)).page):
             query: dict[str, str | int] = {
-                "period1": (part.first - 4 * _HOUR * daily) // SECOND,  # New Zealand opens before midnight UTC
+                "period1": (part.first - 4 * HOUR * daily) // SECOND,  # New Zealand opens before midnight UTC
                 "period2": part.last // SECOND,
                 "interval": interval,
                 "events": "div,splits,capitalGains",

@@ -7,10 +7,10 @@ from pit.arrays import NO_INTS, Array, distinct
 from pit.bars.window import Placement, Window
 from pit.reference.calendars import Calendar
 from pit.reference.declarations import ALL
-from pit.times import DAWN, DAY, FOREVER, SECOND
+from pit.times import DAWN, DAY, FOREVER, HOUR
 
 Bounds = tuple[int, int]  # the first and last label
-_SHORTEST_SESSION = 2 * 3600 * SECOND
+_SHORTEST_SESSION = 2 * HOUR
 
 
 def shared_times(windows: list[Window]) -> tuple[Array, list[Placement]]:

@@ -8,12 +8,12 @@ from pit.fetch.targets import Target
 from pit.fetch.windows import divided, holes, joined
 from pit.loaders.vendors.replies import Window
 from pit.reference.resolve import HISTORY_AFTER
-from pit.times import DAWN, SECOND
+from pit.times import DAWN, HOUR
 
 if TYPE_CHECKING:
     from pit.loaders.vendors.client import Reach
 
-_SLACK = 3600 * SECOND
+_SLACK = HOUR
 
 
 class Plan(NamedTuple):

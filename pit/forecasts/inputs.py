@@ -100,7 +100,6 @@ def seen(query: BarsQuery) -> Seen:
     # A bar that comes late into what was asked for is a change too.
     first = int(rows.time.min()) if query._coarser else min(start for start, _ in reading.bounds)
     last = int(rows.time.max())
-    show = times.show_day if reading.length == DAY else times.show
     stored = reading.selection.groups[0].stock.feed.name
     one_source = len({group.stock.feed.name for group in reading.selection.groups}) == 1
     inputs = Inputs(
@@ -112,12 +111,12 @@ def seen(query: BarsQuery) -> Seen:
         stored.feed,
         query._coarser,
         query._mode,
-        show(first) if first > times.DAWN else None,
-        show(last),
+        times.show_label(first, reading.length) if first > times.DAWN else None,
+        times.show_label(last, reading.length),
         query._raw,
     )
     digest = hash_values(*sorted(inputs.labels), hash_bytes(pack(columns))).hex()
-    return Seen(inputs, digest, query._coarser or stored.feed, last, closed + (closed % DAY == DAY - 1))
+    return Seen(inputs, digest, query._coarser or stored.feed, last, times.exact_end(closed))
 
 
 def differences(old: pd.DataFrame, new: pd.DataFrame, tolerance: float) -> pd.DataFrame:

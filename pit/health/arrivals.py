@@ -23,8 +23,8 @@ from pit.health.measures import (
 )
 from pit.health.thresholds import Thresholds
 from pit.reference.calendars import NO_CALENDAR
-from pit.reference.hours import HOUR, WEEK, Hours
-from pit.times import DAY, FOREVER, SECOND
+from pit.reference.hours import Hours
+from pit.times import DAY, FOREVER, HOUR, MINUTE, WEEK
 
 _WEEKS_LEARNED = 4
 _ENOUGH_BARS = 20  # a span that usually has this many is not empty by chance
@@ -54,7 +54,6 @@ class Arrivals:
         self._done = int(hours.calendar.closes(hours.days, DAY).searchsorted(now, "right"))  # sessions
         self.is_open = bool(hours.open.runs_at(now)) if self._dated else None
         self._lag = window.stock.knowledge.declarations.of("source", window.stock.feed.name.source).get("lag", 0)
-        self._show = times.show_day if self._length == DAY else times.show
 
     def days_back(self, count: int) -> int:
         """The first label of so many completed trading days. With no calendar, five of those are a week."""
@@ -88,8 +87,8 @@ class Arrivals:
 
     def _newest(self, label: int) -> str:
         if self._tier == BLEND and self._length < DAY:
-            return f"Its newest price is of {times.show(label + self._length + times.is_day_end(label + self._length))}"
-        return f"Its last bar is of {self._show(label)}"
+            return f"Its newest price is of {times.show(times.exact_end(label + self._length))}"
+        return f"Its last bar is of {times.show_label(label, self._length)}"
 
     def _overdue(self, ages: list[Measure]) -> list[Measure]:
         """Bars that closed longer ago than a series stays fresh. Nights and weekends count here."""
@@ -155,7 +154,8 @@ class Arrivals:
         for at, count in enumerate(np.bincount(series).tolist()):
             if count:
                 status = unless_closed(rising(count, limits.gaps_amber, limits.gaps_red), self.is_open)
-                detail = f"{counted(count, 'gap')} in {days} trading days, the last from {self._show(latest[at])}."
+                since = times.show_label(latest[at], self._length)
+                detail = f"{counted(count, 'gap')} in {days} trading days, the last from {since}."
                 found[at] = Measure("gaps", count, "gaps", status, detail)
         for at in np.flatnonzero(self.last < first).tolist():
             found[at] = unknown("gaps", "gaps", f"It has no bar in the last {days} trading days.")
@@ -176,7 +176,7 @@ class Arrivals:
 
     @property
     def _least_gap(self) -> int:
-        return int(self._limits.gap_minutes * 60 * SECOND)
+        return int(self._limits.gap_minutes * MINUTE)
 
     def _is_gap(self, series: Array, start: Array, end: Array) -> Array:
         """Whether each empty span should have had bars: by the calendar, and by the same span of most recent weeks.

@@ -17,7 +17,7 @@ from pit.times import When
 
 if TYPE_CHECKING:
     from pit.jobs.running import Ran, Runner
-    from pit.jobs.work import Clock, File
+    from pit.jobs.work import File
 
 
 class Jobs:
@@ -42,7 +42,7 @@ class Jobs:
             runner.alerts.send_test()
         return listing.coming(runner.plan, times.now())
 
-    def run(self, job: str, file: "File" = None, *, clock: "Clock" = None) -> "Ran":
+    def run(self, job: str, file: "File" = None, *, clock: times.Clock | None = None) -> "Ran":
         """Run one of the file's jobs now, unless it is running. Its failure is recorded and returned, not raised."""
         runner = self._runner(file, clock)
         chosen = runner.plan.job(job)
@@ -83,7 +83,7 @@ class Jobs:
             raise not_found("job", str(name), [*found[PLANS], *found[SERVICES]], "`pit jobs status` lists them.")
         self._board.remove(topics[0], [name])
 
-    def _runner(self, file: "File", clock: "Clock" = None, stop: threading.Event | None = None) -> "Runner":
+    def _runner(self, file: "File", clock: times.Clock | None = None, stop: threading.Event | None = None) -> "Runner":
         from pit.jobs import plan, running, work
 
         if self._ledger.writer is not None:

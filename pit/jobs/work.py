@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +15,6 @@ from pit.errors import PitError
 from pit.ledger.commits import Ledger
 
 File: TypeAlias = str | os.PathLike[str] | None
-Clock: TypeAlias = Callable[[], datetime] | None
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,11 @@ class Work:
     board: Board
     store: Any
     folder: Path  # of the file of jobs
-    clock: Clock
+    clock: times.Clock | None
     stopping: threading.Event
 
     def now(self) -> int:
-        return times.now() if self.clock is None else times.instant(self.clock(), "clock")[0]
+        return times.counting(self.clock)()
 
     def moment(self) -> datetime | None:
         """None leaves it to the store, whose server's clock may be ahead of ours."""

@@ -19,13 +19,13 @@ from pit.loaders.vendors import stream_of
 from pit.reference import declarations, pins
 from pit.reference.declarations import flag, text
 from pit.reference.viewpoint import Symbols
-from pit.times import When
+from pit.times import Clock, When
 
 if TYPE_CHECKING:
     from pit.live.refetching import Refetched
     from pit.live.report import Captured
     from pit.live.series import Shelves
-    from pit.live.settings import Clock, Length
+    from pit.live.settings import Length
     from pit.live.sweeping import Swept
 
 
@@ -54,9 +54,9 @@ class Live:
         """Build bars from the stream of "binance" or "ig", until Ctrl-C, SIGTERM, `stop` or the end of `duration`."""
         from pit.live.capturing import Capture
         from pit.live.keeping import Markets
-        from pit.live.settings import CaptureSettings, bar_lengths, counting, settings_of
+        from pit.live.settings import CaptureSettings, bar_lengths, settings_of
 
-        lengths, chosen, now = bar_lengths(interval), settings_of(CaptureSettings, settings), counting(clock)
+        lengths, chosen, now = bar_lengths(interval), settings_of(CaptureSettings, settings), times.counting(clock)
         end = times.FOREVER if duration is None else now() + times.duration(duration, "duration")
         if not symbols:
             raise InputError("Say what to capture: give one or more pairs or epics.")

@@ -9,8 +9,8 @@ from pit.arrays import Array, firsts
 from pit.live.series import Series
 from pit.live.settings import GapSettings
 from pit.reference.calendars import Calendar
-from pit.reference.hours import HOUR, MINUTE, WEEK, are_open
-from pit.times import NO_TIME
+from pit.reference.hours import are_open
+from pit.times import HOUR, MINUTE, NO_TIME, WEEK
 
 # A market with no calendar is taken to keep whichever of these clocks fits its bars best.
 _CLOCKS = ("UTC", "America/New_York", "Europe/London", "Australia/Sydney")

@@ -11,7 +11,7 @@ from pit.live.settings import GapSettings
 from pit.live.sweeping import Lack
 from pit.loaders.vendors.replies import Window
 from pit.reference.deliveries import FeedName
-from pit.reference.hours import HOUR, MINUTE
+from pit.times import HOUR, MINUTE
 
 _FREE_MINUTES = "binance"  # at IG they would use up the week's allowance, and Yahoo has no stream to be cut
 

@@ -16,8 +16,8 @@ from pit.live.series import MINUTES, Series, Shelves
 from pit.live.settings import GapSettings
 from pit.loaders.vendors.replies import Window
 from pit.reference.deliveries import FeedName
-from pit.reference.hours import MINUTE
 from pit.reference.viewpoint import Symbols
+from pit.times import MINUTE
 
 Status = Literal["due", "filled", "empty", "failed", "answered", "no vendor", "unknown"]
 _ALERTS = {

@@ -1,17 +1,15 @@
 """Every threshold, with its default. Lengths of time are written as 2s or 30min, and held in microseconds."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, TypeAlias, TypeVar
 
 from pit import times
 from pit.errors import InputError, refuse_unknown
 from pit.reference.declarations import flag
-from pit.reference.hours import HOUR, MINUTE, WEEK
-from pit.times import DAY, SECOND
+from pit.times import DAY, HOUR, MINUTE, SECOND, WEEK
 
-Clock: TypeAlias = Callable[[], datetime]
 Length: TypeAlias = str | timedelta
 Span: TypeAlias = int
 
@@ -87,12 +85,3 @@ def bar_lengths(interval: str | Iterable[str]) -> dict[str, int]:
             "the shortest, such as 1m and 1h. For days, resample them."
         )
     return dict(sorted(lengths.items(), key=lambda each: each[1]))
-
-
-def counting(clock: Clock | None) -> Callable[[], int]:
-    """The clock, in microseconds."""
-    if clock is None:
-        return times.now
-    if not callable(clock) or not isinstance(shown := clock(), datetime) or shown.tzinfo is None:
-        raise InputError("clock= must be a function that gives a datetime with a zone, as datetime.now(UTC) does.")
-    return lambda: times.from_datetime(clock())

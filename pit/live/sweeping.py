@@ -11,9 +11,8 @@ from pit.arrays import NO_INTS, Array
 from pit.errors import some
 from pit.live.series import HOURS, Series, Shelves
 from pit.live.settings import SweepSettings
-from pit.reference.hours import HOUR, WEEK
 from pit.reference.viewpoint import Symbols
-from pit.times import DAWN
+from pit.times import DAWN, HOUR, WEEK
 
 
 class Lack(NamedTuple):

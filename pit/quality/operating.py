@@ -51,7 +51,7 @@ class Target:
         return rows
 
     def show(self, label: int) -> str:
-        return (times.show_day if self.context.length == DAY else times.show)(int(label))
+        return times.show_label(int(label), self.context.length)
 
 
 @dataclass(frozen=True)

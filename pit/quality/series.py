@@ -14,7 +14,7 @@ from pit.quality.bars import RECENT, Bars
 from pit.quality.chains import Contract
 from pit.quality.scope import Scope
 from pit.reference.operations import steps_of
-from pit.times import DAY, FOREVER, NO_TIME
+from pit.times import FOREVER, NO_TIME
 
 T = TypeVar("T")
 _BY_ROW = ("time", "known", "day", "untraded", "idle", "price", "shares", "move", "jumped", "highest", "lowest")
@@ -84,7 +84,7 @@ class Series(Bars):
         return self.detail("scale", 1.0)
 
     def label(self, row: Any) -> str:
-        return (times.show_day if self.length == DAY else times.show)(int(self.time[row]))
+        return times.show_label(int(self.time[row]), self.length)
 
     def where(self, rows: Array) -> str:
         """Some bars, in words."""

@@ -8,11 +8,7 @@ import numpy as np
 from pit import times
 from pit.arrays import Array, Each
 from pit.reference.calendars import Calendar
-from pit.times import DAWN, DAY, FOREVER, NO_TIME, SECOND
-
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-WEEK = 7 * DAY
+from pit.times import DAWN, DAY, FOREVER, HOUR, MINUTE, NO_TIME
 
 
 class Clock:
@@ -50,7 +46,7 @@ class Hours:
     def __init__(self, calendar: Calendar, first: int, last: int) -> None:
         self.calendar = calendar
         self.days = days = calendar.sessions(times.day_of(first) - DAY, times.day_of(last) + 31 * DAY)
-        opens, closes, starts = calendar.opens(days), _exact(calendar.closes(days, DAY)), calendar.starts(days)
+        opens, closes, starts = calendar.opens(days), times.exact_end(calendar.closes(days, DAY)), calendar.starts(days)
         rests = wakes = closes
         if calendar.name is not None:
             hours = calendar.hours(days)
@@ -76,7 +72,7 @@ class Hours:
         """When series that end with these bars fell behind. A daily bar is the latest there can be until the next
         session has closed."""
         following = self.of_labels(length).resumes(last_labels + length)
-        return _exact(self.calendar.closes(following, DAY)) if length == DAY else following
+        return times.exact_end(self.calendar.closes(following, DAY)) if length == DAY else following
 
 
 def are_open(calendar: Calendar, moments: Array) -> Array:
@@ -104,9 +100,3 @@ class Openings:
 
 _EARLY = 7 * HOUR
 _BREAK = ("break_start", "break_end")
-
-
-def _exact(closes: Array) -> Array:
-    """A close at midnight is kept as the instant before."""
-    exact: Array = closes + (closes % DAY == DAY - 1)
-    return exact

@@ -8,11 +8,11 @@ import numpy as np
 from pit import times
 from pit.arrays import Array, Columns, take
 from pit.bars.selection import Request
-from pit.reference.hours import HOUR, Hours
+from pit.reference.hours import Hours
 from pit.reference.viewpoint import Viewpoint
 from pit.splice.legs import NO_ROWS, PRICES, Bars, closing_span, histories, tails
 from pit.splice.rules import Rules
-from pit.times import DAWN, DAY, FOREVER
+from pit.times import DAWN, DAY, FOREVER, HOUR
 
 JOINED, WAITING, REFUSED, STALE, UNANCHORED, ROLLING = "joined", "waiting", "refused", "stale", "unanchored", "rolling"
 _ROUNDING = 1e-12  # a return of exactly the limit is not above it
@@ -106,9 +106,9 @@ def _join(join: Join, low: Array, high: Array) -> None:
         join.rows = {name: values * join.ratio for name, values in served.items() if name in PRICES}
         join.rows |= {"time": served["time"], "known": np.maximum(served["known"], known)}
     if end < len(rows["time"]) and join.state in (JOINED, WAITING):
-        join.state = ROLLING
+        join.state, roll = ROLLING, times.show_label(join.history.roll, join.rules.tail.length)
         join.detail = (
-            f"The history rolls at {_shown(join, join.history.roll)}, and a broker's own roll would pass for a return. "
+            f"The history rolls at {roll}, and a broker's own roll would pass for a return. "
             "The tail stops there until the history has a bar of the new contract."
         )
 
@@ -139,10 +139,6 @@ def _why_unanchored(join: Join) -> str:
         f"{join.rules.tail} has no price at any of the history's last closes, so no return links them. Load the "
         "broker's earlier bars, declare the history's calendar, or raise close_within_minutes."
     )
-
-
-def _shown(join: Join, label: int) -> str:
-    return times.show_day(label) if join.rules.tail.length == DAY else times.show(label)
 
 
 def _in_the_same_shares(history: Bars, broker: Bars) -> Columns:

@@ -137,5 +137,5 @@ def closing_span(rules: Rules, labels: Array, closed: Array) -> tuple[Array, Arr
     """For bars of the history's length: the labels, from one up to another, that a broker's closing bar may have."""
     if rules.tail.length == DAY:
         return labels, labels + DAY
-    low = closed - int(rules.close_within_minutes * 60 * times.SECOND) - rules.tail.length
+    low = closed - int(rules.close_within_minutes * times.MINUTE) - rules.tail.length
     return low if rules.history.length == DAY else np.maximum(low, labels), closed

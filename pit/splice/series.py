@@ -118,7 +118,7 @@ class Spliced:
             leg, label = self.rules.tail, int(rows.get("closing", rows["time"])[at[0]])
         chosen, daily = chosen_of(viewpoint, [leg]), leg.length == DAY
         symbol = chosen.made[0].contract_at(viewpoint, (label, daily)) if chosen.made else int(chosen.instruments[0])
-        return Origin(symbol, times.show_day(label) if daily else times.show(label), leg.source, leg.interval)
+        return Origin(symbol, times.show_label(label, leg.length), leg.source, leg.interval)
 
     def instruments(self, viewpoint: Viewpoint) -> Array:
         legs = (chosen_of(viewpoint, [each]) for each in (self.rules.history, self.rules.tail))

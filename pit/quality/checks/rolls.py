@@ -13,9 +13,7 @@ from pit.quality.registry import check
 from pit.quality.series import Series
 from pit.reference import history, observations
 from pit.reference.observation_query import ObservationsQuery
-from pit.times import DAY, FOREVER
-
-_WEEK = 7 * DAY
+from pit.times import DAY, FOREVER, WEEK
 
 
 class _Pair(NamedTuple):
@@ -44,10 +42,10 @@ def roll_coverage(series: Series) -> Iterator[Finding]:
         theirs = np.empty(0, np.int64) if later is None else later.day
         if day > max(series.day[-1], theirs.max(initial=times.DAWN)):
             continue  # the bars have yet to reach it
-        week = series.time[(series.day >= day - _WEEK) & (series.day <= day)]
+        week = series.time[(series.day >= day - WEEK) & (series.day <= day)]
         if later is None or not np.isin(week, later.time).any():
             yield Finding(f"No bar of both contracts covers {pair}.", advice="Load the missing bars.")
-        elif not ((theirs >= day) & (theirs < day + _WEEK)).any():
+        elif not ((theirs >= day) & (theirs < day + WEEK)).any():
             yield Finding(f"{pair.roll.symbol} has no bar in the week after {pair}.", advice="Load the missing bars.")
 
 
@@ -73,9 +71,9 @@ def contracts_distinct(series: Series) -> Iterator[Finding]:
 
 def _gap(series: Series, pair: _Pair) -> Array:
     """The row at which a splice measures the spread, if there is one."""
-    return np.flatnonzero(
-        (series.day < pair.roll.day) & (series.day >= pair.roll.day - _WEEK) & ~np.isnan(pair.spread)
-    )[-1:]
+    return np.flatnonzero((series.day < pair.roll.day) & (series.day >= pair.roll.day - WEEK) & ~np.isnan(pair.spread))[
+        -1:
+    ]
 
 
 def _is_outlier(value: float, history: Array) -> bool:
@@ -88,7 +86,7 @@ def roll_spread(series: Series) -> Iterator[Finding]:
     """A spread at the roll that is far outside its own history, or outside that of the root's other rolls."""
     for pair in series.kept(_pairs):
         for row in _gap(series, pair):
-            spread, earlier = pair.spread[row], pair.spread[series.day < pair.roll.day - _WEEK]
+            spread, earlier = pair.spread[row], pair.spread[series.day < pair.roll.day - WEEK]
             earlier, what = earlier[~np.isnan(earlier)], "before"
             if not (len(earlier) >= 5 and _is_outlier(spread, earlier)):
                 earlier, what = _other_gaps(series) if abs(spread) > 0.02 else earlier[:0], "at other rolls"
@@ -133,11 +131,11 @@ def roll_migration(series: Series) -> Iterator[Finding]:
     does, it warns."""
     for pair in series.kept(_pairs):
         day, behind, compared = pair.roll.day, [], 0
-        if pair.later is None or not len(pair.later) or pair.later.day[-1] < day + _WEEK:
+        if pair.later is None or not len(pair.later) or pair.later.day[-1] < day + WEEK:
             continue
         for field in ("volume", "open_interest"):
             (days, own), (their_days, theirs) = _figures(series, field), _figures(pair.later, field)
-            near = (their_days >= day - _WEEK) & (their_days <= day + 10 * DAY)
+            near = (their_days >= day - WEEK) & (their_days <= day + 10 * DAY)
             lead = theirs[near] - np.append(own, np.nan)[find(days, their_days[near])]
             if len(lead := lead[~np.isnan(lead)]):
                 compared += 1

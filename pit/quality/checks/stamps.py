@@ -14,9 +14,7 @@ from pit.quality.findings import Finding, Fix, few_runs
 from pit.quality.operating import Target
 from pit.quality.registry import check
 from pit.quality.series import Series
-from pit.times import DAY, NO_TIME, SECOND
-
-_HOUR = 3600 * SECOND
+from pit.times import DAY, HOUR, MINUTE, NO_TIME
 
 
 def _has_duplicates(bars: Bars) -> Array:
@@ -97,12 +95,12 @@ def _out_of_step(bars: Bars) -> Array:
 @check("bar", needs=["intraday"], suspects=_out_of_step)
 def off_grid(series: Series) -> Iterator[Finding]:
     """A stamp that is not a whole number of intervals from the hour, the open or the end of the break."""
-    step = gcd(series.length, _HOUR)  # summer time moves a longer bar by an hour
+    step = gcd(series.length, HOUR)  # summer time moves a longer bar by an hour
     phase = series.time % step
     fits = phase == 0
     if series.calendar.name is None:
         phases, counts = np.unique(phase, return_counts=True)
-        fits |= np.isin(phase, phases[(counts >= max(2, 0.25 * len(series))) & (phases % (60 * SECOND) == 0)])
+        fits |= np.isin(phase, phases[(counts >= max(2, 0.25 * len(series))) & (phases % MINUTE == 0)])
     else:
         hours = series.calendar.hours(series.day)
         for start in (hours["open"], hours["break_end"], hours["close"]):
@@ -174,10 +172,10 @@ def _by_sessions(series: Series) -> Array:
         return np.zeros(len(series), np.int64)
     usual, shifts = pairs[counts.argmax()], np.zeros(len(early), np.int64)
     if counts.max() >= 0.5 * counts.sum() and usual[0] != usual[1]:  # it has hours of its own, such as extended ones
-        for shift in (_HOUR, -_HOUR):
+        for shift in (HOUR, -HOUR):
             shifts[known & (early == usual[0] + shift) & (late == usual[1] + shift)] = shift
     else:
-        moved = (early == late) & (early % _HOUR == 0)
+        moved = (early == late) & (early % HOUR == 0)
         if usual[0] == usual[1] == length:  # stamped at their ends
             moved |= (early == length) & (late == length)
         shifts[moved] = early[moved]
@@ -188,19 +186,19 @@ def _by_sessions(series: Series) -> Array:
 def _by_volume(series: Series) -> Array:
     """With extended hours, the session shows in the volume: its first hour is busy, and the hour after it is not."""
     day, hours = firsts(series.day).cumsum() - 1, series.calendar.hours(series.day)
-    usable = (hours["open"] != NO_TIME) & (hours["close"] - hours["open"] < 12 * _HOUR) & (series["volume"] > 0)
+    usable = (hours["open"] != NO_TIME) & (hours["close"] - hours["open"] < 12 * HOUR) & (series["volume"] > 0)
 
     def volume(edge: str, hour: int) -> Array:
-        since = series.time - hours[edge] - hour * _HOUR
+        since = series.time - hours[edge] - hour * HOUR
         # An auction prints just after the bell, so an hour's first minutes say nothing.
-        return np.bincount(day, np.where(usable & (since >= _HOUR // 6) & (since < _HOUR), series["volume"], 0))
+        return np.bincount(day, np.where(usable & (since >= HOUR // 6) & (since < HOUR), series["volume"], 0))
 
     late = np.minimum(volume("open", 1), volume("close", 0)) > 3 * np.maximum(volume("open", 0), volume("close", 1))
     early = np.minimum(volume("open", -1), volume("close", -2)) > 3 * np.maximum(
         volume("open", -2), volume("close", -1)
     )
-    liquid = np.bincount(day, usable) * series.length >= 5 * _HOUR
-    shifts: Array = (_HOUR * (late.astype(np.int64) - early) * liquid)[day]
+    liquid = np.bincount(day, usable) * series.length >= 5 * HOUR
+    shifts: Array = (HOUR * (late.astype(np.int64) - early) * liquid)[day]
     return shifts
 
 
@@ -208,11 +206,11 @@ def _by_peers(series: Series) -> Array:
     day, shifts = firsts(series.day).cumsum() - 1, np.zeros(len(series), np.int64)
     for peer in series.peers[:1]:
         errors = {}
-        for shift in (0, _HOUR, -_HOUR):
+        for shift in (0, HOUR, -HOUR):
             apart = np.abs(np.log(series.quoted / series.aligned(peer, peer.quoted, -shift)))
             counts = np.bincount(day, apart >= 0)
             errors[shift] = np.where(counts >= 5, np.bincount(day, np.nan_to_num(apart)) / counts, np.nan)
-        for shift in (_HOUR, -_HOUR):
+        for shift in (HOUR, -HOUR):
             moved, unsure = errors[shift] * 4 < errors[0], np.isnan(errors[shift] + errors[0])
             moved[1:-1] |= unsure[1:-1] & moved[:-2] & moved[2:]  # a short day between two that are shifted
             shifts[moved[day]] = shift

@@ -249,15 +249,15 @@ class Store:
 
     def catalog(self, *, commit: Pin | None = None) -> pd.DataFrame:
         """A row for each kind, source, and interval or universe."""
-        return catalog.catalog(pins.viewpoint(self._ledger, None, commit, True))
+        return catalog.catalog(pins.at_commit(self._ledger, commit))
 
     def deliveries(self, *, commit: Pin | None = None) -> pd.DataFrame:
         """A row for each delivery, refused and voided ones too."""
-        return catalog.deliveries(pins.viewpoint(self._ledger, None, commit, True))
+        return catalog.deliveries(pins.at_commit(self._ledger, commit))
 
     def log(self, *, commit: Pin | None = None) -> pd.DataFrame:
         """A row for each commit."""
-        return catalog.log(pins.viewpoint(self._ledger, None, commit, True))
+        return catalog.log(pins.at_commit(self._ledger, commit))
 
     def changes(
         self,

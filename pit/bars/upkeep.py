@@ -7,7 +7,7 @@ import numpy as np
 from pit.bars.index import Index
 from pit.bars.stock import Stock
 from pit.ledger.commits import Ledger
-from pit.reference.pins import viewpoint
+from pit.reference.pins import at_commit
 from pit.times import FOREVER
 
 
@@ -32,7 +32,7 @@ class IndexUpkeep:
 
     def build(self) -> None:
         """Bring every series up to date, so that no read has to."""
-        knowledge = viewpoint(self._ledger, None, None, True).knowledge
+        knowledge = at_commit(self._ledger).knowledge
         for feed in knowledge.feeds("bars"):
             Stock.of(knowledge, feed, self._index).entries(np.flatnonzero(feed["first_known"] < FOREVER), FOREVER)
 

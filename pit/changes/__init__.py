@@ -29,7 +29,7 @@ def changes(
     source: str | None,
     symbols: str | Iterable[str] | None,
 ) -> pd.DataFrame:
-    viewpoint = pins.viewpoint(ledger, None, pins.find_commit(ledger, until).number, True)
+    viewpoint = pins.at_commit(ledger, pins.find_commit(ledger, until).number)
     knowledge, last = viewpoint.knowledge, viewpoint.commit.number
     first = max(last - 1, 0) if since is None else pins.last_commit_by(ledger, since)
     if first > last:

@@ -146,6 +146,6 @@ class Fetcher:
         end, full = end_of(rest.pop("end", None), wanted.start), flag(rest.pop("full", False), "full")
         run = Run(self._ledger, self._load, cast(Conduct, rest))
         with vendors.connected(run, vendor) as client:
-            targets = wanted.targets(type(client), names, pins.viewpoint(self._ledger, None, None, True))
+            targets = wanted.targets(type(client), names, pins.at_commit(self._ledger))
             vendors.fetch_targets(run, client, [replace(each, end=end, full=full) for each in targets], **parts)
         return run.report()

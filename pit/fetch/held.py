@@ -64,7 +64,7 @@ def is_repeat(earlier: Delivery, reply: Reply) -> bool:
 
 
 def present(ledger: Ledger) -> Knowledge:
-    return pins.viewpoint(ledger, None, None, True).knowledge
+    return pins.at_commit(ledger).knowledge
 
 
 def names_of(kind: str) -> str:

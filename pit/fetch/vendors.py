@@ -57,7 +57,7 @@ def fetch_subscribed(
         if vendor == FRED:
             records.fetch_rates(run, client, [each.name for each in subscriptions])
             return
-        viewpoint, targets = pins.viewpoint(run.ledger, None, None, True), []
+        viewpoint, targets = pins.at_commit(run.ledger), []
         for each in subscriptions:
             try:
                 targets += each.wanted.targets(type(client), [each.name], viewpoint, each.since)

@@ -51,7 +51,7 @@ class IdentityDesk:
 
     def log(self, *, commit: Pin | None = None) -> pd.DataFrame:
         """Every renaming, merger and separation, and whether it was undone."""
-        return linking.log(pins.viewpoint(self._ledger, None, commit, True))
+        return linking.log(pins.at_commit(self._ledger, commit))
 
     def match(
         self, data: Any, *, source: str, symbols: str | Iterable[str] | None = None, **options: Unpack[Options]
@@ -68,7 +68,7 @@ class IdentityDesk:
         """A row for each candidate, with its evidence. Its status is `proposed`, `ambiguous` or `approved`."""
         if commit is None and (writer := self._ledger.writer) is not None:
             return batches.listing(pins.writers_view(writer), batch)
-        return batches.listing(pins.viewpoint(self._ledger, None, commit, True), batch)
+        return batches.listing(pins.at_commit(self._ledger, commit), batch)
 
     def approve(
         self, batch: int, symbols: str | Iterable[str] | None = None, *, choose: Mapping[str, int] | None = None

@@ -45,7 +45,7 @@ def summarise_coverage(work: Work, last: int = 252) -> Done:
 
 
 def _survey(work: Work) -> Survey:
-    viewpoint = pins.viewpoint(work.ledger, None, None, True)
+    viewpoint = pins.at_commit(work.ledger)
     return Survey(viewpoint, work.index, viewpoint.cutoff)
 
 

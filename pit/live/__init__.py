@@ -162,7 +162,7 @@ class Live:
     def _shelves(self) -> Shelves:
         from pit.live.series import Shelves
 
-        return Shelves(pins.viewpoint(self._ledger, None, None, True), self._index)
+        return Shelves(pins.at_commit(self._ledger), self._index)
 
 
 def _moment(now: When | None) -> int:

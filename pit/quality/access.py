@@ -32,7 +32,7 @@ class Desk:
         """In a batch, with what it has added so far."""
         if commit is None and (writer := self._ledger.writer) is not None and writer.added:
             return Viewpoint(Knowledge(writer.snapshot()), writer.now(), Commit(writer.number, writer.now(), b""))
-        return pins.viewpoint(self._ledger, None, commit, True)
+        return pins.at_commit(self._ledger, commit)
 
     def _survey(self, commit: Pin | None = None) -> Survey:
         viewpoint = self._viewpoint(commit)

@@ -79,6 +79,11 @@ def viewpoint(ledger: Ledger, time: When | None, pin: Pin | None, backfill: bool
     return pinned(ledger, commit, cutoff, backfill is None or flag(backfill, "backfill"))
 
 
+def at_commit(ledger: Ledger, pin: Pin | None = None) -> Viewpoint:
+    """All that a commit had; by default, all that there is now."""
+    return viewpoint(ledger, None, pin, True)
+
+
 def pinned(ledger: Ledger, commit: Commit, cutoff: int, backfill: bool) -> Viewpoint:
     return Viewpoint(Knowledge.at(Snapshot(ledger.mirror, commit.number), cutoff, backfill), cutoff, commit)
 

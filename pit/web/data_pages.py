@@ -19,7 +19,7 @@ def catalog(visit: Visit) -> Context:
     def feed(row: Row) -> str | None:
         return visit.link("/universe", name=row["name"], source=row["source"]) if row["kind"] == "members" else None
 
-    declared = visit.view._viewpoint.knowledge.declarations
+    declared = visit.viewpoint.knowledge.declarations
     made = [(name, "splice") for name in declared.splices] + [(name, "continuous") for name in declared.continuous]
     series = visit.matching(pd.DataFrame(sorted(made), columns=["symbol", "kind"]), "symbol", "kind")
     instruments = visit.view.instruments().to_pandas()
@@ -34,7 +34,7 @@ def catalog(visit: Visit) -> Context:
 
 @page(router, "/universe", "name", "source", "q", "page", "members")
 def universe(visit: Visit) -> Context:
-    feeds = [each.name for each in visit.view._viewpoint.knowledge.feeds("members") if each.live]
+    feeds = [each.name for each in visit.viewpoint.knowledge.feeds("members") if each.live]
     every = [{"name": each.feed, "source": each.source} for each in feeds]
     if not every and "name" not in visit.given:
         return {"every": every}
@@ -43,9 +43,9 @@ def universe(visit: Visit) -> Context:
     ranges, members = query.between(None).to_pandas(), query.to_pandas()
     begun = ranges["start"].min()
     joined = ranges.assign(event="joined", effective=ranges["start"])[ranges["start"] > begun]
-    known = visit.view._viewpoint.knowledge.deliveries.terms["known_at"][ranges["end_delivery"].fillna(0).to_numpy(int)]
+    known = visit.viewpoint.knowledge.deliveries.terms["known_at"][ranges["end_delivery"].fillna(0).to_numpy(int)]
     left = ranges.assign(event="left", effective=ranges["end"], delivery=ranges["end_delivery"])
-    left["assumed"] = known > times.from_datetime(visit.view.time)
+    left["assumed"] = known > visit.viewpoint.cutoff
     events = pd.concat([joined, left]).dropna(subset="effective")
     events = events.sort_values(["effective", "event", "symbol"], ascending=[False, True, True])
     return {
@@ -61,7 +61,7 @@ def universe(visit: Visit) -> Context:
 
 @page(router, "/rates", "q", "page")
 def rates(visit: Visit) -> Context:
-    viewpoint = visit.view._viewpoint
+    viewpoint = visit.viewpoint
     texts = viewpoint.knowledge.identity.names.texts
     held = [
         (texts[each], feed.name.source)

@@ -66,7 +66,7 @@ def trace(visit: Visit) -> Context:
 def _subject(visit: Visit) -> tuple[int | str, Row]:
     """An instrument's id; or the name of a series that is made from others, which has no record."""
     name = visit.number("id") if visit.get("id") else visit.need("symbol")
-    viewpoint = visit.view._viewpoint
+    viewpoint = visit.viewpoint
     if isinstance(name, str) and name in viewpoint.knowledge.declarations.splices:
         rules = defined(viewpoint, name)
         return name, {"symbol": name, "history": rules.history, "tail": rules.tail}
@@ -79,7 +79,7 @@ def _subject(visit: Visit) -> tuple[int | str, Row]:
 def _dataset(visit: Visit, datasets: list[Row]) -> tuple[str | None, str | None]:
     """The one asked for; else the longest bars, of the first-ranked source. The page names it."""
     source, interval = visit.get("source"), visit.get("interval")
-    rank = visit.view._viewpoint.knowledge.declarations.priority
+    rank = visit.viewpoint.knowledge.declarations.priority
     fitting = [each for each in datasets if source in (None, each["source"]) and interval in (None, each["interval"])]
     best = min(fitting, key=lambda each: (-times.interval_length(each["interval"]), rank(each["source"])), default=None)
     return (source, interval) if best is None else (best["source"], best["interval"])
@@ -94,7 +94,7 @@ def _bars(
 ) -> tuple[pd.DataFrame, str | None]:
     end: Any = visit.get("end")
     if end is None and every:  # or a series that has ended would show nothing
-        cutoff = times.from_datetime(visit.view.time)
+        cutoff = visit.viewpoint.cutoff
         reach = [each.last for each in every if each.since <= cutoff or (visit.view.backfill and each.first <= cutoff)]
         end = times.to_datetime(max(reach)) if reach else None
     mode: Any = visit.get("adjusted", "all")
@@ -133,7 +133,7 @@ def _chart(bars: pd.DataFrame, context: Context) -> Context:
 
 
 def _history(visit: Visit, instrument: int, every: list[Vintage]) -> Context:
-    known = [each for each in reversed(every) if each.since <= times.from_datetime(visit.view.time)]
+    known = [each for each in reversed(every) if each.since <= visit.viewpoint.cutoff]
     paging = visit.paging(len(known), "vintages", _ITEMS)
     with collected_warnings():  # those of the chart's own read are enough
         rows = [
@@ -173,7 +173,7 @@ def _findings(visit: Visit, instrument: int, source: str | None, interval: str |
 
 
 def _slider(visit: Visit, subject: int | str, every: list[Vintage], events: list[int], bars: pd.DataFrame) -> Context:
-    cutoff = times.from_datetime(visit.view.time)
+    cutoff = visit.viewpoint.cutoff
     latest = times.from_datetime(visit.store.as_of(commit=visit.pin.get("commit")).time) if visit.viewing else cutoff
     firsts = [each.first for each in every] or bars["time"][:1].to_numpy("M8[us]").view(np.int64).tolist()
     stops = vintages.stops(min(firsts, default=cutoff), events, cutoff, latest)

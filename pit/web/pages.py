@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pit import columns, times
 from pit.errors import InputError, PitError, misspelt
+from pit.reference.viewpoint import Viewpoint
 from pit.store import Store
 from pit.view import View
 from pit.web import wording
@@ -72,8 +73,12 @@ class Visit:
         return self.store.as_of(self.get("as_of"), commit=self.get("commit"), backfill=assumes)
 
     @property
+    def viewpoint(self) -> Viewpoint:
+        return self.view._viewpoint
+
+    @property
     def time(self) -> str:
-        return times.show(times.from_datetime(self.view.time))
+        return times.show(self.viewpoint.cutoff)
 
     @property
     def pin(self) -> dict[str, str]:

@@ -34,7 +34,7 @@ class Site:
             return self._health[2]
 
     def knowledge(self, commit: Pin | None) -> Knowledge:
-        return pins.viewpoint(self.store._ledger, None, commit, True).knowledge
+        return pins.at_commit(self.store._ledger, commit).knowledge
 
     def delivered(
         self, commit: int, kind: str | None, source: str | None, names: list[str] | None, after: int = 0

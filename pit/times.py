@@ -83,7 +83,8 @@ def is_day_end(moment: int) -> bool:
 
 def exact_end(close: Times) -> Times:
     """A close at midnight is kept as the instant before. This gives the midnight."""
-    return close + (close % DAY == DAY - 1)
+    end: Times = close + (close % DAY == DAY - 1)
+    return end
 
 
 def to_datetime(moment: int) -> datetime:

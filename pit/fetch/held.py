@@ -12,10 +12,10 @@ from pit.fetch.notes import Label
 from pit.ledger.commits import Ledger
 from pit.ledger.hashing import hash_bytes
 from pit.loaders.vendors.replies import Reply, Window
-from pit.reference import names, pins
+from pit.reference import pins
 from pit.reference.deliveries import Delivery, FeedName
 from pit.reference.feeds import all_covered, in_parts
-from pit.reference.kinds import KINDS
+from pit.reference.kinds import names_of
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN
 
@@ -65,11 +65,6 @@ def is_repeat(earlier: Delivery, reply: Reply) -> bool:
 
 def present(ledger: Ledger) -> Knowledge:
     return pins.at_commit(ledger).knowledge
-
-
-def names_of(kind: str) -> str:
-    """What a kind's subjects are."""
-    return str(getattr(KINDS.get(kind), "names", names.SYMBOL))
 
 
 def holdings(

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from pit import times
-from pit.arrays import NO_INTS
-from pit.fetch.held import names_of
 from pit.fetch.report import Outcome, Status
 from pit.ledger.commits import Ledger
 from pit.load.intake import Intake
 from pit.load.loader import Loader
 from pit.load.receipt import Receipt
 from pit.load.running import run
-from pit.loaders import Document, Rows
+from pit.load.unread import record_unread, unread
+from pit.loaders import Document
 from pit.loaders.vendors.replies import Refusal, Reply
 from pit.reference.deliveries import FeedName
 
@@ -72,10 +72,9 @@ class Keeper:
         self, feed: FeedName, document: Document, subjects: list[str], known: int, reason: str | None
     ) -> Receipt:
         """A refusal; or a reply that says there is nothing, perhaps as an error that no reader takes."""
-        said = {} if reason is None else {"outcome": "refused", "reason": reason}
 
         def record(intake: Intake) -> None:
-            for arrival in intake.arrivals([document], lambda *_: Rows(subjects, {"symbol": NO_INTS, "line": NO_INTS})):
-                intake.record(arrival, intake.register(arrival, NO_INTS, names_of(feed.kind))[1], **said)
+            for arrival in intake.arrivals([document], partial(unread, subjects)):
+                record_unread(intake, arrival)
 
         return run(self.ledger, record, feed, {"known_at": times.to_datetime(known), "note": self.note}, refused=reason)

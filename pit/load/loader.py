@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 
 from pit import loaders, times
-from pit.arrays import NO_INTS
 from pit.errors import InputError, RefusedError
 from pit.ledger.commits import Ledger
 from pit.load import futures
@@ -21,19 +20,18 @@ from pit.load.bars import load_bars
 from pit.load.facts import load_records
 from pit.load.forecasts import basis_of, load_forecasts
 from pit.load.instruments import load_instruments
-from pit.load.intake import Arrival, Intake, Reader
+from pit.load.intake import Intake, Reader
 from pit.load.members import Refusal, effective_day, guard, load_members, universe_now
 from pit.load.options import Options
 from pit.load.receipt import Receipt
 from pit.load.running import run
 from pit.load.sessions import load_sessions
 from pit.load.terms import load_terms
+from pit.load.unread import record_unread, unread
 from pit.loaders import Document
 from pit.reference import contracts, rates
 from pit.reference.declarations import flag, text
 from pit.reference.deliveries import FeedName, read_deliveries
-from pit.reference.kinds import KINDS
-from pit.reference.names import SYMBOL
 from pit.times import When
 
 
@@ -270,7 +268,7 @@ class Loader:
             if not asked and kind != "members":
                 raise InputError("refused= needs to know what was asked for. Give symbol=, or series=.")
             data, arguments["refused"] = b"" if data is None else data, text(refused, "refused")
-            read, record = partial(_unread, asked), _record_refused
+            read, record = partial(unread, asked), record_unread
         documents = loaders.documents(data)
 
         def load(intake: Intake) -> None:
@@ -288,18 +286,6 @@ class Loader:
                     intake.record(refusal.arrival, outcome="refused", reason=refusal.reason, effective=effective)
 
         self._ledger.when_written(record)
-
-
-def _unread(asked: list[str], *_: object) -> loaders.Rows:
-    """A refusal's body is kept as it came, but it is an error page, not a table."""
-    return loaders.Rows(asked, {"symbol": NO_INTS, "line": NO_INTS})
-
-
-def _record_refused(intake: Intake, arrival: Arrival) -> None:
-    names = getattr(KINDS.get(intake.feed.kind), "names", SYMBOL)
-    intake.record(
-        arrival, intake.register(arrival, NO_INTS, names)[1], outcome="refused", reason=intake.arguments["refused"]
-    )
 
 
 def _is_path(item: object) -> bool:

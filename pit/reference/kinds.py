@@ -17,6 +17,7 @@ from pit.reference import (
     terms,
     verdicts,
 )
+from pit.reference.names import SYMBOL
 
 _MODULES = (actions, declarations, forecasts, links, listings, matches, members, observations, rates, sessions, terms)
 KINDS: dict[str, Kind] = {
@@ -25,3 +26,8 @@ KINDS: dict[str, Kind] = {
 }
 # These are written by curators and checks, not delivered.
 LOGS = (operations.KIND, verdicts.VALIDATIONS, verdicts.DECISIONS, verdicts.HOLDS, verdicts.GATE_RUNS)
+
+
+def names_of(kind: str) -> str:
+    """What the subjects of a kind of delivery are."""
+    return str(getattr(KINDS.get(kind), "names", SYMBOL))

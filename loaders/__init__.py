@@ -4,7 +4,7 @@ from pit.loaders.actions import read_actions
 from pit.loaders.bars import read_bars
 from pit.loaders.futures import read_contracts, read_observations, read_rolls, read_roots
 from pit.loaders.grid import Facts, Grid
-from pit.loaders.inputs import documents, symbol_list
+from pit.loaders.inputs import documents, member_documents
 from pit.loaders.instruments import read_instruments
 from pit.loaders.layout import Layout
 from pit.loaders.members import read_members
@@ -25,6 +25,7 @@ __all__ = [
     "date_in_name",
     "documents",
     "is_data_file",
+    "member_documents",
     "read_actions",
     "read_bars",
     "read_contracts",
@@ -40,5 +41,4 @@ __all__ = [
     "read_ticks",
     "read_whole",
     "show_rows",
-    "symbol_list",
 ]

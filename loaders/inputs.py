@@ -3,13 +3,15 @@
 import io
 import os
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, overload
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pit.loaders import archives
 from pit.loaders.frames import to_table
@@ -42,10 +44,8 @@ def documents(data: Any) -> Sequence[Document]:
     )
 
 
-def symbol_list(symbols: Iterable[str]) -> Document:
+def _symbol_list(symbols: Iterable[str]) -> Document:
     """Tickers as a membership list."""
-    if isinstance(symbols, str):
-        raise InputError(f"{symbols!r} is one string, not a list of symbols. Write [{symbols!r}].")
     # A set has no order of its own, and the same list must give the same document.
     listed = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
     for row, symbol in enumerate(listed, 1):
@@ -140,3 +140,20 @@ def _from_file_object(file: Any) -> Document:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {name or 'the open file'}: {error}. Open it with mode 'rb'.") from None
     return Document(name or None, content=content.encode() if isinstance(content, str) else bytes(content))
+
+
+def member_documents(data: Any) -> Sequence[Document]:
+    """A list of texts is tickers, unless they are paths of data files or folders."""
+    if isinstance(data, dict):
+        raise InputError("A dict is not a list of members. Give a list of symbols, a frame or a file.")
+    if isinstance(data, list | tuple | Set | Generator | np.ndarray | pd.Index):
+        items = data = data if isinstance(data, set | frozenset) else list(data)
+        if not len(items) or not all(map(_is_path, items)):
+            return [_symbol_list(items)]
+    return documents(data)
+
+
+def _is_path(item: object) -> bool:
+    """BRK/B is a ticker, unless there is such a folder."""
+    named = is_data_file(PurePath(str(item)).name)
+    return isinstance(item, os.PathLike) or named or (os.sep in str(item) and os.path.isdir(str(item)))

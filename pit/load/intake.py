@@ -1,9 +1,8 @@
-"""What all loads share: reading the files, knowing one that was loaded before, and recording each delivery."""
+"""What all loads share: reading the files, and recording each delivery."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,17 +13,17 @@ from pit.errors import InputError, RefusedError, refuse_unknown, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
-from pit.ledger.summaries import name_number, request_number
 from pit.load.options import FROM_FILE_NAME, Options, Terms
 from pit.load.parquet import as_parquet
 from pit.load.reading import Reading
 from pit.load.receipt import Receipt
+from pit.load.repeats import loaded_before
 from pit.loaders import Document, ReadOptions, Rows
 from pit.parallel import threaded
 from pit.reference import declarations, labels, names
 from pit.reference.calendar_records import record_calendar
 from pit.reference.datasets import Declared
-from pit.reference.deliveries import NO_SPANS, Deliveries, Delivery, FeedName, Spans, read_deliveries
+from pit.reference.deliveries import NO_SPANS, Delivery, FeedName, Spans, read_deliveries
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, FOREVER, NO_TIME
 
@@ -105,8 +104,7 @@ class Intake:
         for done, arrival in enumerate(threaded(lambda document: self._read(document, reader, options), documents), 1):
             self._ignored |= dict.fromkeys(arrival.rows.ignored)
             self.counts["rows"] += len(arrival.rows)
-            same = _last_with(earlier, arrival.request_hash)
-            if same is not None and not _may_be_news(same, earlier):
+            if (same := loaded_before(earlier, arrival.request_hash)) is not None:
                 self._repeated.append(same)
                 self.counts.update(skipped=1, unchanged=len(arrival.rows))
             else:
@@ -257,25 +255,3 @@ def date_in_name(name: str | None, argument: str) -> int:
             f"{name or 'The input'} has no date such as 2020-05-11 in its name. Rename it, or give {argument}=."
         )
     return day
-
-
-def _last_with(every: Deliveries, request_hash: bytes) -> Delivery | None:
-    likely = reversed(every.whose("request", request_number(request_hash)))
-    return next((each for each in likely if each.live and each.row.request_hash == request_hash), None)
-
-
-def _may_be_news(same: Delivery, every: Deliveries) -> bool:
-    """An undated file that comes back after it was replaced is the vendor changing its mind again."""
-    if same.row.known_at is not None or same.row.all_rows_known:
-        return False
-    later = every.whose("name", name_number(same.row.name)).after(same.id)
-    place = attrgetter("row.name", "row.kind", "row.source", "row.feed")
-    return any(other.live and place(other) == place(same) and _overlap(same, other) for other in later)
-
-
-def _overlap(one: Delivery, other: Delivery) -> bool:
-    if one.row.kind == "members":
-        return one.row.effective is None or bool(one.row.effective == other.row.effective)
-    a, b = one.spans, other.spans
-    _, in_a, in_b = np.intersect1d(a.symbol, b.symbol, True, return_indices=True)
-    return bool(((a.first[in_a] <= b.last[in_b]) & (b.first[in_b] <= a.last[in_a])).any())

@@ -1,37 +1,34 @@
 """`store.load`."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from functools import partial
-from pathlib import PurePath
 from typing import Any, Unpack
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from pit import loaders, times
-from pit.errors import InputError, RefusedError
+from pit.errors import InputError
 from pit.ledger.commits import Ledger
 from pit.load import futures
 from pit.load.actions import load_actions
 from pit.load.bars import load_bars
 from pit.load.facts import load_records
 from pit.load.forecasts import basis_of, load_forecasts
+from pit.load.guard import load_guarded
 from pit.load.instruments import load_instruments
 from pit.load.intake import Intake, Reader
-from pit.load.members import Refusal, effective_day, guard, load_members, universe_now
+from pit.load.members import load_members
 from pit.load.options import Options
 from pit.load.receipt import Receipt
 from pit.load.running import run
 from pit.load.sessions import load_sessions
 from pit.load.terms import load_terms
 from pit.load.unread import record_unread, unread
-from pit.loaders import Document
 from pit.reference import contracts, rates
 from pit.reference.declarations import flag, text
-from pit.reference.deliveries import FeedName, read_deliveries
+from pit.reference.deliveries import FeedName
 from pit.times import When
 
 
@@ -103,26 +100,9 @@ class Loader:
             return self._each(
                 "members", data, loaders.read_members, load_members, source, None, options, text(universe, "universe")
             )
-        documents = _member_documents(data)
         day, accept = None if effective is None else times.day(effective, "effective"), flag(accept, "accept")
-
-        def load(intake: Intake) -> None:
-            before, arrivals = universe_now(intake), {}
-            for arrival in intake.arrivals(documents, loaders.read_members):
-                load_members(intake, arrival, effective_day(arrival, day, len(documents) > 1), accept)
-                arrivals[intake.recorded[-1]] = arrival
-            guard(intake, before, arrivals, accept)
-
         feed = FeedName("members", text(source, "source"), text(universe, "universe"))
-        try:
-            return run(self._ledger, load, feed, options, effective=day)
-        except Refusal as refusal:
-            if not options.get("dry_run"):
-                self._record_refusal(refusal, feed, day)
-            raise RefusedError(
-                f"{refusal.arrival.title} was refused as a list of {universe!r}: {refusal.reason}. The universe is "
-                "unchanged. If the list is right, load it again with accept=True (--accept)."
-            ) from None
+        return load_guarded(self._ledger, loaders.member_documents(data), feed, day, accept, options)
 
     def instruments(self, data: Any, *, source: str, **options: Unpack[Options]) -> Receipt:
         """Rows of symbol and any of id (the source's own), start, end, and details such as isin and name."""
@@ -276,30 +256,3 @@ class Loader:
                 record(intake, arrival=arrival)
 
         return run(self._ledger, load, FeedName(kind, text(source, "source"), feed), options, **arguments)
-
-    def _record_refusal(self, refusal: Refusal, feed: FeedName, effective: int | None) -> None:
-        def record() -> None:
-            with self._ledger.write() as writer:
-                earlier = read_deliveries(writer.snapshot()).of_feed(feed)
-                if not any(delivery.row.request_hash == refusal.arrival.request_hash for delivery in earlier[-1:]):
-                    intake = Intake(writer, feed, {"note": f"Refuse a list of {feed.feed} from {feed.source}"})
-                    intake.record(refusal.arrival, outcome="refused", reason=refusal.reason, effective=effective)
-
-        self._ledger.when_written(record)
-
-
-def _is_path(item: object) -> bool:
-    """BRK/B is a ticker, unless there is such a folder."""
-    named = loaders.is_data_file(PurePath(str(item)).name)
-    return isinstance(item, os.PathLike) or named or (os.sep in str(item) and os.path.isdir(str(item)))
-
-
-def _member_documents(data: Any) -> Sequence[Document]:
-    """A list of texts is tickers, unless they are paths of data files or folders."""
-    if isinstance(data, dict):
-        raise InputError("A dict is not a list of members. Give a list of symbols, a frame or a file.")
-    if isinstance(data, list | tuple | Set | Generator | np.ndarray | pd.Index):
-        items = data = data if isinstance(data, set | frozenset) else list(data)
-        if not len(items) or not all(map(_is_path, items)):
-            return [loaders.symbol_list(items)]
-    return loaders.documents(data)

@@ -1,4 +1,4 @@
-"""Recording deliveries of a universe's members, and the guard against a list that was cut short or mixed up."""
+"""Recording deliveries of a universe's members."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, distinct
-from pit.errors import InputError, PitError
+from pit.errors import InputError
 from pit.load.facts import record_facts, records
 from pit.load.instruments import load_details_of_members
 from pit.load.intake import Arrival, Intake, date_in_name
 from pit.loaders import date_in_name as any_date_in_name
-from pit.reference.knowledge import Knowledge
-from pit.reference.members import KIND, Universe, symbol_days
-from pit.times import DAWN, FOREVER, NO_TIME
+from pit.reference.members import KIND, symbol_days
+from pit.times import FOREVER, NO_TIME
 
-_GUARDED_FROM = 100
 _ROLES = {"list": "list", "dated": "list", "ranges": "range", "changes": "change"}
 _COLUMNS = {
     "list": {},
@@ -76,38 +73,3 @@ def load_members(intake: Intake, arrival: Arrival, effective: int | None, accept
     values = stated_members(arrival, intake.feed.feed)
     record_facts(intake, KIND, arrival, values, symbols, days if role == "list" else None, effective=effective)
     load_details_of_members(intake, arrival, held_on)
-
-
-def universe_now(intake: Intake) -> Universe:
-    knowledge = Knowledge(intake.writer.snapshot())
-    return knowledge.members(knowledge.feed(intake.feed))
-
-
-def guard(intake: Intake, before: Universe, arrivals: dict[int, Arrival], accept: bool) -> None:
-    """Hold each new list against the one in force on its day, which may be another of the new ones."""
-    statements = [each for each in universe_now(intake).statements if each.delivery in arrivals]
-    previous, previous_day = NO_INTS, DAWN
-    for statement in sorted(statements, key=lambda each: (each.surest_day, each.known)):
-        day = statement.surest_day
-        try:
-            in_force = before.on(day, FOREVER - 1)
-            if in_force.listed_day > previous_day or previous_day == DAWN:
-                previous = in_force.instruments
-        except PitError:  # changes that were waiting for this very list
-            pass
-        members = distinct(statement.rows["instrument"][statement.on(day)])
-        left = len(np.setdiff1d(previous, members, True))
-        intake.counts.update(left=left, joined=len(members) - len(previous) + left)
-        if not accept and (problem := _problem(previous, members, left)):
-            raise Refusal(arrivals[statement.delivery], f"on {times.show_day(day)} {problem}")
-        previous, previous_day = members, day
-
-
-def _problem(previous: Array, members: Array, left: int) -> str | None:
-    if len(previous) < _GUARDED_FROM:
-        return None
-    if 10 * len(members) < 9 * len(previous):
-        return f"it has {len(members):,} members, over a tenth fewer than the {len(previous):,} before it"
-    if 3 * left > len(previous):
-        return f"it replaces {left:,} of the {len(previous):,} members before it, which is over a third"
-    return None

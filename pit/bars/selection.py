@@ -85,7 +85,7 @@ def _warn_of_holds(stock: Stock, instruments: Array, labels: Labels) -> None:
 
 def _with_made_series(viewpoint: Viewpoint, chosen: Chosen, request: Request) -> Selection:
     """Each is a group of its own."""
-    plain = np.delete(np.arange(len(chosen.labels)), list(chosen.made))
+    plain = chosen.stored
     stored = select(viewpoint, Chosen(chosen.instruments[plain], chosen.labels[plain]), request)
     groups, held = (
         [each._replace(members=plain[each.members]) for each in stored.groups],

@@ -15,7 +15,7 @@ from pit.health.measures import AMBER, GREEN, RED, Measure, unknown
 from pit.quality import registry
 from pit.quality.bars import Bars
 from pit.quality.battery import findings_of
-from pit.quality.promotion import decision_on, open_failures
+from pit.quality.promotion import is_dismissed, open_failures
 from pit.quality.scope import Scope
 from pit.quality.series import Series
 from pit.quality.verdict import SHORT, SKIP, Found, Verdict, standing_verdicts
@@ -102,9 +102,7 @@ class Findings:
             each
             for verdict in verdicts
             for each in verdict.findings
-            if each.check in _ROLL_CHECKS
-            and self._has_happened(each)
-            and getattr(decision_on(each, self._decisions), "decision", None) != "dismissed"
+            if each.check in _ROLL_CHECKS and self._has_happened(each) and not is_dismissed(each, self._decisions)
         ]
         if not found:
             return Measure("roll_agreement", 0, "findings", GREEN, "The checks of its rolls found nothing.")

@@ -13,6 +13,7 @@ from pit.bars.index import Index
 from pit.bars.selection import named_feeds
 from pit.errors import AmbiguousError, NotFoundError, some
 from pit.ledger.commits import Commit, Ledger, Writer, current_user
+from pit.quality.findings import Fix
 from pit.quality.operating import Target
 from pit.quality.scope import Survey
 from pit.reference import pins
@@ -64,7 +65,7 @@ def instruments_of(survey: Survey, symbols: Any) -> Array | None:
     plain = [each for each in plain if not viewpoint.knowledge.lookup.holder(each, viewpoint.cutoff)]
     parts = [np.array([contract.instrument for root in plain for contract in survey.chains.of_root(root)], np.int64)]
     chosen = choose(viewpoint, symbols if names is None else [each for each in names if each not in plain])
-    parts += [np.delete(chosen.instruments, list(chosen.made)) if len(chosen.instruments) else NO_INTS]
+    parts += [chosen.instruments[chosen.stored] if len(chosen.instruments) else NO_INTS]
     parts += [series.instruments(viewpoint) for series in chosen.made.values()]
     return np.concatenate(parts)
 
@@ -86,8 +87,10 @@ def target_of(viewpoint: Viewpoint, symbol: str | int, source: str | None, inter
     return Target(Context(knowledge, feeds[0]), instrument, label)
 
 
-def donor_of(viewpoint: Viewpoint, target: Target, source: str | None, symbol: str | int | None) -> Target:
-    name = target.context.feed.name
+def donor_of(viewpoint: Viewpoint, target: Target, fix: Fix) -> Target | None:
+    if fix.type != "take":
+        return None
+    name, source, symbol = target.context.feed.name, fix.from_source, fix.from_symbol
     donor = target_of(viewpoint, target.instrument if symbol is None else symbol, source or name.source, name.feed)
     if (donor.instrument, donor.context.feed.name) == (target.instrument, name):
         raise NotFoundError(f"{target.symbol} cannot take bars from itself. Give from_source= or from_symbol=.")

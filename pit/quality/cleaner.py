@@ -147,7 +147,7 @@ class Cleaner(Desk):
                 return Change(str(symbol), str(fix), 0, {}, {}, pa.table({}))
             viewpoint = self._viewpoint()
             target = target_of(viewpoint, symbol, options.get("source"), options.get("interval"))
-            donor = donor_of(viewpoint, target, fix.from_source, fix.from_symbol) if fix.type == "take" else None
+            donor = donor_of(viewpoint, target, fix)
             calendar = viewpoint.knowledge.calendar(int(target.context.calendars[target.instrument]))
             first, last = label_bounds(start, start if end is None else end, calendar, target.context.length)
             if first > last:

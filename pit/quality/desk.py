@@ -2,34 +2,30 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from types import SimpleNamespace
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from pit import times
-from pit.bars.context import Context
 from pit.bars.selection import Request
-from pit.errors import GateError, InputError, NotFoundError, some, warn
-from pit.quality import gate, promotion, registry
-from pit.quality.access import Desk, author_of, donor_of, instruments_of, target_of
+from pit.errors import InputError, NotFoundError, some
+from pit.quality import gate, promotion, registry, review
+from pit.quality.access import Desk, author_of, instruments_of, target_of
 from pit.quality.battery import Run
-from pit.quality.findings import Fix
-from pit.quality.operating import Change, Target, operate
+from pit.quality.operating import Change
 from pit.quality.promotion import Standing
 from pit.quality.report import Report
 from pit.quality.scope import Scope, Survey
 from pit.quality.steps import promotion_history
-from pit.quality.verdict import Found, Verdict, standing_verdicts
+from pit.quality.verdict import standing_verdicts
 from pit.reference.declarations import flag, one_of, text
 from pit.reference.pins import Pin
-from pit.reference.verdicts import DECISIONS, GATE_RUNS, Mark, record, standing
+from pit.reference.verdicts import GATE_RUNS, Mark, standing
 from pit.reference.viewpoint import Symbols, Viewpoint
 from pit.results import frame_of
 from pit.splice.query import choose
 
-_MISDERIVED = ("false_basis", "crushed_adjustment", "adjusted_close", "bad_dividend", "roll_jump", "scheduled_contract")
 _MOST_ROUNDS = 8
 
 
@@ -87,13 +83,27 @@ class Quality(Desk):
             survey, [(scope, own.tolist(), standing_verdicts(snapshot, scope.feed.name)) for scope, own in datasets]
         )
 
-    def findings(self, symbols: Symbols | None = None, **narrowing: Any) -> pd.DataFrame:
+    def findings(
+        self,
+        symbols: Symbols | None = None,
+        *,
+        source: str | None = None,
+        interval: str | None = None,
+        commit: Pin | None = None,
+    ) -> pd.DataFrame:
         """Of the last results, with each one's id and proposed fix."""
-        return self.results(symbols, **narrowing).findings
+        return self.results(symbols, source=source, interval=interval, commit=commit).findings
 
-    def states(self, symbols: Symbols | None = None, **narrowing: Any) -> pd.DataFrame:
+    def states(
+        self,
+        symbols: Symbols | None = None,
+        *,
+        source: str | None = None,
+        interval: str | None = None,
+        commit: Pin | None = None,
+    ) -> pd.DataFrame:
         """Each dataset's state, and why."""
-        return self.results(symbols, **narrowing).states
+        return self.results(symbols, source=source, interval=interval, commit=commit).states
 
     def history(
         self, symbols: Symbols | None = None, *, source: str | None = None, interval: str | None = None
@@ -115,12 +125,13 @@ class Quality(Desk):
 
     def preview(self, finding: str) -> Change:
         """What a finding's fix would do."""
-        return self._fix(finding, "preview", "preview", dry_run=True)
+        return review.fix(self._survey(), self._viewpoint(), finding, None, "preview", "preview")
 
     def fix(self, finding: str, *, reason: str | None = None, author: str | None = None) -> Change:
         """Log the operation that a finding proposes, and validate its dataset again unless this is in a batch."""
-        scope, verdict, _ = _find(self._survey(), finding)
-        change = self._fix(finding, reason, author_of(author))
+        scope, verdict, _ = review.find(self._survey(), finding)
+        with self._writing(author := author_of(author)) as writer:
+            change = review.fix(self._survey(), self._viewpoint(), finding, writer, reason, author)
         if self._ledger.writer is None:
             self.validate([verdict.instrument], source=scope.source, interval=scope.interval, author=author)
         return change
@@ -132,16 +143,16 @@ class Quality(Desk):
 
         One fault can look like several, so each dataset is validated again after each check's fixes.
         """
-        changes: list[Change] = []
+        changes, author = list[Change](), author_of(author)
         for _ in range(_MOST_ROUNDS):
             found = self.validate(symbols, source=source, interval=interval, author=author).findings
             found = found[(found["status"] == "fail") & found["fix"].notna() & (found["decision"] != "dismissed")]
             found = found[found["check"] == found.groupby(["symbol", "source", "interval"])["check"].transform("first")]
             if found.empty:
                 return changes
-            with self._writing(author_of(author)):
+            with self._writing(author) as writer:
                 survey = self._survey()
-                changes += [self._fix(each, None, author_of(author), survey=survey) for each in found["id"]]
+                changes += [review.fix(survey, self._viewpoint(), each, writer, None, author) for each in found["id"]]
         self.validate(symbols, source=source, interval=interval, author=author)
         return changes
 
@@ -201,23 +212,14 @@ class Quality(Desk):
             )
         name, author = None if name is None else text(name, "name"), author_of(author)
         age = None if stale_after is None else times.duration(stale_after, "stale_after")
-        survey, request = (
-            Survey(viewpoint, self._index, viewpoint.cutoff),
-            Request(self._index, source, interval, quiet=True),
-        )
-        found = gate.Keeper(viewpoint, survey, request, flag(require_clean, "require_clean"), age).gate(
-            choose(viewpoint, symbols)
-        )
+        survey = Survey(viewpoint, self._index, viewpoint.cutoff)
+        request = Request(self._index, source, interval, quiet=True)
+        keeper = gate.Keeper(viewpoint, survey, request, flag(require_clean, "require_clean"), age)
+        found = keeper.gate(choose(viewpoint, symbols))
         with self._writing(author, dry_run) as writer:
             if writer is not None:
                 found = replace(found, run=gate.record_run(writer, found, name, require_clean, author))
-        if not found.symbols:
-            reasons = some(f"{symbol} ({reason})" for symbol, reason in found.dropped.items()) or "none was given"
-            raise GateError(f"No series passed the gate: {reasons}. See `pit quality findings`, and `pit validate`.")
-        if found.stale:
-            warn(gate.stale_alert(found))
-        if late := gate.held_since(found, self._survey()):
-            warn(f"{some(late)} passed at the view's pin, but would not now. Make a new view to leave them out.")
+        gate.announce(found, self._survey())
         return found
 
     def runs(self, run: int | None = None) -> pd.DataFrame:
@@ -239,54 +241,9 @@ class Quality(Desk):
             raise NotFoundError(f"There are no such bars of {names}. `pit datasets` lists what there is.")
         return datasets
 
-    def _fix(
-        self, finding: str, reason: str | None, author: str, dry_run: bool = False, survey: Survey | None = None
-    ) -> Change:
-        """`survey` is for several fixes that were found together."""
-        with self._writing(author, dry_run) as writer:
-            scope, verdict, found = _find(survey or self._survey(), finding)
-            symbol = scope.symbols[verdict.instrument]
-            if found.fix is None or not found.spans:
-                raise InputError(
-                    f"No operation can fix the finding {found.id}. {found.advice or 'Dismiss or confirm it.'}"
-                )
-            if verdict.basis.data != scope.data[verdict.instrument]:
-                raise InputError(f"{symbol} has changed since {found.id} was found. Run `pit validate {symbol}` first.")
-            viewpoint, fix = self._viewpoint(), Fix(*found.fix)
-            target = Target(
-                Context(viewpoint.knowledge, viewpoint.knowledge.feed(scope.feed.name)), verdict.instrument, symbol
-            )
-            donor = donor_of(viewpoint, target, fix.from_source, fix.from_symbol) if fix.type == "take" else None
-            why = f"{found.check}: {found.detail}" if reason is None else text(reason, "reason")
-            return operate(target, found.spans, fix, donor, writer, author=author, reason=why, finding=found.id)
-
     def _decide(self, finding: str, decision: str | None, reason: str, author: str | None) -> str:
         reason, author = text(reason, "reason"), author_of(author)
         with self._writing(author) as writer:
-            scope, verdict, found = _find(survey := self._survey(), finding)
-            decisions = standing(survey.knowledge.snapshot, DECISIONS)
-            if decision not in ("dismissed", "reopened") and not found.fails:
-                raise InputError(f"{found.id} only warns. To keep its series from research, use `pit quality mark`.")
-            row = {
-                "finding": found.id,
-                "instrument": verdict.instrument,
-                "source": scope.source,
-                "interval": scope.interval,
-            }
-            row |= {"decision": decision or ("misderived" if found.check in _MISDERIVED else "corrupt")}
-            row |= {"author": author, "reason": reason}
-            now = promotion.outcome(verdict, decisions | {(found.id,): SimpleNamespace(**row)})
-            if writer is not None:
-                record(writer, DECISIONS, [row | {"state": now.state}])
-                promotion.set_holds(writer, scope, "checks", {verdict.instrument: now}, author)
-                writer.notes.append(f"Finding {found.id} of {scope.symbols[verdict.instrument]} is {row['decision']}")
-        return promotion.standings(_find(self._survey(), finding)[0], [verdict.instrument])[0].state
-
-
-def _find(survey: Survey, finding: str) -> tuple[Scope, Verdict, Found]:
-    for scope in survey.scopes:
-        for verdict in standing_verdicts(survey.knowledge.snapshot, scope.feed.name).values():
-            for found in verdict.findings:
-                if found.id == finding and scope.has[verdict.instrument]:
-                    return scope, verdict, found
-    raise NotFoundError(f"There is no finding {finding!r} in the last results. `pit quality findings` lists them.")
+            review.decide(self._survey(), finding, decision, writer, reason, author)
+        scope, verdict, _ = review.find(self._survey(), finding)
+        return promotion.standings(scope, [verdict.instrument])[0].state

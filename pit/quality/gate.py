@@ -14,7 +14,7 @@ from pit.bars import layout
 from pit.bars.query import BarsQuery
 from pit.bars.selection import Group, Request, select
 from pit.bars.window import Window
-from pit.errors import InputError, some
+from pit.errors import GateError, InputError, some, warn
 from pit.ledger.commits import Writer
 from pit.ledger.mirror import Snapshot
 from pit.quality.promotion import Standing, standings
@@ -97,7 +97,7 @@ class Keeper:
     stale_after: int | None
 
     def gate(self, chosen: Chosen) -> Gate:
-        plain = np.delete(np.arange(len(chosen.labels)), list(chosen.made))
+        plain = chosen.stored
         found = dict(
             zip(plain.tolist(), self._stored(Chosen(chosen.instruments[plain], chosen.labels[plain])), strict=True)
         )
@@ -182,7 +182,19 @@ def series_of(snapshot: Snapshot, row: Any) -> pd.DataFrame:
     return frame_of(_FORMS, get_document(snapshot, row.series), row.ref)
 
 
-def held_since(gate: Gate, now: Survey) -> list[str]:
+def announce(gate: Gate, now: Survey) -> None:
+    """Raise if nothing passed, and warn of what passed but needs a look."""
+    if not gate.symbols:
+        reasons = some(f"{symbol} ({reason})" for symbol, reason in gate.dropped.items()) or "none was given"
+        raise GateError(f"No series passed the gate: {reasons}. See `pit quality findings`, and `pit validate`.")
+    if stale := [each for each in gate._outcomes if each.stale and each.outcome == "passed"]:
+        names = some(f"{each.symbol} (last bar {times.show_day(each.last or 0)})" for each in stale)
+        warn(f"Stale as of {gate.ref}: {names}. The run goes on with them; load their later bars.")
+    if late := _held_since(gate, now):
+        warn(f"{some(late)} passed at the view's pin, but would not now. Make a new view to leave them out.")
+
+
+def _held_since(gate: Gate, now: Survey) -> list[str]:
     """Those that passed at the view's pin, and would not at the head."""
     holds = {(each.source, each.interval): each.stock.holds for each in now.scopes}
     viewpoint, made, late = gate._bars._viewpoint, gate._bars._chosen.made, []
@@ -193,9 +205,3 @@ def held_since(gate: Gate, now: Survey) -> list[str]:
         if any(one in holds.get((side.source, side.interval), ()) for one in instruments for side in sides):
             late.append(each.symbol)
     return late
-
-
-def stale_alert(gate: Gate) -> str:
-    stale = (each for each in gate._outcomes if each.stale and each.outcome == "passed")
-    names = some(f"{each.symbol} (last bar {times.show_day(each.last or 0)})" for each in stale)
-    return f"Stale as of {gate.ref}: {names}. The run goes on with them; load their later bars."

@@ -26,10 +26,12 @@ def decision_on(found: Found, decisions: Decisions) -> Any:
     return None if row is None or row.decision == "reopened" else row
 
 
+def is_dismissed(found: Found, decisions: Decisions) -> bool:
+    return getattr(decision_on(found, decisions), "decision", None) == "dismissed"
+
+
 def open_failures(verdict: Verdict, decisions: Decisions) -> list[Found]:
-    """Those that nobody has dismissed."""
-    failures = (each for each in verdict.findings if each.fails)
-    return [each for each in failures if getattr(decision_on(each, decisions), "decision", None) != "dismissed"]
+    return [each for each in verdict.findings if each.fails and not is_dismissed(each, decisions)]
 
 
 def outcome(verdict: Verdict, decisions: Decisions) -> Standing:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from pit import results
 from pit.quality.findings import Fix
-from pit.quality.promotion import Decisions, decision_on, open_failures, standings
+from pit.quality.promotion import Decisions, decision_on, is_dismissed, open_failures, standings
 from pit.quality.registry import Entry
 from pit.quality.scope import Scope, Survey
 from pit.quality.verdict import FAIL, SHORT, SKIP, STATUSES, Found, Verdict
@@ -131,10 +132,7 @@ def _plain(entry: Entry, letter: str) -> tuple[Any, ...]:
 
 def _summary(findings: list[Found], decisions: Decisions) -> tuple[Any, ...]:
     """A failure that has been dismissed only warns."""
-
-    def dismissed(found: Found) -> bool:
-        return bool(getattr(decision_on(found, decisions), "decision", None) == "dismissed")
-
+    dismissed = partial(is_dismissed, decisions=decisions)
     findings = sorted(findings, key=lambda each: not each.fails or dismissed(each))
     worst, more = findings[0], f" ({len(findings) - 1:,} more findings.)" * (len(findings) > 1)
     status = STATUSES[FAIL] if worst.fails and not dismissed(worst) else "warn"

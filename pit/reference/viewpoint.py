@@ -47,6 +47,11 @@ class Chosen(NamedTuple):
     universe: object = None  # the query that gave them, if one did
     made: Mapping[int, Any] = MappingProxyType({})  # by position: series of bars that are made from others
 
+    @property
+    def stored(self) -> Array:
+        """The positions of those that are not made."""
+        return np.delete(np.arange(len(self.labels)), list(self.made))
+
 
 class HasIds(Protocol):
     def ids(self) -> list[int]: ...

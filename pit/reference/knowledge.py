@@ -1,20 +1,20 @@
 """All reference data at one pin, worked out when first needed and shared by every view of that pin."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from sqlalchemy import select
 
-from pit.arrays import Array, Columns, distinct, join, mix, take
+from pit.arrays import Array, Columns, distinct
 from pit.errors import not_found
 from pit.ledger import schema
 from pit.ledger.mirror import Snapshot
 from pit.reference import actions, labels, listings, sessions, sources
-from pit.reference.actions import read_versions
 from pit.reference.assertions import live_assertions
 from pit.reference.book import Book
+from pit.reference.booking import build_book
 from pit.reference.calendar_records import recorded_calendar
 from pit.reference.calendars import NO_CALENDAR, Calendar
 from pit.reference.datasets import Declared
@@ -209,46 +209,11 @@ class Knowledge:
 
     def book(self, preferred: str | None) -> Book:
         """The actions for one source's bars: its own where it was asked, else the first-ranked source's."""
-
-        def build(earlier: Book | None) -> Book:
-            asked, feeds = self.asked_for_actions(), self.feeds("actions")
-            stated = {name: has & (not sources.is_implied(name)) for name, has in asked.items()}
-            chosen = sources.choose(stated, self.declarations, self.identity.size)
-            for at, (name, has) in enumerate(asked.items()):
-                if preferred is None or name == sources.implied_by(preferred):
-                    chosen[has & (chosen == sources.NO_SOURCE)] = at
-            if preferred in asked:
-                chosen[asked[preferred]] = list(asked).index(preferred)
-
-            def read(wanted: Array) -> Columns:
-                parts = [self._action_versions(feed, wanted & (chosen == at)) for at, feed in enumerate(feeds)]
-                rows = join(parts or [self._action_versions(self.feed(FeedName("actions", "", "")), wanted)])
-                return rows if len(parts) < 2 else take(rows, np.argsort(rows["instrument"], kind="stable"))
-
-            signatures = np.zeros(len(chosen), np.int64)
-            for at, feed in enumerate(feeds):
-                signatures += (chosen == at) * self._action_signatures(feed)
-            return Book(list(asked), chosen, signatures, read, earlier)
-
         name = "book", preferred, self.backfill
-        return self.kept(name, lambda: self.snapshot.mirror.renewed(name, build))
-
-    def _action_signatures(self, feed: Feed) -> Array:
-        calendars = self.calendar_fingerprints(self.ex_date_calendars)
-        signatures = mix(feed["fingerprint"], self.identity.fingerprints, calendars)
-        if (horizon := self.horizons.get("actions")) is None:
-            return signatures
-        rows = live_assertions(self.snapshot, self.deliveries, actions.KIND)
-        heard = np.bincount(rows["symbol"][rows["known"] <= horizon], minlength=self.identity.size)
-        complete = int((feed.complete.column("known_at") <= horizon).sum())
-        return mix(signatures, self.identity.over_symbols(heard), complete)
+        return self.kept(name, lambda: self.snapshot.mirror.renewed(name, partial(build_book, self, preferred)))
 
     def on_ex_date_calendars(self, method: Callable[..., Array], instruments: Array, values: Array) -> Array:
         return self.on_calendars(self.ex_date_calendars[instruments], method, values)
-
-    def _action_versions(self, feed: Feed, wanted: Array) -> Columns:
-        horizon, on_calendars = self.horizons.get("actions"), self.on_ex_date_calendars
-        return read_versions(self.snapshot, self.deliveries, self.identity, feed, on_calendars, horizon, wanted)
 
     def universe(self, name: str, source: str | None, cutoff: int) -> Universe:
         feeds = {feed.name.source: feed for feed in self.feeds("members") if feed.name.feed == name and feed.live}

@@ -14,7 +14,6 @@ from pit.fetch.running import Conduct, Run
 from pit.fetch.subscriptions import Subscription
 from pit.fetch.targets import Choice, Symbols, Wanted, end_of, listed
 from pit.ledger.commits import Ledger
-from pit.ledger.mirror import Snapshot
 from pit.load.loader import Loader
 from pit.loaders.vendors import NAMES, client_class
 from pit.reference import pins
@@ -70,7 +69,9 @@ class Fetcher:
         """
         run, accept = Run(self._ledger, self._load, conduct), flag(accept, "accept")
         if origin is None:
-            origins = [each.origin for each in self._subscribed() if each.of == "list" and each.name == name]
+            origins = [
+                each.origin for each in subscriptions.at_head(self._ledger) if each.of == "list" and each.name == name
+            ]
             if not (origins := [each for each in origins if source in (None, each.source)]):
                 raise NotFoundError(
                     f"The list of {name!r} has no subscription. Give a web address, a file or 'binance'."
@@ -91,17 +92,12 @@ class Fetcher:
             )
         if vendor is not None:
             client_class(vendor)
-        run, every = Run(self._ledger, self._load, conduct), self._subscribed()
+        run, every = Run(self._ledger, self._load, conduct), subscriptions.at_head(self._ledger)
         chosen = [each for each in every if vendor in (None, each.source)]
         universes = {each.name for each in chosen if each.of == "universe"}
-        for each in (each for each in every if each.of == "list" and (each in chosen or each.name in universes)):
-            try:
-                lists.refresh(run, each.origin)
-            except InputError as error:  # a variable in its address is not set
-                run.pass_over(run.keeper(each.origin.feed, each.name), str(error))
+        vendors.refresh_subscribed(run, (each for each in every if each in chosen or each.name in universes))
         for name in NAMES:
-            if own := [each for each in chosen if each.source == name and each.of != "list"]:
-                vendors.fetch_subscribed(run, name, own)
+            vendors.fetch_subscribed(run, name, chosen)
         return run.report()
 
     def subscribe(self, vendor: str, symbols: Symbols = None, **choice: Unpack[Choice]) -> int:
@@ -133,10 +129,7 @@ class Fetcher:
 
     def subscriptions(self) -> pd.DataFrame:
         """A row for each."""
-        return subscriptions.listing(self._subscribed())
-
-    def _subscribed(self) -> list[Subscription]:
-        return subscriptions.read(Snapshot(self._ledger.mirror, self._ledger.head().number))
+        return subscriptions.listing(subscriptions.at_head(self._ledger))
 
     def _bars(self, vendor: str, symbols: Symbols, options: BarsOptions, **parts: bool) -> Report:
         refuse_unknown("argument", options, BarsOptions.__annotations__, "docs/fetching.md")

@@ -62,6 +62,10 @@ def read(snapshot: Snapshot) -> list[Subscription]:
     ]
 
 
+def at_head(ledger: Ledger) -> list[Subscription]:
+    return read(Snapshot(ledger.mirror, ledger.head().number))
+
+
 def add(ledger: Ledger, subscriptions: Iterable[Subscription]) -> int:
     """Returns how many were new, or changed."""
     with ledger.write() as writer:

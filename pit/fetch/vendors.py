@@ -1,10 +1,10 @@
 """What asking each vendor consists of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pit.errors import InputError, PitError
-from pit.fetch import records
+from pit.fetch import lists, records
 from pit.fetch.prices import fetch_bars
 from pit.fetch.running import Run
 from pit.fetch.subscriptions import Subscription
@@ -40,13 +40,23 @@ def fetch_targets(run: Run, client: Any, targets: Sequence[Target], prices: bool
         records.describe_pairs(run, client, [each.spelled for each in answered])
 
 
+def refresh_subscribed(run: Run, subscriptions: Iterable[Subscription]) -> None:
+    for each in (each for each in subscriptions if each.of == "list"):
+        try:
+            lists.refresh(run, each.origin)
+        except InputError as error:  # a variable in its address is not set
+            run.pass_over(run.keeper(each.origin.feed, each.name), str(error))
+
+
 def fetch_subscribed(
     run: Run, vendor: str, subscriptions: list[Subscription], fetch: Fetch = fetch_targets, kind: str | None = None
 ) -> None:
-    """A missing key, or a universe that has no list yet, fails only what depends on it.
+    """The vendor's share of them. A missing key, or a universe that has no list yet, fails only what depends on it.
 
     `kind` is what `fetch` asks for, if not the subscriptions' bars.
     """
+    if not (subscriptions := [each for each in subscriptions if each.source == vendor and each.of != "list"]):
+        return
     try:
         client = connected(run, vendor)
     except InputError as error:

@@ -6,12 +6,9 @@ from functools import partial
 from typing import Any, cast
 
 from pit import times
-from pit.errors import InputError
-from pit.fetch import charts, lists, prices, subscriptions, vendors
+from pit.fetch import charts, prices, subscriptions, vendors
 from pit.fetch.running import Conduct, Run
-from pit.fetch.subscriptions import Subscription
 from pit.jobs.work import Done, Work
-from pit.ledger.mirror import Snapshot
 from pit.loaders.vendors import NAMES
 from pit.loaders.vendors.replies import FetchError
 
@@ -20,11 +17,7 @@ _BROKER = "ig"
 
 def refresh_universes(work: Work, **conduct: Any) -> Done:
     run = _run(work, conduct)
-    for each in (each for each in _subscribed(run) if each.of == "list"):
-        try:
-            lists.refresh(run, each.origin)
-        except InputError as error:  # a variable in its address is not set
-            run.pass_over(run.keeper(each.origin.feed, each.name), str(error))
+    vendors.refresh_subscribed(run, subscriptions.at_head(run.ledger))
     return _done(run)
 
 
@@ -46,14 +39,9 @@ def _run(work: Work, conduct: dict[str, Any]) -> Run:
     return Run(work.ledger, work.store.load, cast(Conduct, conduct | work.conduct()))
 
 
-def _subscribed(run: Run) -> list[Subscription]:
-    return subscriptions.read(Snapshot(run.ledger.mirror, run.ledger.head().number))
-
-
 def _ask(run: Run, names: Iterable[str], fetch: vendors.Fetch, kind: str | None = None) -> Run:
     for vendor in names:
-        if own := [each for each in _subscribed(run) if each.source == vendor and each.of != "list"]:
-            vendors.fetch_subscribed(run, vendor, own, fetch, kind)
+        vendors.fetch_subscribed(run, vendor, subscriptions.at_head(run.ledger), fetch, kind)
     return run
 
 

@@ -52,6 +52,12 @@ def equal(one: Array, other: Array) -> Array:
     return same
 
 
+def run_sums(values: Array, starts: Array) -> Array:
+    """Of each run. Absent values count for nothing, unless they are all that it has."""
+    absent = np.logical_and.reduceat(np.isnan(values), starts)
+    return np.where(absent, np.nan, np.add.reduceat(np.nan_to_num(values), starts))
+
+
 def distinct(values: Array) -> Array:
     """Sorted, and each once. For integers this is several times faster than `np.unique`."""
     ordered = np.sort(values)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, distinct, firsts
+from pit.arrays import NO_INTS, Array, distinct, firsts, run_sums
 from pit.bars.adjust import Mode
 from pit.bars.fields import unit_of
 from pit.bars.reading import Long, Reading, joined
@@ -138,7 +138,7 @@ def combined(field: str, columns: dict[str, Array], starts: Array) -> Array:
         with np.errstate(invalid="ignore"):
             return np.add.reduceat(np.nan_to_num(values) * weights, starts) / np.add.reduceat(weights, starts)
     if _COUNTED.search(field):
-        return np.where(np.logical_and.reduceat(absent, starts), np.nan, np.add.reduceat(np.nan_to_num(values), starts))
+        return run_sums(values, starts)
     rows = np.arange(len(values))
     if "open" in words:
         return np.append(values, np.nan)[np.minimum.reduceat(np.where(absent, len(values), rows), starts)]

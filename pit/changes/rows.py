@@ -13,16 +13,15 @@ from pit.reference.feeds import Feed, in_parts
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
-_MOMENT = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(
     {
         "commit": pa.int64(),
         **dict.fromkeys(("kind", "source", "name", "symbol"), pa.string()),
-        "time": _MOMENT,
+        "time": results.MOMENT,
         **dict.fromkeys(("field", "change"), pa.string()),
         **dict.fromkeys(("old", "new"), pa.float64()),
         **dict.fromkeys(("old_text", "new_text"), pa.string()),
-        "known_at": _MOMENT,
+        "known_at": results.MOMENT,
         **dict.fromkeys(("delivery", "line", "old_delivery"), pa.int32()),
     }
 )
@@ -35,7 +34,7 @@ def table(size: int, **columns: Any) -> pa.Table:
         values = columns.get(field.name)
         if values is None or isinstance(values, str):
             arrays.append(pa.repeat(pa.scalar(values or None, field.type), size))
-        elif field.type == _MOMENT:
+        elif field.type == results.MOMENT:
             arrays.append(results.moments(values))
         elif isinstance(values, pa.Array):
             arrays.append(values)

@@ -16,9 +16,7 @@ from pit.errors import InputError, not_found
 from pit.futures.rules import RuleArguments, Rules
 from pit.futures.schedule import schedule
 from pit.futures.splice import Continuous
-from pit.reference.contracts import CONTRACTS, ROLLS
-from pit.reference.names import ROOT
-from pit.reference.records_query import held
+from pit.reference.contract_query import roots_in_use
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import as_labels
 from pit.times import FOREVER
@@ -27,10 +25,8 @@ Made = tuple[str, int, Any]  # a series that is made from others, after its labe
 
 
 def continuous(viewpoint: Viewpoint, rules: Rules) -> Continuous:
-    knowledge = viewpoint.knowledge
-    roots, in_use = knowledge.identity.names.ids[ROOT], held(knowledge, CONTRACTS) | held(knowledge, ROLLS)
-    if not in_use[roots.get(rules.root, 0)]:
-        names = [*knowledge.declarations.continuous, *(name for name, number in roots.items() if in_use[number])]
+    if rules.root not in (roots := roots_in_use(viewpoint.knowledge)):
+        names = [*viewpoint.knowledge.declarations.continuous, *roots]
         raise not_found(
             "futures root", rules.root, names, "Load its contracts: `pit load futures` or `pit load contracts`."
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, lasts
+from pit.arrays import Array, Columns, firsts, lasts, run_sums
 from pit.bars.blocks import bar_keys
 from pit.times import DAWN, FOREVER
 
@@ -32,7 +32,7 @@ def merged(rows: Columns) -> Columns:
     order = np.argsort(keys, kind="stable")
     starts, ends = np.flatnonzero(firsts(keys[order])), np.flatnonzero(lasts(keys[order]))
     bars = {name: rows[name][order[starts]] for name in ("market", "time")} | {
-        "volume": _sums(rows["volume"][order], starts)
+        "volume": run_sums(rows["volume"][order], starts)
     }
     for side in _SIDES:
         is_absent = np.isnan(rows[f"{side}open"]).all()
@@ -55,9 +55,3 @@ def is_priced(ticks: Columns) -> Array:
     values = np.array([ticks[name] for name in ("bid", "ask", "price", "size")])
     priced: Array = np.isfinite(values[:3]).any(axis=0) & ~np.isinf(values).any(axis=0)
     return priced
-
-
-def _sums(values: Array, starts: Array) -> Array:
-    return np.where(
-        np.logical_and.reduceat(np.isnan(values), starts), np.nan, np.add.reduceat(np.nan_to_num(values), starts)
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -59,9 +60,7 @@ class Refetched(results.Result):
     def to_arrow(self) -> pa.Table:
         forms = {"source": "text", "symbol": "text", "start": "moment", "end": "moment", "minutes": "int"}
         forms |= {"filled": "int", "status": "text", "reason": "text"}
-        return results.to_table(
-            {name: results.typed(form, [getattr(gap, name) for gap in self.gaps]) for name, form in forms.items()}
-        )
+        return results.table_of(forms, map(attrgetter(*forms), self.gaps))
 
     def __repr__(self) -> str:
         gaps = [gap for gap in self.gaps if gap.status != "unknown"]

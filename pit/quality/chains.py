@@ -16,9 +16,8 @@ from pit.futures.rules import Rules
 from pit.futures.schedule import Tenure, schedule
 from pit.ledger.hashing import short_hash
 from pit.reference import observations
-from pit.reference.contract_query import ContractsQuery, Listing, root_detail, traded_as
+from pit.reference.contract_query import ContractsQuery, Listing, root_detail, roots_in_use, traded_as
 from pit.reference.contracts import CONTRACTS, ROLLS, ROOTS, SPECIFICATION
-from pit.reference.names import ROOT
 from pit.reference.records_query import held, subjects
 from pit.reference.viewpoint import Viewpoint
 
@@ -60,8 +59,7 @@ class Roll(NamedTuple):
 class Chains:
     def __init__(self, viewpoint: Viewpoint) -> None:
         self._viewpoint, self._knowledge = viewpoint, viewpoint.knowledge
-        in_use = held(self._knowledge, CONTRACTS) | held(self._knowledge, ROLLS)
-        self.roots = {name: at for name, at in self._knowledge.identity.names.ids[ROOT].items() if in_use[at]}
+        self.roots = roots_in_use(self._knowledge)
         self.tenures, self.fingerprint = cache(self._tenures), cache(self._fingerprint)
         self.of_root, self._rolls = cache(self._of_root), cache(self._rolls_of)
 

@@ -13,9 +13,10 @@ from pit.arrays import Columns, firsts, take, where
 from pit.errors import AmbiguousError
 from pit.reference import history
 from pit.reference.assertions import revision_rows
-from pit.reference.contracts import DATES, ROOTS, SPECIFICATION, is_history, listed_from, usual_symbol
+from pit.reference.contracts import CONTRACTS, DATES, ROLLS, ROOTS, SPECIFICATION, is_history, listed_from, usual_symbol
 from pit.reference.knowledge import Knowledge
-from pit.reference.records_query import RecordsQuery
+from pit.reference.names import ROOT
+from pit.reference.records_query import RecordsQuery, held
 from pit.reference.resolve import NEVER_ASSUMED
 from pit.reference.viewpoint import Viewpoint
 
@@ -92,6 +93,16 @@ def _stated(said: Said) -> Iterator[tuple[str, tuple[Any, str | None, Said]]]:
         value, status = getattr(said.row, name), getattr(said.row, f"{name}_status", None)
         if value is not None or status is not None:
             yield name, (value, status, said)
+
+
+def roots_in_use(knowledge: Knowledge) -> dict[str, int]:
+    """Those that have contracts or rolls, with their ids."""
+
+    def build() -> dict[str, int]:
+        in_use = held(knowledge, CONTRACTS) | held(knowledge, ROLLS)
+        return {name: number for name, number in knowledge.identity.names.ids[ROOT].items() if in_use[number]}
+
+    return knowledge.kept("roots in use", build)
 
 
 def root_detail(viewpoint: Viewpoint, root: int, name: str) -> Any:

@@ -149,9 +149,8 @@ class InstrumentsQuery(results.Query):
                 if old.symbol != new.symbol and DAWN < new.start <= viewpoint.day
             ]
             rows += sorted(own, key=lambda row: row[3])
-        values = list(zip(*rows, strict=True)) or [()] * (len(_LOG) + 1)
-        columns = {name: results.typed(form, each) for (name, form), each in zip(_LOG.items(), values, strict=False)}
-        return results.to_table(columns, viewpoint.ref), np.array(values[-1], np.int64)
+        lines = np.array([row[-1] for row in rows], np.int64)
+        return results.table_of(_LOG, (row[:-1] for row in rows), viewpoint.ref), lines
 
     def select(self) -> Select[Any]:
         """The ledger's rows that list these instruments, as a SQLAlchemy query."""

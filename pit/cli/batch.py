@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from pit.cli.options import Note, argument, option
+from pit.cli.options import Author, Note, argument, option
 from pit.cli.session import Session, UsageError
 from pit.errors import InputError, PitError
 
@@ -19,7 +19,7 @@ def batch(
     file: Annotated[str, argument("FILE", "A command on each line; - is standard input.")],
     key: Annotated[str | None, option("--key", "KEY", "If a commit has this key already, do nothing.")] = None,
     note: Note = None,
-    author: Annotated[str | None, option("--author", "NAME", "Default: PIT_AUTHOR, else your login.")] = None,
+    author: Author = None,
 ) -> None:
     """Run several commands as one commit, or none.
 

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 import pit
-from pit.cli.options import Commit, Interval, Output, Source, Symbol, argument, option
-from pit.cli.quality import Author, DryRun, Reason, show_change
+from pit.cli.options import Author, Commit, Interval, Output, Source, Symbol, argument, option
+from pit.cli.quality import DryRun, Reason, show_change
 from pit.cli.session import Session
 
 Fields = Annotated[list[str] | None, option("--field", "FIELD", "May be repeated.")]

@@ -6,12 +6,10 @@ import typer
 
 import pit
 from pit.cli.define import Sides
-from pit.cli.options import Output, Subjects, Viewing, argument, option, pairs
+from pit.cli.options import COLOUR_CODES, Output, Subjects, Viewing, argument, option, pairs
 from pit.cli.session import Session
 from pit.cli.text import say
 from pit.cli.wiring import add_commands
-
-_EXIT_CODES = {"green": 0, "amber": 3, "red": 4}
 
 
 def health(
@@ -57,8 +55,8 @@ def health(
             say(f"Markets that are green or closed: {count - len(table):,} of {count:,}.")
     if len(table) or output != Output():
         output.write(table)
-    if check and _EXIT_CODES[report.banner]:
-        raise typer.Exit(_EXIT_CODES[report.banner])
+    if check and COLOUR_CODES[report.banner]:
+        raise typer.Exit(COLOUR_CODES[report.banner])
 
 
 def splice(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import pit
-from pit.cli.options import Output, argument, option
+from pit.cli.options import COLOUR_CODES, Output, argument, option
 from pit.cli.session import Session
 from pit.cli.text import complain, say
 from pit.cli.wiring import add_group
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 File = Annotated[Path | None, option("--file", "FILE", "The TOML file of jobs. Default: PIT_JOBS, else jobs.toml.")]
 _RUN_CODES = {"ok": 0, "failed": 1, "warning": 3, "skipped": 4}
-_STATUS_CODES = {"green": 0, "amber": 3, "red": 4}
 
 
 def init(session: Session, file: File = None) -> None:
@@ -86,7 +85,7 @@ def status(session: Session, *, output: Output) -> None:
     """
     with session.reading() as store:
         output.write(found := store.jobs.status())
-    raise typer.Exit(max((_STATUS_CODES[each] for each in found["status"]), default=0))
+    raise typer.Exit(max((COLOUR_CODES[each] for each in found["status"]), default=0))
 
 
 def runs(

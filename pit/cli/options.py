@@ -49,7 +49,11 @@ KnownAt = Annotated[
     str | None,
     option("--known-at", "TIME", "When it was published or received. A load takes `filename` for each file's date."),
 ]
+Author = Annotated[str | None, option("--author", "NAME", "Default: PIT_AUTHOR, else your login.")]
 Note = Annotated[str | None, option("--note", "TEXT", "The commit's note.")]
+
+
+COLOUR_CODES = {"green": 0, "amber": 3, "red": 4}  # exit codes; 1 and 2 are errors
 
 
 class Format(StrEnum):

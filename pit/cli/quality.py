@@ -6,7 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import pit
-from pit.cli.options import Commit, Format, Interval, Output, Source, Subjects, Symbol, Viewing, argument, option
+from pit.cli.options import (
+    Author,
+    Commit,
+    Format,
+    Interval,
+    Output,
+    Source,
+    Subjects,
+    Symbol,
+    Viewing,
+    argument,
+    option,
+)
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import complain, say
@@ -17,7 +29,6 @@ if TYPE_CHECKING:
 UNDER_REVIEW, QUARANTINED = 3, 4  # exit codes; 1 and 2 are errors
 
 Reason = Annotated[str, option("--reason", "TEXT", "Why. It is recorded.")]
-Author = Annotated[str | None, option("--author", "NAME", "Default: PIT_AUTHOR, else your login.")]
 DryRun = Annotated[bool, option("--dry-run", None, "Show the result, and record nothing.")]
 FindingId = Annotated[str, argument("FINDING", "Its id, from `pit quality findings`.")]
 
@@ -185,25 +196,31 @@ def preview(session: Session, finding: FindingId) -> None:
 
 def fix(
     session: Session,
-    finding: Annotated[str | None, argument("FINDING", "Its id, from `pit quality findings`.")] = None,
-    all_of: Annotated[
-        list[str] | None, option("--all-of", "SYMBOL", "Fix each failure of this. May be repeated.")
-    ] = None,
+    finding: FindingId,
     reason: Annotated[str | None, option("--reason", "TEXT", "Default: what was found.")] = None,
     author: Author = None,
 ) -> None:
     """Apply a finding's fix, and validate again.
 
     pit quality fix 0123456789ab
-    pit quality fix --all-of AAPL
     """
-    if (finding is None) != bool(all_of) or (all_of and reason):
-        raise pit.InputError("Give either a finding's id, perhaps with --reason, or --all-of SYMBOL.")
     with session.writing() as store:
-        if finding is None:
-            changes = store.quality.fix_all(all_of or [], author=author)
-        else:
-            changes = [store.quality.fix(finding, reason=reason, author=author)]
+        session.report(str(store.quality.fix(finding, reason=reason, author=author)))
+
+
+def fix_all(
+    session: Session,
+    symbols: Annotated[list[str], argument("SYMBOL", "Tickers or futures roots.")],
+    source: Source = None,
+    interval: Interval = None,
+    author: Author = None,
+) -> None:
+    """Apply the fix of each failure that has one.
+
+    pit quality fix-all AAPL
+    """
+    with session.writing() as store:
+        changes = store.quality.fix_all(symbols, source=source, interval=interval, author=author)
     for line in list(map(str, changes)) or ["No failure has a fix."]:
         session.report(line)
 
@@ -263,4 +280,4 @@ def mark(
     session.report(f"{symbol} is marked {mark}." if said else f"{symbol} is no longer marked.")
 
 
-COMMANDS = (checks, results, findings, states, history, preview, fix, dismiss, confirm, reopen, mark, runs)
+COMMANDS = (checks, results, findings, states, history, preview, fix, fix_all, dismiss, confirm, reopen, mark, runs)

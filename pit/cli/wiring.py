@@ -27,7 +27,7 @@ def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
     for function in functions:
         description, _, example = (inspect.getdoc(function) or "").rpartition("\n\n")
         epilog = "\b\nExample:\n" + textwrap.indent(example, "  ")  # \b stops it being wrapped
-        app.command(function.__name__, help=description, epilog=epilog)(_flattened(function))
+        app.command(function.__name__.replace("_", "-"), help=description, epilog=epilog)(_flattened(function))
 
 
 def add_group(app: typer.Typer, name: str, description: str, *functions: Callable[..., None]) -> None:

@@ -219,7 +219,7 @@ def test_the_exit_status_says_the_worst_state_whether_or_not_it_was_due(mixed, u
         "status",
         "detail",
     ]
-    assert (run("gate BAD"), run("quality fix --all-of BAD"), run("gate BAD")) == (1, 0, 0)
+    assert (run("gate BAD"), run("quality fix-all BAD"), run("gate BAD")) == (1, 0, 0)
     assert run(f"trace BAD {SESSIONS[30].date()}") == 0
     assert "Operation 1 (applied): drop" in capsys.readouterr().out
 

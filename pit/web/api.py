@@ -133,19 +133,19 @@ def log(site: Site, asked: parameters.Pinned) -> Result:
 
 
 @endpoint
-def findings(site: Site, asked: parameters.Judged) -> Result:
+def quality_findings(site: Site, asked: parameters.Judged) -> Result:
     """What the last validation found."""
     return site.store.quality.findings(listed(asked.symbols), source=asked.source, commit=asked.commit)
 
 
 @endpoint
-def states(site: Site, asked: parameters.Judged) -> Result:
+def quality_states(site: Site, asked: parameters.Judged) -> Result:
     """Whether each dataset is unclean, under review, clean or quarantined, and why."""
     return site.store.quality.states(listed(asked.symbols), source=asked.source, commit=asked.commit)
 
 
 @endpoint
-def quarantine(site: Site, asked: parameters.Judged) -> Result:
+def clean_quarantine(site: Site, asked: parameters.Judged) -> Result:
     """Each bar that cleaning has dropped, with the operation that dropped it."""
     return site.store.clean.quarantine(listed(asked.symbols), source=asked.source, commit=asked.commit)
 
@@ -159,12 +159,12 @@ def health(site: Site, asked: parameters.Health) -> Answer:
 
 
 @endpoint
-def jobs(site: Site, asked: parameters.Asked) -> Result:
+def jobs_status(site: Site, asked: parameters.Asked) -> Result:
     """Each scheduled job's status."""
     return site.store.jobs.status()
 
 
 @endpoint
-def runs(site: Site, asked: parameters.Runs) -> Result:
+def jobs_runs(site: Site, asked: parameters.Runs) -> Result:
     """The jobs' latest runs."""
     return site.store.jobs.runs(asked.job, limit=asked.limit)

@@ -44,8 +44,9 @@ def endpoints() -> tuple[APIRouter, Callable[[Endpoint], Endpoint]]:
 
 
 def _serve(router: APIRouter, function: Endpoint) -> Endpoint:
-    """Serve a function under its name. The type of its `asked` is its parameters."""
+    """Serve a function under its name: `jobs_runs` is /api/jobs/runs. The type of its `asked` is its parameters."""
     name = function.__name__
+    path = f"/api/{name.replace('_', '/')}"
 
     def serve(request: Request, asked: Any) -> Response:
         site: Site = request.app.state.site
@@ -57,5 +58,5 @@ def _serve(router: APIRouter, function: Endpoint) -> Endpoint:
 
     model = inspect.signature(function).parameters["asked"].annotation
     serve.__annotations__["asked"] = Annotated[model, Query()]
-    router.get(f"/api/{name}", operation_id=name, summary=inspect.getdoc(function), response_class=Response)(serve)
+    router.get(path, operation_id=name, summary=inspect.getdoc(function), response_class=Response)(serve)
     return function

@@ -52,7 +52,7 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
     assert list(rows(demo, "bars", panel="close,volume", **asked)[0])[1::3] == ["close.SIMA", "volume.SIMA"]
     months = column(demo, "bars", "time", ids="1", as_of="2023-05-26", resample="1mo")
     assert months == ["2023-03-31", "2023-04-28"]
-    (dropped,) = column(demo, "quarantine", "time")
+    (dropped,) = column(demo, "clean/quarantine", "time")
     day = {"symbols": "SIMB", "start": dropped[:10], "end": dropped[:10]}
     assert (rows(demo, "bars", **day), column(demo, "bars", "close", raw="true", **day)) == ([], [0])
 
@@ -83,8 +83,8 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
         ("catalog?commit=4", "kind", ["actions", "instruments", "members"]),
         ("deliveries?commit=2", "rows", [4]),
         ("log?commit=1", "commit", [0, 1]),
-        ("findings?symbols=SIMD", "check", ["unit_jump"]),
-        ("states?symbols=SIMD", "state", ["quarantined"]),
+        ("quality/findings?symbols=SIMD", "check", ["unit_jump"]),
+        ("quality/states?symbols=SIMD", "state", ["quarantined"]),
         ("health?symbols=SIMC", "status", ["closed"]),
         (
             "health?now=2023-04-03T21:00Z&symbols=SIMC&measures=true",
@@ -97,7 +97,7 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
         ("diff?old=2023-03-31&new=2023-04-03&symbols=SIMA&end=2023-03-31&values=true", "new", [370.61]),
         ("diff?old=2023-05-05&new=2023-05-08&symbols=SIMA&kind=actions", "cause", ["time"]),
         ("diff?old=3&new=4", "kind", ["members"] * 3),
-        ("runs?job=verify", "result", ["ok"]),
+        ("jobs/runs?job=verify", "result", ["ok"]),
     ],
 )
 def test_each_endpoint_answers(demo, demo_store, address, wanted, values):
@@ -111,14 +111,14 @@ def test_health_has_its_banner_and_jobs_their_status(demo, demo_store):
     assert reply["banner"] == demo_store.health.report().banner == "amber"
     assert [row["stream"] for row in reply["rows"]] == ["amber", None, None, None]
     assert any("SIMD" in reason for reason in reply["reasons"])
-    assert column(demo, "jobs", "job") == demo_store.jobs.status()["job"].tolist() != []
+    assert column(demo, "jobs/status", "job") == demo_store.jobs.status()["job"].tolist() != []
 
 
 @pytest.mark.parametrize(
     ("address", "status", "words"),
     [
         ("bars?symbols=SIMA&asof=2023-04-03", 400, "no parameter 'asof'. Did you mean as_of?"),
-        ("findings?as_of=2023-04-03", 400, "no parameter 'as_of'"),
+        ("quality/findings?as_of=2023-04-03", 400, "no parameter 'as_of'"),
         ("universe?nam=sim3", 400, "Did you mean name?"),
         ("universe", 400, "name= is needed"),
         ("bars?symbols=SIMA&as_of=2023-04-03&as_of=2024-01-02", 400, "as_of= is given 2 times"),
@@ -151,12 +151,10 @@ def test_a_bad_request_is_told_what_is_wrong(demo, address, status, words):
 
 
 def test_each_parameter_is_an_option_of_the_command_of_that_name(demo):
-    commands = {"jobs": "jobs status", "runs": "jobs runs", "quarantine": "clean quarantine"}
-    commands |= {name: f"quality {name}" for name in ("findings", "states")}
     root = typer.main.get_command(app)
     for path, about in demo.get("/api/openapi.json").json()["paths"].items():
         name = path.removeprefix("/api/")
-        command = reduce(lambda group, word: group.commands[word], commands.get(name, name).split(), root)
+        command = reduce(lambda group, word: group.commands[word], name.split("/"), root)
         words = {word.lstrip("-").replace("-", "_") for each in command.params for word in each.opts}
         asked = {each["name"] for each in about["get"]["parameters"]}
         assert [each for each in asked if not {each, each.removesuffix("s"), f"no_{each}"} & words] == [], name

@@ -117,7 +117,7 @@ def _record_for_bars(writer: Writer, calendar: str, source: str) -> None:
 
 
 class Definitions:
-    """`store.define`. Each returns its commit; defining a name again leaves earlier pins as they were."""
+    """Each returns its commit; defining a name again leaves earlier pins as they were."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger

@@ -53,7 +53,7 @@ query.lineage() pit.audit.lineage.Lineage
 """
 # These serve other parts of pit, and are no promise to users.
 INTERNAL = """answers at_cutoffs action_words cells declared described listings newest of_book quiet_table quietly
-revisions table used versions was_the_same"""
+revisions BarsQuery.size table used versions was_the_same"""
 TYPES = {"BIGINT": "integer", "TEXT": "text", "BLOB": "bytes", "BOOLEAN": "boolean", "DOUBLE": "double"}
 
 
@@ -72,14 +72,18 @@ def python_lines() -> Iterator[str]:
 
 
 def _table(title, members, kind=None) -> Iterator[str]:
-    yield from ("", f"## `{title}`", "")
+    yield from ("", f"## `{title}`")
     if kind is not None and kind.__doc__ and not kind.__doc__.startswith(kind.__name__ + "("):
-        yield from (_summary(kind), "")
+        yield from ("", _summary(kind))
     if is_dataclass(kind) and (shown := [each.name for each in fields(kind) if not each.name.startswith("_")]):
-        yield from (f"Fields: {', '.join(f'`{name}`' for name in shown)}.", "")
-    yield from ("| Name | Meaning |", "|---|---|")
+        yield from ("", f"Fields: {', '.join(f'`{name}`' for name in shown)}.")
+    if rows := list(_rows(members, kind)):
+        yield from ("", "| Name | Meaning |", "|---|---|", *rows)
+
+
+def _rows(members, kind) -> Iterator[str]:
     for name, value in members:
-        if not name.startswith("_") and name not in INTERNAL.split():
+        if not name.startswith("_") and not {name, f"{kind and kind.__name__}.{name}"} & set(INTERNAL.split()):
             if isinstance(value, property | cached_property):
                 yield f"| `.{name}` | {_summary(value)} |"
             elif inspect.isfunction(value) and (value.__doc__ or name != "to_arrow"):

@@ -34,3 +34,7 @@ def test_links_lead_somewhere():
 @pytest.mark.parametrize("name", references.PAGES)
 def test_a_generated_page_is_current(name):
     assert (references.DOCS / name).read_text() == references.current_page(name), "Run: python tests/references.py"
+
+
+def test_each_name_in_the_python_reference_has_a_meaning():
+    assert [line for line in references.python_lines() if line.endswith("|  |")] == []

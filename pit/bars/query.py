@@ -124,6 +124,7 @@ class BarsQuery(results.Query):
         return query
 
     def quietly(self) -> pd.DataFrame:
+        """`quiet_table` as a frame."""
         return results.to_frame(self.quiet_table())
 
     def quiet_table(self) -> pa.Table:

@@ -37,6 +37,13 @@ def as_written(cell: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
+def in_use(texts: pa.Array, codes: Codes) -> Mask:
+    """Which of a column's distinct texts any row still has."""
+    used = np.zeros(len(texts), bool)
+    used[codes] = True
+    return used
+
+
 def is_missing(texts: Any) -> Mask:
     return to_numpy(pc.is_in(texts, _MISSING))
 
@@ -105,8 +112,7 @@ class Cells:
     def symbols(self) -> tuple[list[str], Codes]:
         """The symbols that occur, once each, and each row's position in them. An empty one is refused."""
         texts, codes = self.distinct()
-        used = np.zeros(len(texts), bool)
-        used[codes] = True
+        used = in_use(texts, codes)
         positions: dict[str, int] = {}
         merged = np.zeros(len(texts), np.int32)
         # A spreadsheet's user writes ="0700" or '0700 to keep the zero.

@@ -84,7 +84,7 @@ def _has_time_of_day(clock: Ints) -> Mask:
 
 def _dates_in(moments: Ints, zone: str | None) -> Ints:
     if zone is not None:
-        moments = _counted(_index(moments).tz_localize("UTC").tz_convert(times.zone_named(zone)).tz_localize(None))
+        moments = times.to_clock(moments, zone)
     return np.where(moments == NO_TIME, NO_TIME, moments // DAY * DAY)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pit.loaders.cells import Cells, Floats, Mask, is_missing, to_numpy
+from pit.loaders.cells import Cells, Floats, Mask, in_use, is_missing, to_numpy
 
 from pit.errors import InputError
 
@@ -94,8 +94,7 @@ class _Written:
         for old, new in {",": ".", **_POWERS}.items():
             plain = pc.replace_substring(plain, old, new)
         # A text that no row uses any more may be anything.
-        wanted = np.zeros(len(plain), bool)
-        wanted[self.codes] = True
+        wanted = in_use(plain, self.codes)
         return _floats(pc.if_else(wanted & ~self.missing, plain, None).cast(pa.float64()))[self.codes]
 
     def _matching(self, pattern: str, absent: bool) -> Mask:

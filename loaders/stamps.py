@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pit.loaders.cells import Cells, Ints, Mask, is_missing, to_numpy
+from pit.loaders.cells import Cells, Ints, Mask, in_use, is_missing, to_numpy
 from pit.loaders.rows import ReadOptions
 
 from pit import times
@@ -73,9 +73,7 @@ def read_stamps(cells: Cells, options: ReadOptions) -> Stamps:
     if options.date_format is None:
         with suppress(pa.ArrowInvalid):  # most files have nothing but ISO dates
             return Stamps(_microseconds(texts.cast(pa.timestamp("us")))[codes], None)
-    used = np.zeros(len(texts), bool)
-    used[codes] = True
-    texts = pc.if_else(used & ~is_missing(texts), texts, None)
+    texts = pc.if_else(in_use(texts, codes) & ~is_missing(texts), texts, None)
     date_format = options.date_format or _kind_of_count(texts)
     if date_format in _EPOCH_UNITS and not _is_iso(texts):
         return _since_epoch(cells, texts, codes, _EPOCH_UNITS[date_format])

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pit.loaders import headers, moments
 from pit.loaders.cells import Ints
@@ -154,9 +153,7 @@ def _chart_instrument(reply: Any) -> list[dict[str, Any]]:
 
 
 def _clock(stamps: Ints, meta: dict[str, Any]) -> Ints:
-    zone = times.zone_named(str(meta.get("exchangeTimezoneName")))
-    local = pd.DatetimeIndex(stamps.view("M8[us]"), tz="UTC").tz_convert(zone).tz_localize(None)
-    return local.to_numpy().view(np.int64)
+    return times.to_clock(stamps, str(meta.get("exchangeTimezoneName")))
 
 
 def _currency(code: str | None) -> str | None:

@@ -198,7 +198,7 @@ def test_an_oversized_request_is_refused_before_it_is_read(demo_store, monkeypat
         streamed = client.get("/api/bars?universe=sim3&format=arrow").content
         assert len(pa.ipc.open_stream(streamed).read_all()) > 2500
         for owner, name in ((BarsQuery, "batches"), (BarsQuery, "panel"), (pit.Store, "changes")):
-            monkeypatch.delattr(owner, name)
+            monkeypatch.setattr(owner, name, None)
         for address in (
             "bars?symbols=SIMA&last=51",
             "bars?universe=sim3&format=csv",

@@ -2,6 +2,7 @@
 
 import shutil
 import stat
+import time
 from contextlib import closing
 
 import numpy as np
@@ -104,6 +105,52 @@ def test_a_damaged_checkpoint_is_ignored(tmp_path, damage):
         for file in kept(store):
             file.write_bytes(damage(file.read_bytes()))
         assert answers(url) == expected
+
+
+def test_verify_reports_and_removes_a_damaged_checkpoint(store, url):
+    load_days(store)
+    expected = answers(url)
+    assert store.audit.verify().ok
+    one, other = kept(store)
+    for content in (one.read_bytes()[:-1], other.read_bytes()):  # cut short, and under another's name
+        one.write_bytes(content)
+        found = store.audit.verify()
+        assert (found.ledger_ok, len(found.problems), kept(store)) == (True, 1, [other])
+        assert "A checkpoint in" in found.problems[0]
+    assert store.audit.verify().ok
+    assert answers(url) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [(("deliveries",), "known_at"), (("deliveries",), "shape"), (("bars", "v", "1d"), "last_time")]
+)
+def test_the_deep_check_finds_a_checkpoint_that_is_wrong_under_a_good_checksum(tmp_path, name, column):
+    with pit.connect(url := tmp_path / "a.db", create=True) as store:
+        load_days(store)
+        expected = answers(url)
+        assert store.audit.verify(deep=True).ok
+        answers(url)
+        files = checkpoints.Checkpoints(store.index.path)
+        note, columns = files.read(name)
+        files.write(name, note, columns | {column: columns[column] + (np.arange(len(columns[column])) == 1)})
+        assert store.audit.verify().ok
+        (problem,) = store.audit.verify(deep=True).problems
+        assert "checkpoint" in problem
+        assert "did not agree" in problem
+        assert (kept(store), answers(url)) == ([], expected)
+
+
+def test_the_same_bytes_for_another_symbol_are_told_apart_while_the_clock_is_behind(tmp_path, monkeypatch):
+    with pit.connect(tmp_path / "a.db", create=True) as store:
+        load_closes(store, {D1: 1}, "A")
+    shutil.copy(tmp_path / "a.db", tmp_path / "b.db")
+    behind = time.time_ns() - 10**12
+    monkeypatch.setattr(time, "time_ns", lambda: behind)
+    for file, symbol in (("a.db", "A"), ("b.db", "B")):
+        with pit.connect(tmp_path / file) as store:
+            load_closes(store, {D2: 2}, symbol)
+        with pit.connect(tmp_path / file) as store:
+            assert store.as_of().datasets().to_pandas()["symbol"].tolist() == sorted({"A", symbol})
 
 
 def test_a_copy_with_another_history_does_not_use_them(tmp_path):

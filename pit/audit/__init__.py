@@ -110,4 +110,4 @@ class Audit:
         """
         if self._ledger.writer is not None:
             raise InputError("verify() inside a batch would take its unfinished commit for damage. Call it afterwards.")
-        return verify(self._ledger.database, digest, incremental, deep, self._index)
+        return verify(self._ledger.database, digest, incremental, deep, self._index, self._ledger.mirror.checkpoints)

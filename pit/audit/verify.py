@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import Table, func, select
 
+from pit.audit.checkpoint_check import checkpoint_problems
 from pit.audit.contents import content_problems
 from pit.audit.deep import deep_problems
 from pit.audit.index_check import index_problems
@@ -14,6 +15,7 @@ from pit.audit.problems import Digest, Problem
 from pit.bars.index import Index
 from pit.errors import InputError, some
 from pit.ledger import schema
+from pit.ledger.checkpoints import Checkpoints
 from pit.ledger.commits import Commit
 from pit.ledger.database import Database
 from pit.ledger.hashing import hash_commit, hash_rows
@@ -54,6 +56,7 @@ def verify(
     incremental: bool = False,
     deep: bool = False,
     index: Index | None = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Verification:
     saved = None if line is None else Digest.parse(line)
     if incremental and saved is None:
@@ -78,6 +81,8 @@ def verify(
     ledger_ok = not problems
     if index is not None:
         problems += index_problems(index, knowledge)
+    if checkpoints is not None:
+        problems += checkpoint_problems(checkpoints, knowledge)
     sound = commits and isinstance(commits[-1].hash, bytes)
     return Verification(
         problems=[problem.text for problem in problems],

@@ -17,23 +17,23 @@ from pit.arrays import Columns
 from pit.ledger.hashing import HASH_SIZE, hash_values
 
 EVERY = 1000  # deliveries. Fewer are quickly read from the ledger
-_FORMAT = b"pit checkpoint 1"  # to be raised when any column changes its meaning
+_FORMAT = 2  # to be raised when any column changes its meaning
 
 
 class Checkpoints:
     """A file has a checksum, a line of JSON, and columns of 64-bit integers."""
 
-    def __init__(self) -> None:
-        self.folder: Path | None = None  # with none, nothing is kept
+    def __init__(self, folder: Path | None = None, read_only: bool = False) -> None:
+        self.folder, self._read_only = folder, read_only  # with no folder, nothing is kept
 
     def read(self, name: tuple[str, ...]) -> tuple[Any, Columns] | None:
         if self.folder is None:
             return None
         try:
-            content = (self.folder / _file_name(name)).read_bytes()
+            content = (file := self.folder / _file_name(name)).read_bytes()
         except OSError:
             return None
-        if blake3(_FORMAT).update(memoryview(content)[HASH_SIZE:]).digest() != content[:HASH_SIZE]:
+        if not _is_intact(file, content):
             return None
         start = content.index(b"\n", HASH_SIZE) + 1
         note, sizes = json.loads(content[HASH_SIZE:start])
@@ -42,12 +42,12 @@ class Checkpoints:
 
     def write(self, name: tuple[str, ...], note: Any, columns: Columns) -> None:
         """If the disk will not take it, the next process derives it again."""
-        if self.folder is None:
+        if self.folder is None or self._read_only:
             return
         line = json.dumps([note, {column: len(values) for column, values in columns.items()}]).encode()
         parts: list[Any] = [line + b" " * (7 - len(line) % 8) + b"\n"]
         parts += [np.ascontiguousarray(values, "<i8").view(np.uint8).data for values in columns.values()]
-        hasher, file = blake3(_FORMAT), self.folder / _file_name(name)
+        hasher = _hasher(file := self.folder / _file_name(name))
         for part in parts:
             hasher.update(part)
         with suppress(OSError):
@@ -63,13 +63,32 @@ class Checkpoints:
             finally:
                 Path(partial).unlink(missing_ok=True)
 
+    def check(self) -> bool:
+        """Whether every file is as it was written. One that is not is removed."""
+        intact = True
+        for file in self.folder.glob("*.checkpoint") if self.folder else ():
+            with suppress(OSError):  # another process has removed it, or no read can use it either
+                if not _is_intact(file, file.read_bytes()):
+                    intact = False
+                    file.unlink()
+        return intact
+
     def clear(self) -> None:
         if self.folder is not None:
             _remove(self.folder, "*.checkpoint*")
 
 
 def _file_name(name: tuple[str, ...]) -> str:
-    return f"{hash_values(*name)[:8].hex()}.checkpoint"
+    return f"{hash_values(_FORMAT, *name)[:8].hex()}.checkpoint"
+
+
+def _hasher(file: Path) -> blake3:
+    """The checksum covers the file's name, so that none passes for another."""
+    return blake3(file.name.encode())
+
+
+def _is_intact(file: Path, content: bytes) -> bool:
+    return _hasher(file).update(memoryview(content)[HASH_SIZE:]).digest() == content[:HASH_SIZE]
 
 
 def _remove(folder: Path, pattern: str) -> None:

@@ -14,6 +14,8 @@ from pit.reference.feeds import Feed, summed
 from pit.reference.identity import Identity
 
 _FIELDS, _OTHERS = "fields ", ("complete", "starts", "ends")
+# While the clock is behind, the same bytes get the same fingerprint again after a rollback, whatever the `request`.
+_INPUTS = ("fingerprint", "request", "symbol", "void", "calendar", "currency")
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class FeedCheckpoint:
         """Of the first deliveries and names. Later ones are added to the sums, so they need not be the same."""
         deliveries, fingerprints = self.deliveries[:count], self.identity.fingerprints
         files = deliveries.column("part_of")
-        parts: list[Any] = [deliveries.column(name) for name in ("fingerprint", "void", "calendar", "currency")]
+        parts: list[Any] = [deliveries.column(name) for name in _INPUTS]
         parts += [deliveries.numbered(files[files > 0]).column("fingerprint"), np.array([self.identity.has_claims])]
         parts += [np.flatnonzero(fingerprints), fingerprints[fingerprints != 0], self.identity.unclaimed[:size]]
         parts += [] if self.declared is None else [codes[:size] for codes in self.declared.codes.values()]

@@ -182,3 +182,38 @@ def test_a_roll_moves_all_earlier_prices(store):
     store.load.rolls(csv("date,contract", f"{D1},ESM2024", f"{D3},ESU2024"), root="ES", source="v", known_at=D5)
     diff = store.audit.diff(D2, D3, lambda view: view.bars(view.continuous("ES", roll="given")).between(D1, D2))
     assert causes(diff) == [("ES", "roll", 2, 0)]
+
+
+def of_universe(view):
+    return view.universe("u")
+
+
+def test_a_universe_whose_member_took_another_ticker_is_the_same(store, paper):
+    store.identity.rename("A", "C", on=D4)
+    assert not store.audit.diff(D3, D4, of_universe)
+
+
+@pytest.mark.parametrize("query", [of_universe, of_members])
+def test_a_list_that_takes_back_a_leaving_is_named(store, paper, query):
+    load_members(store, ["A"], D2)
+    before = store.as_of(D4)
+    load_members(store, ["A", "B"], D3, effective=D2)
+    assert [(*each[:2], each[3]) for each in causes(store.audit.diff(before, None, query))] == [("B", "membership", 6)]
+
+
+def test_a_renaming_is_not_taken_for_a_joining(store, paper):
+    load_members(store, ["C", "B"], D2)
+    before = store.as_of(D3)
+    store.identity.rename("A", "C", on=D2)
+    for query in (of_universe, of_members):
+        assert {each[:2] for each in causes(store.audit.diff(before, None, query))} == {("C", "identity")}
+
+
+def test_another_source_of_lists_is_named(store, paper):
+    load_members(store, ["A"], D1, source="w")
+    store.declare(source="v", priority=1)
+    before = store.as_of(D3)
+    store.declare(source="w", priority=0)
+    assert store.audit.diff(before, None, of_members).to_pandas()["detail"].tolist() == [
+        "a member in the old view alone: the old view has the lists of v, and the new one those of w"
+    ]

@@ -7,7 +7,7 @@ import numpy as np
 from pit import times
 from pit.audit.diff.news import Cause
 from pit.audit.diff.sides import Side
-from pit.reference.universe_query import Range, UniverseQuery
+from pit.reference.universe_query import Evidence, Range, UniverseQuery
 
 
 def membership_causes(old: Side, new: Side) -> Iterator[tuple[str, Cause]]:
@@ -28,9 +28,10 @@ def membership_causes(old: Side, new: Side) -> Iterator[tuple[str, Cause]]:
     for side, own in zip((old, new), members, strict=True):
         instruments = np.array(sorted(changed & own), np.int64)
         for instrument, label in zip(instruments.tolist(), side.viewpoint.labels(instruments), strict=True):
-            why, delivery = _why(old, new, *(each.get(instrument, []) for each in ranges))
+            if (why := _why(old, new, instrument, *(each.get(instrument, []) for each in ranges))) is None:
+                continue
             alone = "" if instrument in members[0] & members[1] else f"a member in the {side.name} view alone: "
-            yield side.renamed.get(label, label), ("membership", alone + why, delivery)
+            yield side.renamed.get(label, label), ("membership", alone + why[0], why[1])
 
 
 def _universe(side: Side) -> UniverseQuery | None:
@@ -49,22 +50,39 @@ def _days(ranges: dict[int, list[Range]], instrument: int) -> list[tuple[int, in
     return [(each.start, each.end) for each in ranges.get(instrument, [])]
 
 
-def _why(old: Side, new: Side, before: list[Range], after: list[Range]) -> tuple[str, int]:
-    """The latest joining or leaving that only one side has; or failing that, the latest that its view has reached."""
+def _why(old: Side, new: Side, instrument: int, before: list[Range], after: list[Range]) -> tuple[str, int] | None:
+    """The latest joining or leaving that only one side has; or failing that, the latest that its view has reached.
+
+    None if both views read the same lists, so that the cause lies elsewhere.
+    """
+    sources = [each._universe.source for each in map(_universe, (old, new)) if each is not None]
+    if len(set(sources)) > 1:
+        return f"the old view has the lists of {sources[0]}, and the new one those of {sources[1]}", 0
+    found: list[tuple[int, Side, Side, Evidence | None]] = []
+    for side, other, own, theirs in ((old, new, before, after), (new, old, after, before)):
+        their_days = {day for each in theirs for day in (each.start, each.end)}
+        for each in own:
+            for day, evidence in ((each.start, each.opened_by), (each.end, each.closed_by)):
+                if day <= side.viewpoint.day or day not in their_days:
+                    found.append((day, side, other, evidence))
+                if day <= other.viewpoint.day and day not in their_days:  # a list of theirs may have corrected it
+                    found.append((day, other, side, _evidence_on(other, instrument, day)))
     events = [
-        (
-            day,
-            side is new,
-            evidence,
-            other.lacks(side, evidence.delivery, evidence.known, evidence.known > side.viewpoint.cutoff),
-        )
-        for side, other, own, theirs in ((old, new, before, after), (new, old, after, before))
-        for each in own
-        for day, evidence in ((each.start, each.opened_by), (each.end, each.closed_by))
-        if evidence is not None
-        and (day <= side.viewpoint.day or not any(day in (one.start, one.end) for one in theirs))
+        (day, side is new, said, other.lacks(side, said.delivery, said.known, said.known > side.viewpoint.cutoff))
+        for day, side, other, said in found
+        if said is not None
     ]
     if not events:
         return "the lists differ", 0
-    day, _, evidence, reason = max(events, key=lambda each: (each[3] is not None, each[:2]))
-    return reason[1] if reason else f"it joined or left on {times.show_day(day)}", evidence.delivery
+    day, _, said, reason = max(events, key=lambda each: (each[3] is not None, each[:2]))
+    if reason is None and len({(side.viewpoint.cutoff, side.knowledge.backfill) for side in (old, new)}) == 1:
+        return None
+    return reason[1] if reason else f"it joined or left on {times.show_day(day)}", said.delivery
+
+
+def _evidence_on(side: Side, instrument: int, day: int) -> Evidence | None:
+    if (query := _universe(side)) is None:
+        return None
+    membership = query._universe.on(day, side.viewpoint.cutoff)
+    changed = instrument in query._universe.changes["instrument"][membership.changes]
+    return query._evidence(membership, instrument) if changed or membership.statement is not None else None

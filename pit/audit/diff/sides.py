@@ -10,6 +10,7 @@ from pit import results, times
 from pit.audit.lineage import Lineage
 from pit.errors import InputError, NotFoundError, PitError, StoreError
 from pit.reference import operations
+from pit.reference.universe_query import UniverseQuery
 from pit.reference.verdicts import standing
 from pit.reference.viewpoint import Chosen
 from pit.results import Query
@@ -55,15 +56,22 @@ class Side:
 
     def take_names_of(self, other: "Side") -> None:
         """A member that changed its ticker is still the same member."""
-        if self.table is None or not (self.chosen and other.chosen and self.chosen.whole_universe):
+        if self.table is None:
             return
-        theirs = dict(zip(other.chosen.instruments.tolist(), other.chosen.labels, strict=True))
-        pairs = zip(self.chosen.instruments.tolist(), self.chosen.labels, strict=True)
-        names = {label: theirs.get(each, label) for each, label in pairs}
+        theirs = other._members()
+        names = {label: theirs.get(each, label) for each, label in self._members().items()}
         self.renamed = {old: new for old, new in names.items() if old != new}
         if len(set(names.values())) < len(names):
             self.renamed = {}
         self.table = self.with_names(self.table)
+
+    def _members(self) -> dict[int, str]:
+        """By id, if the question is about a whole universe."""
+        if isinstance(self.query, UniverseQuery) and self.table is not None:
+            return dict(zip(self.table["id"].to_pylist(), self.table["symbol"].to_pylist(), strict=True))
+        if self.chosen and self.chosen.whole_universe:
+            return dict(zip(self.chosen.instruments.tolist(), self.chosen.labels, strict=True))
+        return {}
 
     def with_names(self, table: pa.Table) -> pa.Table:
         if not self.renamed:

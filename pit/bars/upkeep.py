@@ -7,14 +7,13 @@ import numpy as np
 from pit.bars.index import Index
 from pit.bars.stock import Stock
 from pit.ledger.commits import Ledger
-from pit.reference.pins import viewpoint
+from pit.reference.pins import at_commit
 from pit.times import FOREVER
 
 
 class IndexUpkeep:
     def __init__(self, ledger: Ledger, index: Index) -> None:
         self._ledger, self._index = ledger, index
-        ledger.mirror.checkpoints.folder = index.folder
 
     @property
     def path(self) -> Path:
@@ -33,7 +32,7 @@ class IndexUpkeep:
 
     def build(self) -> None:
         """Bring every series up to date, so that no read has to."""
-        knowledge = viewpoint(self._ledger, None, None, True).knowledge
+        knowledge = at_commit(self._ledger).knowledge
         for feed in knowledge.feeds("bars"):
             Stock.of(knowledge, feed, self._index).entries(np.flatnonzero(feed["first_known"] < FOREVER), FOREVER)
 

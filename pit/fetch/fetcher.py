@@ -6,15 +6,14 @@ from typing import Any, Unpack, cast
 
 import pandas as pd
 
-from pit.errors import InputError, NotFoundError, some
+from pit.errors import InputError, NotFoundError, refuse_unknown, some
 from pit.fetch import lists, records, subscriptions, vendors
 from pit.fetch.lists import Origin
 from pit.fetch.report import Report
-from pit.fetch.running import Conduct, Run, refuse_unknown
+from pit.fetch.running import Conduct, Run
 from pit.fetch.subscriptions import Subscription
 from pit.fetch.targets import Choice, Symbols, Wanted, end_of, listed
 from pit.ledger.commits import Ledger
-from pit.ledger.mirror import Snapshot
 from pit.load.loader import Loader
 from pit.loaders.vendors import NAMES, client_class
 from pit.reference import pins
@@ -70,7 +69,9 @@ class Fetcher:
         """
         run, accept = Run(self._ledger, self._load, conduct), flag(accept, "accept")
         if origin is None:
-            origins = [each.origin for each in self._subscribed() if each.of == "list" and each.name == name]
+            origins = [
+                each.origin for each in subscriptions.at_head(self._ledger) if each.of == "list" and each.name == name
+            ]
             if not (origins := [each for each in origins if source in (None, each.source)]):
                 raise NotFoundError(
                     f"The list of {name!r} has no subscription. Give a web address, a file or 'binance'."
@@ -91,22 +92,17 @@ class Fetcher:
             )
         if vendor is not None:
             client_class(vendor)
-        run, every = Run(self._ledger, self._load, conduct), self._subscribed()
+        run, every = Run(self._ledger, self._load, conduct), subscriptions.at_head(self._ledger)
         chosen = [each for each in every if vendor in (None, each.source)]
         universes = {each.name for each in chosen if each.of == "universe"}
-        for each in (each for each in every if each.of == "list" and (each in chosen or each.name in universes)):
-            try:
-                lists.refresh(run, each.origin)
-            except InputError as error:  # a variable in its address is not set
-                run.pass_over(run.keeper(each.origin.feed, each.name), str(error))
+        vendors.refresh_subscribed(run, (each for each in every if each in chosen or each.name in universes))
         for name in NAMES:
-            if own := [each for each in chosen if each.source == name and each.of != "list"]:
-                vendors.fetch_subscribed(run, name, own)
+            vendors.fetch_subscribed(run, name, chosen)
         return run.report()
 
     def subscribe(self, vendor: str, symbols: Symbols = None, **choice: Unpack[Choice]) -> int:
         """Have `all` fetch these, or whoever is in a universe. Returns how many subscriptions are new or changed."""
-        refuse_unknown(choice, Choice)
+        refuse_unknown("argument", choice, Choice.__annotations__, "docs/fetching.md")
         names = listed(symbols, choice.get("universe"))
         if vendor == vendors.FRED and not any(choice.values()):
             wanted = [Subscription(vendor, "symbol", client_class(vendor).spelled(name), None, {}) for name in names]
@@ -133,19 +129,16 @@ class Fetcher:
 
     def subscriptions(self) -> pd.DataFrame:
         """A row for each."""
-        return subscriptions.listing(self._subscribed())
-
-    def _subscribed(self) -> list[Subscription]:
-        return subscriptions.read(Snapshot(self._ledger.mirror, self._ledger.head().number))
+        return subscriptions.listing(subscriptions.at_head(self._ledger))
 
     def _bars(self, vendor: str, symbols: Symbols, options: BarsOptions, **parts: bool) -> Report:
-        refuse_unknown(options, BarsOptions)
+        refuse_unknown("argument", options, BarsOptions.__annotations__, "docs/fetching.md")
         rest: dict[str, Any] = dict(options)
         choice = cast(Choice, {name: rest.pop(name) for name in Choice.__annotations__ if name in rest})
         wanted, names = Wanted.of(vendors.bars_client(vendor), choice), listed(symbols, choice.get("universe"))
         end, full = end_of(rest.pop("end", None), wanted.start), flag(rest.pop("full", False), "full")
         run = Run(self._ledger, self._load, cast(Conduct, rest))
         with vendors.connected(run, vendor) as client:
-            targets = wanted.targets(type(client), names, pins.viewpoint(self._ledger, None, None, True))
+            targets = wanted.targets(type(client), names, pins.at_commit(self._ledger))
             vendors.fetch_targets(run, client, [replace(each, end=end, full=full) for each in targets], **parts)
         return run.report()

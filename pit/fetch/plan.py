@@ -8,12 +8,12 @@ from pit.fetch.targets import Target
 from pit.fetch.windows import divided, holes, joined
 from pit.loaders.vendors.replies import Window
 from pit.reference.resolve import HISTORY_AFTER
-from pit.times import DAWN, SECOND
+from pit.times import DAWN, HOUR
 
 if TYPE_CHECKING:
     from pit.loaders.vendors.client import Reach
 
-_SLACK = 3600 * SECOND
+_SLACK = HOUR
 
 
 class Plan(NamedTuple):
@@ -41,7 +41,7 @@ def plan(target: Target, held: Held, reach: "Reach", now: int, restated: int) ->
     began = min((each.label.since for each in held.answers), default=last - reach.usual)
     first = min(began if start is None else start for start in target.starts)
     wanted = Window(max(first, earliest), last)
-    answered = [] if target.full else [each.label.window for each in held.answers if each.delivery.known_at >= restated]
+    answered = [] if target.full else [each.label.window for each in held.answers if each.known_at >= restated]
     if target.follow_until > now:
         # The last bar may have been unfinished, and silence after it may have been the vendor's fault.
         answered = divided(answered, held.last_time)[0]

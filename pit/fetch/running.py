@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypedDict
 
 from pit import times
-from pit.errors import InputError, RefusedError, not_found, warn
+from pit.errors import InputError, RefusedError, refuse_unknown, warn
 from pit.fetch import notes
 from pit.fetch.held import Held, present
 from pit.fetch.keeper import Keeper
@@ -15,6 +15,7 @@ from pit.ledger.commits import Ledger
 from pit.load.loader import Loader
 from pit.loaders.vendors.replies import Refusal
 from pit.loaders.vendors.settings import Settings
+from pit.reference import labels
 from pit.reference.declarations import flag, one_of
 from pit.reference.deliveries import FeedName
 
@@ -35,11 +36,6 @@ class Conduct(TypedDict, total=False):
     progress: Callable[[int, int], object] | None  # told how many series are done, of how many
 
 
-def refuse_unknown(given: Mapping[str, object], allowed: type) -> None:
-    for name in given.keys() - allowed.__annotations__.keys():
-        raise InputError(str(not_found("argument", name, allowed.__annotations__, "See docs/fetching.md.")))
-
-
 @dataclass
 class Job:
     keeper: Keeper
@@ -51,7 +47,7 @@ class Job:
 
 class Run:
     def __init__(self, ledger: Ledger, load: Loader, conduct: Conduct) -> None:
-        refuse_unknown(conduct, Conduct)
+        refuse_unknown("argument", conduct, Conduct.__annotations__, "docs/fetching.md")
         self.ledger, self.load, self._conduct = ledger, load, conduct
         self._errors = one_of("warn", "raise", "ignore")(conduct.get("errors", "warn"), "errors")
         self._force = flag(conduct.get("force", False), "force")
@@ -122,13 +118,12 @@ class Run:
 
     def _standing_ban(self, source: str) -> str | None:
         """One that an earlier run met. A job that runs every minute would otherwise lengthen it."""
-        deliveries = present(self.ledger).deliveries
-        feeds = (each for name, each in deliveries.feeds.items() if name.source == source)
+        own = present(self.ledger).deliveries.whose("source", labels.code(source))
+        refusals = own.where(~own.column("live") & ~own.column("void"))
         # A frame is no reply, and a capture adds one every minute.
-        replies = (next((each.id for each in reversed(feed) if each.row.format != "frame"), 0) for feed in feeds)
-        latest = max(replies, default=0)
-        if not latest or (last := deliveries[latest]).void is not None:
+        last = next((each for each in reversed(refusals) if each.row.format != "frame"), None)
+        if last is None or notes.not_before(reason := last.row.reason or "") <= times.now():
             return None
-        if notes.not_before(reason := last.row.reason or "") <= times.now():
+        if any(each != "frame" for each in own.after(last.id).stored("format")):  # it has been asked since
             return None
         return f"An earlier run was told to wait: {reason} To ask sooner, give force=True (--force)."

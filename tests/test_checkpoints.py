@@ -3,12 +3,12 @@
 import shutil
 import stat
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import D1, D2, D3, D4, D5, LATER, closes, csv, load_actions, load_closes, load_symbols, tickers
+from builders import D1, D2, D3, D4, D5, LATER, closes, csv, days, load_actions, load_closes, load_symbols, tickers
 from sqlalchemy import Engine, event
 
 import pit
@@ -140,17 +140,21 @@ def test_the_deep_check_finds_a_checkpoint_that_is_wrong_under_a_good_checksum(t
         assert (kept(store), answers(url)) == ([], expected)
 
 
-def test_the_same_bytes_for_another_symbol_are_told_apart_while_the_clock_is_behind(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("symbol", "written", "day"), [("B", "%Y-%m-%d", D2), ("A", "%Y-%d-%m", "2024-04-06")])
+def test_the_same_bytes_read_otherwise_are_told_apart_while_the_clock_is_behind(
+    tmp_path, monkeypatch, symbol, written, day
+):
     with pit.connect(tmp_path / "a.db", create=True) as store:
         load_closes(store, {D1: 1}, "A")
     shutil.copy(tmp_path / "a.db", tmp_path / "b.db")
     behind = time.time_ns() - 10**12
     monkeypatch.setattr(time, "time_ns", lambda: behind)
-    for file, symbol in (("a.db", "A"), ("b.db", "B")):
+    for file, name, form, expected in (("a.db", "A", "%Y-%m-%d", D2), ("b.db", symbol, written, day)):
         with pit.connect(tmp_path / file) as store:
-            load_closes(store, {D2: 2}, symbol)
+            load_closes(store, {D2: 2}, name, date_format=form)
         with pit.connect(tmp_path / file) as store:
-            assert store.as_of().datasets().to_pandas()["symbol"].tolist() == sorted({"A", symbol})
+            bars = store.as_of().bars(name).adjusted("none").to_pandas()
+            assert days(bars["time"][bars["close"] == 2]) == [expected]
 
 
 def test_a_copy_with_another_history_does_not_use_them(tmp_path):
@@ -167,6 +171,21 @@ def test_a_copy_with_another_history_does_not_use_them(tmp_path):
     with pit.connect(tmp_path / "b.db") as other:
         assert other.catalog().set_index("kind")["rows"]["bars"] == 5
         assert closes(other.as_of()) == [7] * 5
+
+
+def test_a_process_under_which_the_store_was_restored_writes_none(tmp_path, monkeypatch):
+    with pit.connect(url := tmp_path / "a.db", create=True) as store:
+        load_closes(store, {D1: 1})
+        backup = url.read_bytes()
+        load_closes(store, {D2: 2})
+        url.write_bytes(backup)
+        with monkeypatch.context() as patch, pit.connect(url) as other:
+            patch.setattr(checkpoints, "EVERY", 100)
+            load_closes(other, {D2: 3}, known_at=LATER)
+        with suppress(pit.StoreError):
+            store.catalog()
+    with pit.connect(url) as store:
+        assert closes(store.as_of(D4, backfill=False), mode="none") == [1]
 
 
 def test_a_batch_that_is_given_up_leaves_nothing_in_them(store, url):

@@ -71,7 +71,8 @@ def _only_gained_deliveries(context: Context, instruments: Array, records: Array
     """Whether all that has changed for each series is that plain deliveries came, none known before its last."""
     feed = context.feed
     gained = take(gains(feed.deliveries.after(through), context.knowledge.identity, None), instruments)
-    same = records[:, layout.DELIVERIES] + gained["fingerprint"] == feed["fingerprint"][instruments]
+    before = (feed["fingerprint"] + feed["requests"])[instruments] - gained["fingerprint"] - gained["requests"]
+    same = records[:, layout.DELIVERIES] == before
     plain = records[:, layout.FLAGS] & layout.SEAMED == 0
     result: Array = same & plain & (gained["first_known"] >= records[:, layout.LAST_KNOWN])
     return result

@@ -74,27 +74,35 @@ class Stock(Context):
                 self._extend(shelf, instruments, np.flatnonzero(numbers == _MISSING))
                 numbers = self._look_up(shelf)
             if len(missing := instruments[numbers[instruments] == _MISSING]):
-                build(shelf, self, missing, self.headers)
+                build(shelf, self, missing, self._headers)
                 numbers = self._look_up(shelf)
         self._found = found = shelf, numbers
         return found
 
     def _look_up(self, shelf: Shelf) -> Array:
-        numbers = np.zeros(len(self.headers), np.int64)
+        numbers = np.zeros(len(self._headers), np.int64)
         held = np.flatnonzero(self.feed["first_known"] < FOREVER)
-        numbers[held] = list(map(shelf.by_key.get, self.headers[held, layout.KEY].tolist(), repeat(_MISSING)))
+        numbers[held] = list(map(shelf.by_key.get, self._headers[held, layout.KEY].tolist(), repeat(_MISSING)))
         return numbers
 
     def _extend(self, shelf: Shelf, wanted: Array, stale: Array) -> None:
         """Series that are as far behind as a wanted one come along, since the same blocks hold their new rows."""
-        lineages = self.headers[stale, layout.LINEAGE].tolist()
+        lineages = self._headers[stale, layout.LINEAGE].tolist()
         numbers, through = (
             np.array([shelf.by_lineage.get(each, (0, 0)) for each in lineages], np.int64).reshape(-1, 2).T
         )
         for last in distinct(through[np.isin(stale, wanted)]).tolist():
             if 0 < last < self.feed.deliveries.ids[-1] and (shelf, last) not in self._extended:
                 self._extended.add((shelf, last))
-                extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self.headers)
+                extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self._headers)
+
+    @cached_property
+    def _headers(self) -> Array:
+        """As the index has them. Validations store hashes of `headers`, so the requests cannot be added to those."""
+        headers, requests = self.headers.copy(), self.feed["requests"]
+        headers[:, layout.KEY] = mix(headers[:, layout.KEY], requests) | 1
+        headers[:, layout.DELIVERIES] += requests
+        return headers
 
     @cached_property
     def headers(self) -> Array:

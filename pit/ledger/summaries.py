@@ -54,6 +54,7 @@ class Summaries:
         self._shape_numbers: dict[tuple[Any, ...], int] = {}
         self._rows: dict[int, Any] = {}  # those that were asked for, and the latest
         self._saved = 0
+        self._ends: set[int] = set()  # the last of each run of rows that came together, since the checkpoint
 
     def __len__(self) -> int:
         return self._columns.size - 1
@@ -109,6 +110,7 @@ class Summaries:
         numbers = np.hstack([np.array(list(map(self._numbers, rows)), np.int64), spans])
         with LOCK:
             self._columns.put(rows[0].id, dict(zip(_COLUMNS, numbers.T, strict=True)))
+            self._ends.add(rows[-1].id)
             if keep:
                 self._rows |= {row.id: row for row in rows}
 
@@ -120,7 +122,7 @@ class Summaries:
         return (
             *(row.commit, self._shape_numbers[shape], row.part_of or 0, row.rows),
             *(request_number(row.request_hash), name_number(row.name)),
-            short_hash(row.id, row.commit, row.loaded_at, row.content_hash),
+            _stamp(row),
             *[NO_TIME if each is None else each for each in moments],
         )
 
@@ -145,19 +147,34 @@ class Summaries:
                     for shape in note["shapes"]:
                         self._add_shape(tuple(shape))
                     self._columns = Growing(columns)
-                    self._saved = len(self)
+                    self._saved, self._ends = len(self), {len(self)}
 
     def save(self, commit: int) -> None:
         """If many deliveries have come since the checkpoint. The commit must have been made."""
         if len(self) - self._saved >= checkpoints.EVERY <= (count := self.count(commit)) - self._saved:
             self._saved, columns = count, self.columns(count)
-            if (sealed := self._hash_of(columns["commit"])) is not None:
+            if (sealed := self._hash_of(columns["commit"])) is not None and self._are_the_ledgers(columns, count):
                 self._checkpoints.write(_NAME, {"hash": sealed, "shapes": list(self.shapes)}, columns)
+
+    def _are_the_ledgers(self, columns: Columns, count: int) -> bool:
+        """Not if it was restored under this process: then some run of them ends in a row that it no longer has."""
+        with LOCK:
+            ends = sorted({each for each in self._ends if each < count} | {count})
+        found = {row.id: _stamp(row) for query in _among(select(_TABLE), ends) for row in self._fetch(query)}
+        if list(map(found.get, ends)) != columns["stamp"][ends].tolist():
+            return False
+        with LOCK:
+            self._ends = self._ends.difference(ends) | {count}
+        return True
 
     def _hash_of(self, commits: Array) -> str | None:
         """Of the last of them."""
         rows = self._database.fetch(select(schema.commit.c.hash).where(schema.commit.c.id == int(commits[-1])))
         return str(rows[0].hash.hex()) if rows else None
+
+
+def _stamp(row: Any) -> int:
+    return short_hash(row.id, row.commit, row.loaded_at, row.content_hash)
 
 
 def _among(query: Select[Any], numbers: list[int]) -> Iterator[Select[Any]]:

@@ -19,6 +19,7 @@ _SLACK = 7 * DAY  # weekends and holidays, between two files or after the last
 _SPANS_AT_ONCE = 1 << 16
 _EMPTY = {
     "fingerprint": 0,  # the sum of its deliveries'
+    "requests": 0,  # likewise. While the clock is behind, other options for the same bytes give the same fingerprint
     "first_known": FOREVER,
     "last_known": DAWN,
     "first_refused": FOREVER,
@@ -121,8 +122,9 @@ def in_parts(deliveries: DeliveryList, identity: Identity) -> list[DeliveryList]
 
 
 def gains(deliveries: DeliveryList, identity: Identity, declared: Declared | None) -> Columns:
-    """By instrument, what these deliveries of bars add to its `fingerprint`, from which time, and known when."""
-    gained = {name: np.full(identity.size, _EMPTY[name]) for name in ("fingerprint", "first_time", "first_known")}
+    """By instrument, what these deliveries of bars add to its hashes, from which time, and known when."""
+    names = "fingerprint", "requests", "first_time", "first_known"
+    gained = {name: np.full(identity.size, _EMPTY[name]) for name in names}
     for some in in_parts(deliveries.where(deliveries.column("live") & (deliveries.column("rows") > 0)), identity):
         owners, first, _, which = all_covered(some, identity, declared)
         np.minimum.at(gained["first_time"], owners, first)
@@ -130,6 +132,7 @@ def gains(deliveries: DeliveryList, identity: Identity, declared: Declared | Non
         np.minimum.at(gained["first_known"], owners, known[which])
         which, owners = np.divmod(distinct(which * identity.size + owners), identity.size)
         np.add.at(gained["fingerprint"], owners, some.column("fingerprint")[which])
+        np.add.at(gained["requests"], owners, some.column("request")[which])
     return gained
 
 
@@ -183,6 +186,7 @@ def _add(
     rows = take(rows, np.lexsort((rows["id"], rows["instrument"])))
     instruments, once = rows["instrument"], firsts(rows["instrument"], rows["id"])
     np.add.at(sums["fingerprint"], instruments[once], rows["fingerprint"][once])
+    np.add.at(sums["requests"], instruments[once], rows["request"][once])
     for code in distinct(rows["fields"]).tolist():
         known = field_sets.setdefault(labels.text(code) or "", np.full(identity.size, FOREVER))
         np.minimum.at(known, *(rows[name][rows["fields"] == code] for name in ("instrument", "first_known")))
@@ -214,6 +218,7 @@ def _numbers(added: DeliveryList) -> Columns:
     return {name: added.column(name) for name in _AS_SETTLED} | {
         "outcome": np.array(outcomes)[which],
         "fields": np.array([labels.code(each.fields) for each in shapes], np.int64)[which],
+        "request": added.column("request"),
         "zone": added.column("clock_zone"),
         "asked_outright": added.column("part_of") == 0,
         "basis_date": np.where(basis_date == NO_TIME, DAWN, basis_date),

@@ -115,9 +115,10 @@ class Blame:
         stamps = stamps if (self._rows["time"] != NO_TIME).any() else np.full(len(stamps), NO_TIME)
         at, which = self._at(symbols, stamps)
         ends = which.searchsorted(np.cumsum([len(rows["time"]) for _, rows, _ in explained]))
-        for (_, rows, reason), own in zip(explained, np.split(at, ends), strict=False):
+        for (side, rows, reason), own in zip(explained, np.split(at, ends), strict=False):
             assert reason is not None
             own = own[among[own]]
+            own = own[side.may_come_from(int(rows["delivery"][0]), self._rows[side.name][own])]
             if reason[0] == "time" and use == "result":  # a new bar for each day would fill the report
                 own, reason = own[self._in_both[own]], ("revision", reason[1])
             self._claim(own, (word or reason[0], reason[1]), int(rows["delivery"][0]))

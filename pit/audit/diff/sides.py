@@ -84,6 +84,13 @@ class Side:
         assert self.lineage is not None
         return np.array([self.renamed.get(name, name) for name in self.lineage.footing.texts], object)
 
+    def may_come_from(self, delivery: int, rows: np.ndarray) -> np.ndarray:
+        """For rows of the answer, or -1. A splice reads both parts' bars at the handoff, and serves the history's."""
+        if self.table is None or "part" not in self.table.column_names:
+            return np.ones(len(rows), bool)
+        sources = self.table["source"].take(pa.array(rows, mask=rows < 0)).to_pylist()
+        return np.array([each in (None, self.knowledge.deliveries[delivery].row.source) for each in sources], bool)
+
     def has_operation(self, number: int) -> bool:
         row = standing(self.knowledge.snapshot, operations.KIND).get((number,))
         return row is not None and not row.undone

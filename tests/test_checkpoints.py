@@ -1,6 +1,7 @@
 """Stores with many deliveries: checkpoints spare a new process the work, and never change an answer."""
 
 import shutil
+import sqlite3
 import stat
 import time
 from contextlib import closing, suppress
@@ -176,9 +177,10 @@ def test_a_copy_with_another_history_does_not_use_them(tmp_path):
 def test_a_process_under_which_the_store_was_restored_writes_none(tmp_path, monkeypatch):
     with pit.connect(url := tmp_path / "a.db", create=True) as store:
         load_closes(store, {D1: 1})
-        backup = url.read_bytes()
+        backup = shutil.copy(url, tmp_path / "b.db")
         load_closes(store, {D2: 2})
-        url.write_bytes(backup)
+        with closing(sqlite3.connect(backup)) as source, closing(sqlite3.connect(url)) as target:
+            source.backup(target)
         with monkeypatch.context() as patch, pit.connect(url) as other:
             patch.setattr(checkpoints, "EVERY", 100)
             load_closes(other, {D2: 3}, known_at=LATER)

@@ -220,8 +220,9 @@ def test_another_source_of_lists_is_named(store, paper):
 
 
 def test_a_corrected_handoff_is_not_put_down_to_the_tails_bar_of_that_day(store, paper):
-    load_closes(store, {D3: 1200, D4: 1300}, "A.CFD", source="broker", calendar="XNYS")
-    load_closes(store, {D3: 12.5}, known_at=D4, calendar="XNYS")
+    load_closes(store, {D3: 1199}, "A.CFD", source="broker", calendar="XNYS")
+    load_closes(store, {D3: 1200, D4: 1210}, "A.CFD", source="broker", calendar="XNYS")
+    load_closes(store, {D3: 12.01}, known_at=D4, calendar="XNYS")
     store.define.splice("A.live", history="A", tail="A.CFD")
     found = causes(store.audit.diff(D3, D4, lambda view: view.bars("A.live")))
-    assert found == [("A.live", "revision", 1, 6), ("A.live", "time", 1, 0)]
+    assert found == [("A.live", "revision", 1, 7), ("A.live", "time", 1, 0)]

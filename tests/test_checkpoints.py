@@ -1,13 +1,15 @@
 """Stores with many deliveries: checkpoints spare a new process the work, and never change an answer."""
 
 import shutil
+import sqlite3
 import stat
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import D1, D2, D3, D4, D5, LATER, closes, csv, load_actions, load_closes, load_symbols, tickers
+from builders import D1, D2, D3, D4, D5, LATER, closes, csv, days, load_actions, load_closes, load_symbols, tickers
 from sqlalchemy import Engine, event
 
 import pit
@@ -106,6 +108,56 @@ def test_a_damaged_checkpoint_is_ignored(tmp_path, damage):
         assert answers(url) == expected
 
 
+def test_verify_reports_and_removes_a_damaged_checkpoint(store, url):
+    load_days(store)
+    expected = answers(url)
+    assert store.audit.verify().ok
+    one, other = kept(store)
+    for content in (one.read_bytes()[:-1], other.read_bytes()):  # cut short, and under another's name
+        one.write_bytes(content)
+        found = store.audit.verify()
+        assert (found.ledger_ok, len(found.problems), kept(store)) == (True, 1, [other])
+        assert "A checkpoint in" in found.problems[0]
+    assert store.audit.verify().ok
+    assert answers(url) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [(("deliveries",), "known_at"), (("deliveries",), "shape"), (("bars", "v", "1d"), "last_time")]
+)
+def test_the_deep_check_finds_a_checkpoint_that_is_wrong_under_a_good_checksum(tmp_path, name, column):
+    with pit.connect(url := tmp_path / "a.db", create=True) as store:
+        load_days(store)
+        expected = answers(url)
+        assert store.audit.verify(deep=True).ok
+        answers(url)
+        files = checkpoints.Checkpoints(store.index.path)
+        note, columns = files.read(name)
+        files.write(name, note, columns | {column: columns[column] + (np.arange(len(columns[column])) == 1)})
+        assert store.audit.verify().ok
+        (problem,) = store.audit.verify(deep=True).problems
+        assert "checkpoint" in problem
+        assert "did not agree" in problem
+        assert (kept(store), answers(url)) == ([], expected)
+
+
+@pytest.mark.parametrize(("symbol", "written", "day"), [("B", "%Y-%m-%d", D2), ("A", "%Y-%d-%m", "2024-04-06")])
+def test_the_same_bytes_read_otherwise_are_told_apart_while_the_clock_is_behind(
+    tmp_path, monkeypatch, symbol, written, day
+):
+    with pit.connect(tmp_path / "a.db", create=True) as store:
+        load_closes(store, {D1: 1}, "A")
+    shutil.copy(tmp_path / "a.db", tmp_path / "b.db")
+    behind = time.time_ns() - 10**12
+    monkeypatch.setattr(time, "time_ns", lambda: behind)
+    for file, name, form, expected in (("a.db", "A", "%Y-%m-%d", D2), ("b.db", symbol, written, day)):
+        with pit.connect(tmp_path / file) as store:
+            load_closes(store, {D2: 2}, name, date_format=form)
+        with pit.connect(tmp_path / file) as store:
+            bars = store.as_of().bars(name).adjusted("none").to_pandas()
+            assert days(bars["time"][bars["close"] == 2]) == [expected]
+
+
 def test_a_copy_with_another_history_does_not_use_them(tmp_path):
     pit.connect(tmp_path / "a.db", create=True).close()
     shutil.copy(tmp_path / "a.db", tmp_path / "b.db")
@@ -120,6 +172,22 @@ def test_a_copy_with_another_history_does_not_use_them(tmp_path):
     with pit.connect(tmp_path / "b.db") as other:
         assert other.catalog().set_index("kind")["rows"]["bars"] == 5
         assert closes(other.as_of()) == [7] * 5
+
+
+def test_a_process_under_which_the_store_was_restored_writes_none(tmp_path, monkeypatch):
+    with pit.connect(url := tmp_path / "a.db", create=True) as store:
+        load_closes(store, {D1: 1})
+        backup = shutil.copy(url, tmp_path / "b.db")
+        load_closes(store, {D2: 2})
+        with closing(sqlite3.connect(backup)) as source, closing(sqlite3.connect(url)) as target:
+            source.backup(target)
+        with monkeypatch.context() as patch, pit.connect(url) as other:
+            patch.setattr(checkpoints, "EVERY", 100)
+            load_closes(other, {D2: 3}, known_at=LATER)
+        with suppress(pit.StoreError):
+            store.catalog()
+    with pit.connect(url) as store:
+        assert closes(store.as_of(D4, backfill=False), mode="none") == [1]
 
 
 def test_a_batch_that_is_given_up_leaves_nothing_in_them(store, url):

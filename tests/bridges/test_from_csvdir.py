@@ -76,3 +76,18 @@ def test_it_reads_as_zipline_itself_does(needs_zipline, csvdir, tmp_path):
     assert store.as_of().bars("X").panel("close").iloc[0, 0] == pytest.approx(100 * split * cash)
     for bar in store.as_of().bars("X", interval="1m").adjusted("none").to_pandas().itertuples():
         assert minute.equity_minute_bar_reader.get_value(0, bar.time + pd.Timedelta("1min"), "close") == bar.close
+
+
+def test_a_symbol_with_daily_and_minute_actions_is_loaded_once(store, csvdir):
+    (csvdir / "minute/brk.b.csv").write_text(f"{HEADER}2024-06-07 13:31:00,1,1,1,99,5,0,1\n")
+    first, again = (store.load.csvdir(csvdir, source="zipline", calendar="XNYS") for _ in range(2))
+    assert (again.commit, again.skipped, store.head) == (first.commit, 3, 1)
+
+
+def test_a_copy_of_a_file_does_not_correct_it(store, csvdir):
+    (csvdir / "daily/brk.b.csv.bak").write_text(DAILY.replace("24,40", "25,40"))
+    with pytest.warns(pit.PitWarning, match=r"not loaded.*brk\.b\.csv\.bak"):
+        assert store.load.csvdir(csvdir, **TERMS).revised == 0
+    (csvdir / "daily/NA.csv").write_text(DAILY)
+    with pytest.raises(pit.InputError, match="both the bars of NA"):
+        store.load.csvdir(csvdir, **TERMS)

@@ -281,3 +281,32 @@ def test_credentials_reach_no_error_or_log(needs_arcticdb, local, tmp_path, capf
         said = "".join([*traceback.format_exception(caught.value), *capfd.readouterr(), caplog.text])
         assert "hunter2" not in said
         assert "KEYKEYKEY" not in said
+
+
+def test_another_library_of_the_same_name_is_refused(local, library, tmp_path):
+    import arcticdb
+
+    other = arcticdb.Arctic(f"lmdb://{tmp_path}/other?map_size=100MB").create_library("prices")
+    for each, symbol, close in [(other, "A", 7), (library, "A", 1), (library, "B", 2), (other, "B", 7)]:
+        each.write(symbol, closes(close))
+    local.load.arcticdb(library, **DAILY)
+    for symbol in "AB":  # the other's version is the older, and then the newer
+        with pytest.raises(pit.InputError, match="another library of that name"):
+            local.load.arcticdb(other, symbols=symbol, **DAILY)
+        other.delete(symbol)
+    other.write("C", closes(7))
+    with pytest.raises(pit.InputError, match="none of the symbols"):
+        local.load.arcticdb(other, **DAILY)
+    assert (local.head, ours(local)) == (1, [1])
+
+
+def test_a_voided_import_that_others_build_on_is_reported(local, library):
+    for day in range(2):
+        library.append("A", closes(day + 1, start=day))
+        local.load.arcticdb(library, **DAILY)
+    local.void(1, reason="By mistake")
+    with pytest.warns(pit.PitWarning, match="delivery 1 .* are missing.*from 2 on"):
+        local.load.arcticdb(library, **DAILY)
+    local.void(2, reason="To import it again")
+    local.load.arcticdb(library, **DAILY)
+    assert ours(local) == [1, 2]

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from pit import curation, times
-from pit.bridges.arcticdb.kept import as_table
+from pit.bridges.arcticdb.kept import Mark, as_table
 from pit.bridges.arcticdb.library import Library
 from pit.bridges.arcticdb.revisions import NO_REVISIONS
 from pit.bridges.arcticdb.table import Table
@@ -52,12 +52,19 @@ def import_library(
         backfill = bool(intake.declared.get("backfill") if terms.get("backfill") is None else terms["backfill"])
         (live, in_snapshots), held = library.versions(), _imported(writer, feed, library)
         tables, progress = _tables(library, list(live), held, symbols, wide), each.get("progress") or (lambda *_: None)
+        if symbols is None and not wide:
+            _refuse_strangers(library, list(live), held, feed)
         for done, (name, fields) in enumerate(tables.items()):
             progress(done, len(tables))
             parts = [Symbol(library, symbol, field, how) for field, symbol in fields.items()]
             versions = {symbol: live.get(symbol, []) for symbol in fields.values()}
             table = Table(ledger.database, parts, versions, held.get(name, []), backfill)
             _refuse_another_basis(table.deliveries, options)
+            if table.is_of_another_library:
+                raise InputError(
+                    f"The versions of {name} are not those that {feed.source!r} has imported, so this is another "
+                    "library of that name, or one that was made anew. Import it under another source."
+                )
             if table.is_current:
                 yield Receipt(table.deliveries[-1].row.commit, (table.deliveries[-1].id,), skipped=1)
                 continue
@@ -68,6 +75,7 @@ def import_library(
             yield replace(receipt, ignored=tuple(column for part in parts for column in part.ignored))
         progress(len(tables), len(tables))
         _refuse_overlaps(_imported(writer, feed, library))
+        _warn_of_holes(writer, ledger, feed, tables)
         chosen = {symbol for fields in tables.values() for symbol in fields.values()}
         if left_out := [symbol for symbol in in_snapshots if symbol in chosen or (symbols is None and not wide)]:
             warn(
@@ -138,6 +146,32 @@ def _tables(
         for symbol in (symbol for symbol in tables[name].values() if symbol not in live):
             raise not_found(f"symbol in the library {library.name!r} called", symbol, live, "Check its name.")
     return tables
+
+
+def _refuse_strangers(library: Library, live: list[str], held: Mapping[str, list[Delivery]], feed: FeedName) -> None:
+    """To take another library of the same name for this one would withdraw every bar."""
+    had = {name.removeprefix(f"{_PREFIX}{library.name}/") for name in held if not name.endswith(">")}
+    if had and live and had.isdisjoint(live):
+        raise InputError(
+            f"This library has none of the symbols that {feed.source!r} imported from {library.name!r}: "
+            f"{some(sorted(had))}. If it is another of that name, import it under another source. If they were "
+            "deleted, name them and the new ones once with symbols= (--symbol)."
+        )
+
+
+def _warn_of_holes(writer: Writer, ledger: Ledger, feed: FeedName, tables: Mapping[str, Fields]) -> None:
+    """A delivery holds only changes, so those after one that someone voided do not make up for it."""
+    voided: dict[str, dict[int | None, Delivery]] = {}  # by name, since its last live delivery
+    for delivery in read_deliveries(writer.snapshot()).feeds.get(feed, []):
+        if (name := delivery.row.name) not in tables:
+            continue
+        if not delivery.live:
+            voided.setdefault(name, {})[delivery.id] = delivery
+        elif name in voided and (void := voided.pop(name).get(Mark.of(ledger.database, delivery).follows)):
+            warn(
+                f"The bars of {void} are missing, since it is void and later imports hold only what changed. "
+                f"To import them again, void the later deliveries of {name} too, from {delivery.id} on."
+            )
 
 
 def _refuse_another_basis(deliveries: list[Delivery], options: Options) -> None:

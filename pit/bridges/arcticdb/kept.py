@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pit.bridges.arcticdb.library import Version
 from pit.bridges.arcticdb.revisions import KEY, fields_of
 from pit.ledger import blobs
 from pit.ledger.database import Database
@@ -24,11 +25,13 @@ class Mark:
     versions: dict[str, set[int]]  # those that each symbol had
     through: int = DAWN  # the time of the last
     since: int = DAWN  # nothing is known before this
+    ends: dict[str, list[Version]] = field(default_factory=dict)  # each symbol's first and last
+    follows: int | None = None  # the delivery that it holds the changes to
 
     def written(self) -> str:
         """Runs of numbers are short, however long the history."""
         runs = {symbol: _runs(numbers) for symbol, numbers in self.versions.items()}
-        return json.dumps({"versions": runs, "through": self.through, "since": self.since}, sort_keys=True)
+        return json.dumps(vars(self) | {"versions": runs}, sort_keys=True)
 
     @classmethod
     def of(cls, database: Database, delivery: Delivery) -> Self:
@@ -37,7 +40,21 @@ class Mark:
             symbol: {number for first, last in runs for number in range(first, last + 1)}
             for symbol, runs in said["versions"].items()
         }
-        return cls(versions, said["through"], said["since"])
+        ends = {symbol: [Version(*each) for each in pair] for symbol, pair in said["ends"].items()}
+        return cls(**said | {"versions": versions, "ends": ends})
+
+    def contradicts(self, symbol: str, live: list[Version]) -> bool:
+        """Whether those are another library's. ArcticDB neither reuses a version's number nor changes its time."""
+        if not live or symbol not in self.ends:
+            return False
+        first, last = self.ends[symbol]
+        return live[-1].number < first.number or any(
+            each not in (first, last)
+            if each.number in (first.number, last.number)
+            else not first.time < each.time < last.time
+            for each in live
+            if each.number in self.versions[symbol]
+        )
 
 
 def as_table(revisions: pd.DataFrame, mark: Mark, length: int) -> pa.Table:

@@ -54,6 +54,10 @@ class Table:
         return self.deliveries[count:]
 
     @property
+    def is_of_another_library(self) -> bool:
+        return any(self._reached.contradicts(name, versions) for name, versions in self.live.items())
+
+    @property
     def is_current(self) -> bool:
         return not self.overtaken and all(
             versions[-1].time <= self._agreed if versions else not self._reached.versions.get(name)
@@ -71,10 +75,13 @@ class Table:
         rows = rows.assign(known_at=rows["known_at"].clip(lower=since))
         named = {each.time: f"{name} v{each.number}" for name, versions in self.live.items() for each in versions}
         rows = with_confirmations(rows, pd.Series(named, dtype=object).sort_index(), calendar, length)
+        standing_ids = [each.id for each in self.deliveries[: len(self.deliveries) - len(self.overtaken)]]
         mark = Mark(
             {name: {each.number for each in versions} for name, versions in self.live.items()},
             max(versions[-1].time if versions else now for versions in self.live.values()),
             since,
+            {name: [versions[0], versions[-1]] for name, versions in self.live.items() if versions},
+            standing_ids[-1] if standing_ids else None,
         )
         return joined([self._kept(self.overtaken), rows[rows["known_at"] > agreed]]), mark
 

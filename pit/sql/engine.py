@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 
@@ -16,6 +17,7 @@ from pit.extras import needing
 from pit.sql.narrowing import narrowed
 from pit.sql.query import Parameters
 from pit.sql.table import Table, Tables, free_names
+from pit.times import DAY
 
 with needing("sql", "SQL"):
     import duckdb
@@ -129,6 +131,8 @@ def _fields(schema: pa.Schema) -> Iterator[pa.Field]:
             yield pa.field(name, kind, metadata=columns.CLOCK)
         elif pa.types.is_decimal(kind):
             yield pa.field(name, pa.float64() if kind.scale else pa.int64())
+        elif pa.types.is_interval(kind):
+            yield pa.field(name, pa.duration("us"))
         elif pa.types.is_dictionary(kind):
             yield pa.field(name, kind.value_type)
         else:
@@ -137,7 +141,18 @@ def _fields(schema: pa.Schema) -> Iterator[pa.Field]:
 
 def _converted(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     def cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
+        if pa.types.is_interval(column.type):
+            return _durations(column)
         # By way of text, a decimal becomes the float that is nearest to it.
         return (column.cast(pa.string()) if pa.types.is_decimal(column.type) else column).cast(kind)
 
     return pa.RecordBatch.from_arrays(list(map(cast, batch.columns, schema.types)), schema=schema)
+
+
+def _durations(intervals: pa.Array) -> pa.Array:
+    """Arrow has no cast for this, and Polars and Parquet take no interval."""
+    parts = np.frombuffer(intervals.buffers()[1], [("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
+    parts, absent = parts[intervals.offset :][: len(intervals)], intervals.is_null().to_numpy(zero_copy_only=False)
+    if parts["months"][~absent].any():
+        raise InputError("The result has an interval of months, which has no fixed length. Cast it to VARCHAR.")
+    return pa.array(parts["days"].astype(np.int64) * DAY + parts["nanoseconds"] // 1000, pa.duration("us"), mask=absent)

@@ -1,10 +1,11 @@
 """Asking in SQL."""
 
 import re
-from collections.abc import Mapping, Sequence
-from copy import deepcopy
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, NoReturn, TypeAlias
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from pit import results, showing
@@ -25,7 +26,7 @@ class SqlQuery(results.Result):
                 f"parameters={parameters!r:.80} is not understood. Give a list for ?, or a dict for $name."
             )
         self.statement, self.ref = statement, ref
-        self._parameters, self._tables = deepcopy(parameters), tables
+        self._parameters, self._tables = _copied(parameters), tables
 
     def to_arrow(self) -> pa.Table:
         return self.batches(ROWS_AT_ONCE).read_all()
@@ -36,8 +37,24 @@ class SqlQuery(results.Result):
 
         return run(self.statement, self._parameters, self._tables, self.ref, results.batch_size(rows))
 
+    def lineage(self) -> NoReturn:
+        """Refused, with where to look instead: only the queries that its tables are made by have one."""
+        raise InputError(
+            "A SQL statement has no lineage or evidence, since pit cannot tell which rows it used. Ask the query "
+            f"behind its table, as in store.as_of({self.ref!r}).bars('AAPL').lineage()."
+        )
+
     def _repr_html_(self) -> str:
         return showing.card("SQL", {"statement": self.statement, "ref": self.ref}, note=results.NOT_READ)
 
     def __repr__(self) -> str:
         return f"<pit SQL {self.statement!r:.200} as of {self.ref}>"
+
+
+def _copied(value: Any) -> Any:
+    """Later changes to what was given do not reach the query. DuckDB knows no collection of pandas, and no set."""
+    if isinstance(value, dict):
+        return {name: _copied(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | Set | pd.Index | pd.Series):
+        return list(map(_copied, value))
+    return value.copy() if isinstance(value, np.ndarray) else value

@@ -220,3 +220,25 @@ def test_results_have_the_usual_types(market):
     assert frame.to_dict("records") == [{"day": pd.Timestamp("2023-12-29"), "count": 6, "sum": 0.3, "sum_": 1}]
     wide = market.as_of(D3).sql("pivot bars on symbol using max(close) group by source").to_pandas()
     assert wide[["A", "B"]].to_numpy().tolist() == [[102, 510]]
+
+
+def test_a_gap_between_times_is_a_duration_in_every_form(market):
+    view = market.as_of(D2)
+    gaps = view.sql("select time - lag(time) over (order by time) as gap from bars_5m_as_traded order by time")
+    gap = pd.Timedelta(days=1, hours=6, minutes=25)
+    assert (gaps.to_polars()["gap"].to_list(), gaps.to_pandas()["gap"].max()) == ([None, gap], gap)
+    with pytest.raises(pit.InputError, match="no fixed length"):
+        rows(view, "select interval 1 month")
+
+
+def test_a_parameter_may_be_any_collection_of_symbols(market):
+    view, counted = market.as_of(D2), "select count(*) from instruments where symbol in ?"
+    for symbols in (pd.Index(["A", "B"]), pd.Series(["A", "B"]), {"A", "B"}, ("A", "B")):
+        assert rows(view, counted, [symbols]) == [(2,)]
+    with pytest.raises(pit.InputError, match="BarsQuery"):
+        rows(view, counted, [view.bars("A")])
+
+
+def test_a_statement_says_where_its_lineage_is(market):
+    with pytest.raises(pit.InputError, match=r"\.bars\('AAPL'\)\.lineage"):
+        market.as_of(D2).sql("from bars").lineage()

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import stat
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -184,7 +184,7 @@ def test_a_process_under_which_the_store_was_restored_writes_none(tmp_path, monk
         with monkeypatch.context() as patch, pit.connect(url) as other:
             patch.setattr(checkpoints, "EVERY", 100)
             load_closes(other, {D2: 3}, known_at=LATER)
-        with suppress(pit.StoreError):
+        with pytest.raises(pit.StoreError, match="replaced or restored"):
             store.catalog()
     with pit.connect(url) as store:
         assert closes(store.as_of(D4, backfill=False), mode="none") == [1]

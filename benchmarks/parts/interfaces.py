@@ -148,7 +148,9 @@ def _features(market: Market, today: str) -> list[Feature]:
             "changes?since=history",
         ),
         Feature("The catalog", lambda store, _: store.catalog(), "catalog", "catalog?format=json"),
-        Feature("Findings", lambda store, _: store.quality.findings(), "quality findings", "findings?format=json"),
+        Feature(
+            "Findings", lambda store, _: store.quality.findings(), "quality findings", "quality/findings?format=json"
+        ),
         Feature("Health", lambda store, _: store.health.report().to_pandas(), "health", "health?format=json"),
         Feature("SQL over every bar", lambda _, view: view.sql(sql).to_pandas(), f"sql '{sql}' --as-of {{}}"),
         Feature("Verify", lambda store, _: store.audit.verify(), "verify"),

@@ -22,7 +22,7 @@ def content_problems(database: Database, head: int, trusted: int | None) -> Iter
 
     def rows(table: Table, column: str) -> Iterator[Any]:
         """SQLite lets any column hold any type. Such a row fails its commit's hash."""
-        for row in table_rows(database, table, trusted, with_content=False):
+        for row in table_rows(database, table, trusted):
             if isinstance(getattr(row, column), bytes) and isinstance(row.commit, int) and row.commit <= head:
                 yield row
 

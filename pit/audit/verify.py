@@ -140,7 +140,7 @@ def _checked(
 ) -> Iterator[Any]:
     last_revisions: dict[Any, Any] = {}
     expected_id = 1 if trusted is None else None
-    for row in table_rows(database, table, trusted, with_content=False):
+    for row in table_rows(database, table, trusted):
         if isinstance(row.commit, int) and row.commit > head:
             # A writer may have committed since the head was read.
             if row.commit > (database.fetch(select(func.max(schema.commit.c.id)))[0][0] or 0):

@@ -235,6 +235,7 @@ class Ledger:
                         connection.commit()
                         writer.added.clear()
                         writer.mirror.advance(writer.number)
+                        self._made(writer)
                 finally:
                     self._end(writer)
         except StoreError as error:
@@ -251,6 +252,11 @@ class Ledger:
         with LOCK:
             self._thread.writer = self._pending = writer = Writer(self, self.mirror, connection, head)
         return writer
+
+    def _made(self, writer: Writer) -> None:
+        """Its rows are in the mirror, so `head` must notice if a restore takes this commit away."""
+        assert writer.hash is not None
+        self._newest = Commit(writer.number, writer.last_time, writer.hash)
 
     def _end(self, writer: Writer) -> None:
         self._thread.writer = None

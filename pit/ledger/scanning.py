@@ -9,14 +9,13 @@ from pit.ledger import schema
 from pit.ledger.database import Database
 from pit.ledger.mirror import row_type
 
-_PAGE, _BLOBS_PER_PAGE = 20_000, 16
+_PAGE = 20_000
 
 
-def table_rows(database: Database, table: Table, after: int | None, with_content: bool = True) -> Iterator[Any]:
-    """Those of the commits after one, or all."""
-    heavy = table is schema.blob
-    columns = [null() if heavy and not with_content and each.name == "content" else each for each in table.columns]
-    query = select(*columns).order_by(table.c.id).limit(_BLOBS_PER_PAGE if heavy and with_content else _PAGE)
+def table_rows(database: Database, table: Table, after: int | None) -> Iterator[Any]:
+    """Those of the commits after one, or all. A blob's has no content."""
+    columns = [null() if each is schema.blob.c.content else each for each in table.columns]
+    query = select(*columns).order_by(table.c.id).limit(_PAGE)
     if after is not None:
         query = query.where((table.c.id if table is schema.commit else table.c.commit) > after)
     page = database.fetch(query)

@@ -16,7 +16,7 @@ def links(database: Database, last: int) -> Iterator[dict[str, Any]]:
     """Each is a commit's row, with its `tables`."""
     added: dict[int, dict[str, bytes]] = {}
     for table in schema.content():
-        rows = takewhile(lambda row: row.commit <= last, table_rows(database, table, None, with_content=False))
+        rows = takewhile(lambda row: row.commit <= last, table_rows(database, table, None))
         for number, group in groupby(rows, attrgetter("commit")):
             added.setdefault(number, {})[str(table.name)] = hash_rows(group)
     for row in takewhile(lambda row: row.id <= last, table_rows(database, schema.commit, None)):

@@ -1,6 +1,6 @@
 """What an answer rests on, while it is being gathered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -67,11 +67,6 @@ class Footing:
         given["assumed"] = np.asarray(rows["known"]) > (self.viewpoint.cutoff if cutoff is None else cutoff)
         columns = _ABSENT | given | {name: rows[name] for name in _COLUMNS if name in rows}
         self._parts.append({name: np.broadcast_to(np.asarray(columns[name], np.int64), count) for name in _COLUMNS})
-
-    def add_each(self, use: str, rows: Sequence[tuple[int, ...]]) -> None:
-        """Each is an owner, a time, a delivery, a line and when it was known."""
-        owners, *columns = np.array(rows, np.int64).reshape(-1, 5).T
-        self.add(use, owners, dict(zip(("time", "delivery", "line", "known"), columns, strict=True)))
 
     @cached_property
     def rows(self) -> Columns:

@@ -112,3 +112,17 @@ def test_an_unfinished_bar_of_yahoos_is_never_served(store, data):
 def test_a_reply_of_the_wrong_shape_is_refused(store, kind, reply):
     with pytest.raises(pit.InputError):
         getattr(store.load, kind)(reply, source="v")
+
+
+def test_files_of_two_intervals_with_one_name_and_actions_are_each_loaded_once(store, tmp_path):
+    for interval, time in (("1d", "2024-06-03"), ("1h", "2024-06-03T14:00Z")):
+        (tmp_path / interval).mkdir()
+        (tmp_path / interval / "A.csv").write_text(f"time,close,dividends,stock splits\n{time},10,0.5,0\n")
+
+    def load():
+        return [
+            store.load.bars(tmp_path / each, source="v", basis="raw", interval=each).delivery for each in ("1d", "1h")
+        ]
+
+    assert load() == load() == [1, 3]
+    assert store.head == 2

@@ -11,7 +11,9 @@ from pit.reference.deliveries import Deliveries, Delivery
 def loaded_before(every: Deliveries, request_hash: bytes) -> Delivery | None:
     """The delivery that makes the same request needless, if there is one."""
     likely = reversed(every.whose("request", request_number(request_hash)))
-    same = next((each for each in likely if each.live and each.row.request_hash == request_hash), None)
+    asked = (each for each in likely if each.live and each.row.request_hash == request_hash)
+    # Not what came beside its bars: files of two intervals may share a name, and their actions then share a feed.
+    same = next((each for each in asked if each.file is None or each.file.row.request_hash != request_hash), None)
     return None if same is None or _may_be_news(same, every) else same
 
 

@@ -67,7 +67,7 @@ def test_a_restatement_is_put_down_to_its_split_and_a_correction_in_it_to_the_de
     load_closes(store, {D1: 5, D2: 4, D3: 6, D4: 6.5}, basis="split")
     diff = store.audit.diff(D3, D4, lambda view: view.bars("A"))
     assert sorted(causes(diff)) == [("A", "action", 2, 5), ("A", "revision", 1, 6), ("A", "time", 1, 0)]
-    assert diff.values.fillna(0)[["old", "new", "cause"]].values.tolist() == [
+    assert diff.values.fillna({"old": 0})[["old", "new", "cause"]].values.tolist() == [
         [10, 5, "action"],
         [11, 4, "revision"],
         [12, 6, "action"],

@@ -70,21 +70,21 @@ def test_missing_triggers_are_reported(filled, url):
     assert all(table in problem for table in TABLES)
 
 
-@pytest.mark.parametrize("name", TABLES)
-def test_a_change_to_any_column_or_a_lost_row_is_found(filled, url, name):
-    table = schema.metadata.tables[name]
+def test_a_change_to_any_column_or_a_lost_row_is_found(filled, url):
     drop_triggers(url)
-    with sql(url) as connection:
-        row = dict(connection.execute(select(table).where(table.c.id == 1)).mappings().one())
-    for column, value in row.items():
-        if value is not None:
-            changed = row | {column: another(value)}
-            run(url, table.update().where(table.c.id == 1).values(changed))
-            assert damage(filled), column
-            run(url, table.update().where(table.c.id == changed["id"]).values(row))
-    assert not damage(filled)
-    run(url, table.delete().where(table.c.id == 1))
-    assert damage(filled)
+    for table in map(schema.metadata.tables.get, TABLES):
+        with sql(url) as connection:
+            row = dict(connection.execute(select(table).where(table.c.id == 1)).mappings().one())
+        for column, value in row.items():
+            if value is not None:
+                changed = row | {column: another(value)}
+                run(url, table.update().where(table.c.id == 1).values(changed))
+                assert damage(filled), (table.name, column)
+                run(url, table.update().where(table.c.id == changed["id"]).values(row))
+        run(url, table.delete().where(table.c.id == 1))
+        assert damage(filled), table.name
+        run(url, table.insert().values(row))
+        assert not damage(filled)
 
 
 @pytest.mark.parametrize("commit", [8, 9])

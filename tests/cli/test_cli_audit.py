@@ -14,7 +14,7 @@ def test_lineage_takes_the_options_of_bars_and_other_kinds(local):
     assert rows(f"lineage {asked} --part actions", "symbol", "type") == [("AAPL", "split")]
     assert rows("lineage AAPL --kind actions --start 2020-08-31 --part rows", "delivery", "line") == [(3, 3)]
     assert "take only --start" in refused("lineage AAPL --kind actions --last 2")
-    assert "--universe" in refused("lineage AAPL --kind members")
+    assert "by their universe" in refused("lineage AAPL --kind members")
 
 
 def test_history_and_diff_show_a_correction(local):

@@ -29,7 +29,8 @@ def test_every_format_takes_whatever_sql_makes(local):
     assert "[1, 2]" in ok(statement)
     span = "sql \"select interval 2 day as span, time '09:30' as at\""
     assert "09:30:00" in ok(f"{span} --format csv")
-    assert "Parquet cannot hold" in refused(f"{span} --output span.parquet")
+    ok(f"{span} --output span.parquet")
+    assert "Parquet cannot hold" in refused('sql "select union_value(n := 2) as u" --output union.parquet')
 
 
 def test_export(local):

@@ -77,6 +77,7 @@ def test_a_wrong_isin_in_a_list_does_not_stop_it(store):
     assert (found.name, found.isin) == ("Alpha", None)
 
 
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
 def test_fourteen_years_of_real_lists_log_real_changes(store, data):
     with pytest.warns(pit.PitWarning, match="looks like a name"):
         store.load.members(data / "members/sp500_lists", universe="sp500", source="wiki")

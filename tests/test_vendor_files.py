@@ -121,7 +121,8 @@ def test_files_of_two_intervals_with_one_name_and_actions_are_each_loaded_once(s
 
     def load():
         return [
-            store.load.bars(tmp_path / each, source="v", basis="raw", interval=each).delivery for each in ("1d", "1h")
+            store.load.bars(tmp_path / each, source="v", basis="raw", calendar="XNYS", interval=each).delivery
+            for each in ("1d", "1h")
         ]
 
     assert load() == load() == [1, 3]

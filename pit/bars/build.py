@@ -35,7 +35,7 @@ def build(shelf: Shelf, context: Context, instruments: Array, headers: Array) ->
                     previous = shelf.count + len(records) - 1
                 records[-1][: layout.SINCE] = *headers[instrument], last_time
                 records[-1][layout.DUPLICATED] = instrument in duplicated
-        shelf.publish(np.array(records, np.int64), whole=True)
+        shelf.publish(np.array(records, np.int64))
 
 
 def tied_groups(context: Context, instruments: Array) -> Iterator[tuple[Array, Columns]]:

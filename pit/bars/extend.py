@@ -21,21 +21,21 @@ from pit.times import DAY, FOREVER, NO_TIME
 _MOST_ROUNDS = 256
 
 
-def extend(shelf: Shelf, context: Context, instruments: Array, records: Array, headers: Array) -> None:
-    """Extend those that can be. Their records must all have been built through the same delivery."""
-    through = int(records[0, layout.THROUGH])
-    good = _only_gained_deliveries(context, instruments, records, through)
-    instruments, records, identity = instruments[good], records[good], context.knowledge.identity
+def extend(shelf: Shelf, context: Context, instruments: Array, numbers: Array, headers: Array) -> None:
+    """Extend those that can be. The numbered records must all have been built through the same delivery."""
+    through = int(shelf.records[numbers[0], layout.THROUGH])
+    good = _only_gained_deliveries(context, instruments, shelf.records[numbers], through)
+    instruments, numbers, identity = instruments[good], numbers[good], context.knowledge.identity
     blocks = find_blocks(context.knowledge.snapshot, context.feed.name, identity.symbols_of(instruments), after=through)
     for group in groups(instruments, blocks, identity.size) if len(instruments) else ():
         rows = _rows_after(context, blocks, identity.symbols_of(group), through)
-        _extend_group(shelf, context, group, records[instruments.searchsorted(group)], headers, rows)
+        _extend_group(shelf, context, group, numbers[instruments.searchsorted(group)], headers, rows)
 
 
 def _extend_group(
-    shelf: Shelf, context: Context, instruments: Array, records: Array, headers: Array, rows: Columns
+    shelf: Shelf, context: Context, instruments: Array, numbers: Array, headers: Array, rows: Columns
 ) -> None:
-    rows = timeline.tied(rows, context)
+    records, rows = shelf.records[numbers], timeline.tied(rows, context)
     good = ~np.isin(instruments, timeline.duplicated(rows, context)["instrument"])
     rows = timeline.assertions(rows, context)
     rows = take(rows, np.isin(rows["instrument"], instruments))
@@ -49,7 +49,7 @@ def _extend_group(
             _apply(shelf, context, records, good, take(rows, turn))
     records[:, : layout.LAST_TIME] = headers[instruments]
     if good.any():
-        shelf.publish(records[good])
+        shelf.publish(records[good], extending=numbers[good])
 
 
 def _rounds(rows: Columns, records: Array) -> Array:

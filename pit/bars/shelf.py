@@ -156,8 +156,8 @@ class Shelf:
             self._file.truncate(max(_size(self._file), 8 * (self.end + self.end // 4)))
             self._map()
 
-    def publish(self, records: Array, whole: bool = False) -> None:
-        """If all their cells were stored just now, they are `whole`, and need no checking."""
+    def publish(self, records: Array, extending: Array | None = None) -> None:
+        """Cells stored just now need no checking, so a record needs it only if the one that it extends does."""
         self.make_room()
         self.cells[_BOOTED], self._unsynced = _booted(), True
         records[:, layout.END] = self.end
@@ -167,7 +167,7 @@ class Shelf:
         self._take(records)
         self._sign()
         self._strangers = self._signature()[1]
-        self._checked[self.count - len(records) : self.count] = whole
+        self._checked[self.count - len(records) : self.count] = True if extending is None else self._checked[extending]
 
     def sync(self) -> None:
         """Until this is done, a restart of the machine discards the index. Doing it at each write would be slow."""

@@ -94,7 +94,7 @@ class Stock(Context):
         for last in distinct(through[np.isin(stale, wanted)]).tolist():
             if 0 < last < self.feed.deliveries.ids[-1] and (shelf, last) not in self._extended:
                 self._extended.add((shelf, last))
-                extend(shelf, self, stale[through == last], shelf.records[numbers[through == last]], self._headers)
+                extend(shelf, self, stale[through == last], numbers[through == last], self._headers)
 
     @cached_property
     def _headers(self) -> Array:

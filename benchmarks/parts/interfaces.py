@@ -21,7 +21,7 @@ from benchmarks.systems.pit_store import LEDGER, SOURCE, Pit
 from benchmarks.timing import Effort, timed
 
 SMALL, YEARS, NIGHTS = 200, 12, 16
-EFFORT = Effort(5, 1.5)
+EFFORT = Effort(3, 1.0)
 
 
 class Feature(NamedTuple):
@@ -46,6 +46,7 @@ def measure(setting: Setting) -> Iterator[Finding]:
                         "HTTP": lambda each=feature: get(connection, f"/api/{each.address.format(time)}"),  # noqa: B023
                     }
                     for way in list(ways)[: 2 + bool(feature.address)]:
+                        connection.close()  # the server drops an idle one, and the next request opens another
                         seconds = EFFORT.take(timed(ways[way])[0] for _ in count())
                         yield median_time(f"{feature.title}; {size:,}; {way}", seconds)
             yield from _nights(system, folder)

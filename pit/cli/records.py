@@ -25,10 +25,14 @@ class Depth:
 
     def of(self, query: Any, **others: bool) -> "Result":
         """`others` are the query's further methods that a command offers, and whether each was asked for."""
-        asked = [name for name, wanted in {"history": self.history, "trace": self.trace, **others}.items() if wanted]
-        if len(asked) > 1:
-            raise pit.InputError(f"--{asked[0]} and --{asked[1]} ask different questions. Give one of them.")
-        return getattr(query, asked[0] if asked else "to_arrow")()
+        return getattr(query, _one_of({"history": self.history, "trace": self.trace, **others}) or "to_arrow")()
+
+
+def _one_of(options: dict[str, bool]) -> str | None:
+    asked = [name for name, given in options.items() if given]
+    if len(asked) > 1:
+        raise pit.InputError(f"--{asked[0]} and --{asked[1]} ask different questions. Give one of them.")
+    return asked[0] if asked else None
 
 
 def rates(
@@ -52,6 +56,7 @@ def rates(
     pit rates GDP --as-of 2014-03-01
     pit rates GDP --start 2013-01-01 --vintages
     """
+    _one_of({"first-release": first_release, "revision": revision is not None})
     with session.reading() as store:
         query = viewing.view(store).rates(series or None, source).between(start, end)
         query = query.first_release() if first_release else query

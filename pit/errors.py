@@ -101,6 +101,15 @@ def refuse_unknown(what: str, given: Iterable[str], names: Collection[str], page
             raise misspelt(what, name, names, f"See {page}.")
 
 
+def only_one(options: dict[str, bool], written: str = "--{}") -> str | None:
+    """Which option was given, where each asks for another table. `written` is how a user types one."""
+    given = [name for name, is_given in options.items() if is_given]
+    if len(given) > 1:
+        first, second = map(written.format, given[:2])
+        raise InputError(f"{first} and {second} ask different questions. Give one of them.")
+    return given[0] if given else None
+
+
 def some(names: Iterable[object], limit: int = 8) -> str:
     """A list short enough for a message."""
     texts = [str(name) for name in names]

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-import pit
 from pit.cli.options import End, Interval, Output, Source, Start, Viewing, argument, option
 from pit.cli.records import AnySymbols, Depth
 from pit.cli.session import Session
+from pit.errors import only_one
 
 Roots = Annotated[list[str] | None, argument("ROOT", "Such as ES. Default: all.")]
 Approximate = Annotated[bool, option("--approximate", None, "Use approximate dates too.")]
@@ -116,8 +116,7 @@ def continuous(
     pit continuous ES --roll volume --as-of 2015-12-31
     pit continuous ES --splice difference --bars
     """
-    if pairs and bars:
-        raise pit.InputError("--pairs and --bars ask different questions. Give one of them.")
+    only_one({"pairs": pairs, "bars": bars})
     with session.reading() as store:
         view = viewing.view(store)
         series = view.continuous(root, **rules.given())

@@ -9,6 +9,7 @@ import pit
 from pit.cli.options import End, Output, Source, Start, Viewing, argument, option
 from pit.cli.session import Session
 from pit.cli.text import say
+from pit.errors import only_one
 
 if TYPE_CHECKING:
     from pit.cli.output import Result
@@ -25,14 +26,7 @@ class Depth:
 
     def of(self, query: Any, **others: bool) -> "Result":
         """`others` are the query's further methods that a command offers, and whether each was asked for."""
-        return getattr(query, _one_of({"history": self.history, "trace": self.trace, **others}) or "to_arrow")()
-
-
-def _one_of(options: dict[str, bool]) -> str | None:
-    asked = [name for name, given in options.items() if given]
-    if len(asked) > 1:
-        raise pit.InputError(f"--{asked[0]} and --{asked[1]} ask different questions. Give one of them.")
-    return asked[0] if asked else None
+        return getattr(query, only_one({"history": self.history, "trace": self.trace, **others}) or "to_arrow")()
 
 
 def rates(
@@ -56,7 +50,7 @@ def rates(
     pit rates GDP --as-of 2014-03-01
     pit rates GDP --start 2013-01-01 --vintages
     """
-    _one_of({"first-release": first_release, "revision": revision is not None})
+    only_one({"first-release": first_release, "revision": revision is not None})
     with session.reading() as store:
         query = viewing.view(store).rates(series or None, source).between(start, end)
         query = query.first_release() if first_release else query

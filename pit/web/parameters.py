@@ -9,7 +9,7 @@ from pit.audit.lineage import PARTS
 from pit.audit.questions import of_kind
 from pit.bars.adjust import Mode
 from pit.bars.query import BarsQuery
-from pit.errors import InputError
+from pit.errors import InputError, only_one
 from pit.results import Query
 from pit.store import Store
 from pit.view import View
@@ -48,10 +48,8 @@ class Asked(BaseModel):
 
     def one_of(self, *names: str) -> str | None:
         """Which of some parameters was given, where each asks for another table."""
-        given = [name for name in names if (value := getattr(self, name)) is not None and value is not False]
-        if len(given) > 1:
-            raise InputError(f"{given[0]}= and {given[1]}= ask different questions. Give one of them.")
-        return given[0] if given else None
+        given = {name: (value := getattr(self, name)) is not None and value is not False for name in names}
+        return only_one(given, "{}=")
 
 
 class Pinned(Asked):

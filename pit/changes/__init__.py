@@ -31,7 +31,7 @@ def changes(
 ) -> pd.DataFrame:
     viewpoint = pins.at_commit(ledger, pins.find_commit(ledger, until).number)
     knowledge, last = viewpoint.knowledge, viewpoint.commit.number
-    first = max(last - 1, 0) if since is None else pins.last_commit_by(ledger, since)
+    first = pins.start_of_changes(ledger, since, last)
     if first > last:
         raise InputError(f"since={str(since)!r} is commit {first}, which is after until, commit {last}. Swap them.")
     if kind not in (None, "bars", *KINDS):

@@ -55,7 +55,12 @@ def is_time_or_ref(pin: Pin) -> bool:
     return _is_time(pin) or (isinstance(pin, str) and Ref.is_one(pin))
 
 
-def last_commit_by(ledger: Ledger, pin: Pin) -> int:
+def start_of_changes(ledger: Ledger, since: Pin | None, last: int) -> int:
+    """The commit that changes up to `last` are counted from: by default, the one before it."""
+    return max(last - 1, 0) if since is None else _last_commit_by(ledger, since)
+
+
+def _last_commit_by(ledger: Ledger, pin: Pin) -> int:
     """As `find_commit`, but any time before the store was created is commit 0."""
     if _is_time(pin) and times.cutoff(pin, "since") < ledger.numbered(0).recorded_at:  # type: ignore[arg-type]
         return 0

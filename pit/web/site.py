@@ -46,7 +46,7 @@ class Site:
     def commits(self, since: str | None, until: str | None) -> tuple[int, int]:
         """The numbers that `Store.changes` takes these to mean."""
         last = self.store.as_of(commit=until).commit
-        return max(last - 1, 0) if since is None else pins.last_commit_by(self.store._ledger, since), last
+        return pins.start_of_changes(self.store._ledger, since, last), last
 
     def changes(
         self, since: str | None, until: str | None, kind: str | None, source: str | None, symbols: list[str] | None

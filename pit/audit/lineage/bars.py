@@ -45,13 +45,9 @@ def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
     span, bars = join(spans), join(wanted)
     span = where(span, stock.feed["first_known"][span["instrument"]] <= footing.viewpoint.horizon)
     footing.datasets.setdefault(stock.feed.name, set()).update(distinct(span["instrument"]).tolist())
-    # A series with no row may lack them because they were dropped, so its operations are looked at too.
-    cleaned = NO_INTS if stock.operations is None else span["instrument"][span["empty"]]
-    blank = {name: np.zeros(len(cleaned), values.dtype) for name, values in bars.items()}
-    bars = join([bars, blank | {"instrument": cleaned, "cutoff": np.full(len(cleaned), NO_TIME)}])
     bars = take(bars, np.argsort(bars["instrument"], kind="stable"))
     undone = [dict.fromkeys(("instrument", "day", "through", "with_cash"), NO_INTS)]
-    for found, withdrawn, acted, closes in origins(stock, bars) if len(bars["time"]) else ():
+    for found, withdrawn, acted, closes in origins(stock, bars, span):
         found = _once(found, len(windows) > 1 or isinstance(windows[0][0].cutoff, np.ndarray))
         for code, use in ((_IN_RESULT, "result"), (_BEFORE_DIVIDEND, "dividend")):
             own = where(found, found["purpose"] == code)
@@ -94,7 +90,6 @@ def _span_of(window: Window) -> Columns:
         "after": np.where(window.low > 0, cells[offset + window.low - 1], DAWN),
         "before": np.where(window.high < window.visible, cells[offset + window.high], cutoff + DAY),
         "cutoff": cutoff,
-        "empty": window.high == window.low,
     }
 
 
@@ -133,14 +128,11 @@ def _adjusting(window: Window, with_cash: bool) -> tuple[Columns, Columns, Colum
     standing = (rows["since"] <= cutoff[owner]) & (cutoff[owner] < rows["until"])
     used = splits | (pays[owner] & is_cash(rows) & rows["present"] & standing)
     cash = cash_of(stock, entries, series[pays], event[pays], position[pays], cutoff[pays])
-    series, row = series[pays][np.isfinite(cash.close)], cash.row[np.isfinite(cash.close)]
+    measured = np.isfinite(cash.close)
+    series, row = series[pays][measured], cash.row[measured]
     closes = _bars(window, series, entries.cells[entries.offset[series] + row], _BEFORE_DIVIDEND)
-    gaps = {
-        "instrument": closes["instrument"],
-        "after": closes["time"],
-        "before": ex_labels[pays][np.isfinite(cash.close)],
-    }
-    gaps |= {"cutoff": closes["cutoff"], "empty": np.zeros(len(row), bool)}
+    gaps = {name: closes[name] for name in ("instrument", "cutoff")}
+    gaps |= {"after": closes["time"], "before": ex_labels[pays][measured]}
     return {"version": at[used], "cutoff": cutoff[owner][used]}, closes | {"decoded": np.ones(len(row), bool)}, gaps
 
 

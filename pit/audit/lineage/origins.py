@@ -8,12 +8,12 @@ import numpy as np
 from pit.arrays import Array, Columns, distinct, find, firsts, grown, join, matches, mix, run_starts, take, where
 from pit.bars import cleaning, timeline
 from pit.bars.blocks import bar_keys
-from pit.bars.build import tied_groups
 from pit.bars.context import Context
 from pit.bars.decode import decode_and_explain
+from pit.bars.tails import tied_tails
 from pit.reference.operations import Step
 from pit.reference.resolve import visible_until
-from pit.times import DAWN
+from pit.times import DAWN, FOREVER
 
 _SAID = ("delivery", "line", "known", "symbol", "stamp")  # of the row that first gave a value; repeats only confirm it
 _UNDONE = {"day": DAWN, "through": DAWN, "with_cash": False}
@@ -29,19 +29,35 @@ class Origins(NamedTuple):
     closes: Columns  # by which the cash in those on the `total` basis was undone
 
 
-def origins(context: Context, wanted: Columns) -> Iterator[Origins]:
-    """`wanted` has each bar's `instrument`, `time` and `cutoff`, and whether it is `decoded`, by instrument.
+class _Resolved(NamedTuple):
+    versions: Columns  # each value that the clean layer has had, by instrument and time
+    withdrawn: Columns
+    acted: Acted
+    assertions: Columns
 
-    Its columns are passed on."""
-    for group, rows in tied_groups(context, distinct(wanted["instrument"])):
+
+def origins(context: Context, wanted: Columns, read: Columns) -> Iterator[Origins]:
+    """`wanted` has each bar's `instrument`, `time` and `cutoff`, and whether it is `decoded`, by instrument. Its
+    columns are passed on. Withdrawals are looked for `after` a label of each `instrument` that was `read`."""
+    for group, rows in tied_tails(context, _first_labels(context, wanted, read)):
         own = take(wanted, slice(*wanted["instrument"].searchsorted([group[0], group[-1] + 1])))
-        versions, withdrawn, acted, every = _versions(context, group, where(rows, np.isin(rows["instrument"], group)))
+        versions, withdrawn, acted, assertions = _resolved(context, group, rows)
         at, asked = _same_bars(versions, own)
         served = (versions["since"][at] <= own["cutoff"][asked]) & (own["cutoff"][asked] < versions["until"][at])
         found = take(own, asked[served]) | take(versions, at[served])
-        yield Origins(
-            found, withdrawn, acted, _closes(context, every, where(found, found["with_cash"] & found["decoded"]))
-        )
+        closes = _closes(context, assertions, where(found, found["with_cash"] & found["decoded"]))
+        yield Origins(found, withdrawn, acted, closes)
+
+
+def _first_labels(context: Context, wanted: Columns, read: Columns) -> Array:
+    """By instrument. Operations move bars, so a series that has any is needed whole."""
+    first = np.full(context.knowledge.identity.size, FOREVER)
+    np.minimum.at(first, read["instrument"], read["after"] + 1)
+    np.minimum.at(first, wanted["instrument"], wanted["time"])
+    np.maximum(first, context.feed["first_time"], out=first)
+    if context.operations is not None:
+        first[(first < FOREVER) & (context.operations.fingerprints != 0)] = DAWN
+    return first
 
 
 def _closes(context: Context, rows: Columns, restated: Columns) -> Columns:
@@ -61,8 +77,7 @@ def _closes(context: Context, rows: Columns, restated: Columns) -> Columns:
     return where(closes, ~np.isin(own, listed))
 
 
-def _versions(context: Context, instruments: Array, tied: Columns) -> Origins:
-    """Each value that the clean layer has had, by instrument and time; and in place of closes, every assertion."""
+def _resolved(context: Context, instruments: Array, tied: Columns) -> _Resolved:
     rows = timeline.ordered(tied, context)
     decoded, undone = decode_and_explain(rows, context)
     rows |= decoded | {"stamp": rows.get("stamp", rows["time"])}
@@ -81,7 +96,7 @@ def _versions(context: Context, instruments: Array, tied: Columns) -> Origins:
     versions = join(parts)
     versions = take(versions, np.lexsort((versions["time"], versions["instrument"]))) if steps else versions
     gone = take({name: plain[name] for name in _KEPT}, np.flatnonzero(~rows["present"]))
-    return Origins(versions, where(gone, _had_a_value(gone, tied, context)), acted, rows)
+    return _Resolved(versions, where(gone, _had_a_value(gone, tied, context)), acted, rows)
 
 
 def _had_a_value(withdrawals: Columns, tied: Columns, context: Context) -> Array:

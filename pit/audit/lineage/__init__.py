@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from pit import results, showing
 from pit.arrays import Array, Columns, firsts, join, take, where
-from pit.audit.lineage import overview
 from pit.audit.lineage.declared import bearing_on, declarations_frame
 from pit.audit.lineage.footing import USES
 from pit.audit.lineage.gathering import footing_of
+from pit.audit.lineage.overview import overview
 from pit.quality.log import operation_log
 from pit.quality.report import Report
 from pit.quality.scope import Survey
@@ -50,7 +50,7 @@ class Lineage(results.Result):
         return self._viewpoint.ref
 
     def to_arrow(self) -> pa.Table:
-        return table_of(overview.FORMS, overview.rows(self), self.ref)
+        return overview(self)
 
     @property
     def rows(self) -> pd.DataFrame:

@@ -1,51 +1,91 @@
 """A lineage's tables as one, with a sentence for each row."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 
-from pit.showing import moment_of
+from pit import results
 
-FORMS = {"part": "text", "symbol": "text", "first": "moment", "last": "moment", "rows": "int", "assumed": "int"} | {
-    **{"delivery": "int", "detail": "text"}
-}
+if TYPE_CHECKING:
+    from pit.audit.lineage import Lineage
 
-
-def rows(lineage: Any) -> Iterator[list[Any]]:
-    for each in lineage.deliveries.itertuples():
-        what = " ".join(filter(pd.notna, (each.name, each.kind)))
-        file = each.file if pd.notna(each.file) else "unnamed input"
-        detail = f"{what} from {each.source}, {file}, in commit {each.commit}"
-        yield _row("delivery", None, each.first, each.last, each.rows, each.assumed, each.delivery, detail)
-    for each in lineage.members.itertuples():
-        detail = f"{each.form} of {each.universe}"
-        yield _row("members", None, each.first, each.last, each.rows, each.rows * each.assumed, each.delivery, detail)
-    for each in lineage.actions.itertuples():
-        detail = f"{each.type}{f' {each.value:.10g}' * pd.notna(each.value)}, for: {each.used_for}"
-        yield _row("action", each.symbol, each.ex_date, each.ex_date, 1, int(each.assumed), each.delivery, detail)
-    yield from _checks(lineage.checks)
-    for each in lineage.operations.itertuples():
-        detail = f"{each.operation}: {each.change}, by {each.author}: {each.reason}"
-        yield _row("operation", each.symbol, each.first, each.last, each.bars, None, None, detail)
-    for each in lineage.declarations.itertuples():
-        delivery = int(each.subject) if each.about == "delivery" else None
-        detail = f"{each.about} {each.subject}: {each.name} = {each.value}, in commit {each.commit}"
-        yield _row("declaration", None, None, None, None, None, delivery, detail)
+_SCHEMA = pa.schema(
+    {
+        **dict.fromkeys(("part", "symbol"), pa.string()),
+        **dict.fromkeys(("first", "last"), results.MOMENT),
+        **dict.fromkeys(("rows", "assumed", "delivery"), pa.int32()),
+        "detail": pa.string(),
+    }
+)
 
 
-def _checks(checks: pd.DataFrame) -> Iterator[list[Any]]:
-    series: dict[tuple[str, str], dict[str, list[Any]]] = {}
-    for symbol, source, check, status in checks[["symbol", "source", "check", "status"]].to_numpy().tolist():
-        series.setdefault((symbol, source), {}).setdefault(status, []).append(check)
-    for (symbol, source), statuses in series.items():
-        words = [
-            f"{status}: {', '.join(names)}" if status in ("fail", "warn") else f"{len(names)} {status}"
-            for status, names in sorted(statuses.items())
-        ]
-        detail = "not validated" if "not validated" in statuses else "; ".join(words)
-        yield _row("check", symbol, None, None, None, None, None, f"{source}: {detail}")
+def overview(lineage: "Lineage") -> pa.Table:
+    parts = [
+        _deliveries(lineage.deliveries),
+        _members(lineage.members),
+        _actions(lineage.actions),
+        _checks(lineage.checks),
+        _operations(lineage.operations),
+        _declarations(lineage.declarations),
+    ]
+    return pa.concat_tables(parts).replace_schema_metadata({"ref": lineage.ref})
 
 
-def _row(part: str, symbol: str | None, first: Any, last: Any, *rest: Any) -> list[Any]:
-    return [part, symbol, *(None if pd.isna(each) else moment_of(each) for each in (first, last)), *rest]
+def _part(name: str, details: list[str], **columns: Any) -> pa.Table:
+    columns |= {"part": [name] * len(details), "detail": details}
+    blank = pa.nulls(len(details))
+    arrays = [pa.array(columns[each], from_pandas=True) if each in columns else blank for each in _SCHEMA.names]
+    return pa.table(arrays, _SCHEMA.names).cast(_SCHEMA)
+
+
+def _deliveries(rows: pd.DataFrame) -> pa.Table:
+    details = [
+        f"{f'{each.name} {each.kind}'.lstrip()} from {each.source}, {each.file}, in commit {each.commit}"
+        for each in rows.fillna({"name": "", "file": "unnamed input"}).itertuples()
+    ]
+    return _part("delivery", details, **rows[["first", "last", "rows", "assumed", "delivery"]])
+
+
+def _members(rows: pd.DataFrame) -> pa.Table:
+    details = [f"{each.form} of {each.universe}" for each in rows.itertuples()]
+    assumed = rows["rows"] * rows["assumed"]
+    return _part("members", details, assumed=assumed, **rows[["first", "last", "rows", "delivery"]])
+
+
+def _actions(rows: pd.DataFrame) -> pa.Table:
+    details = [
+        f"{kind}, for: {use}" if pd.isna(value) else f"{kind} {value:.10g}, for: {use}"
+        for kind, value, use in rows[["type", "value", "used_for"]].to_numpy().tolist()
+    ]
+    days = dict.fromkeys(("first", "last"), rows["ex_date"])
+    return _part("action", details, rows=[1] * len(rows), **days, **rows[["symbol", "assumed", "delivery"]])
+
+
+def _checks(rows: pd.DataFrame) -> pa.Table:
+    """A row for each series. It names the checks that found something, and counts the rest."""
+    key, named = ["symbol", "source", "status"], defaultdict(list)
+    for *series, check in rows.loc[rows["status"].isin(["fail", "warn"]), [*key, "check"]].to_numpy().tolist():
+        named[tuple(series)].append(check)
+    words: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for symbol, source, status, count in rows.groupby(key, sort=False).size().reset_index().to_numpy().tolist():
+        checks = named.get((symbol, source, status))
+        words[symbol, source][status] = f"{status}: {', '.join(checks)}" if checks else f"{count} {status}"
+    details = [
+        f"{source}: {'not validated' if 'not validated' in own else '; '.join(own[each] for each in sorted(own))}"
+        for (_, source), own in words.items()
+    ]
+    return _part("check", details, symbol=[symbol for symbol, _ in words])
+
+
+def _operations(rows: pd.DataFrame) -> pa.Table:
+    details = [f"{each.operation}: {each.change}, by {each.author}: {each.reason}" for each in rows.itertuples()]
+    return _part("operation", details, rows=rows["bars"], **rows[["symbol", "first", "last"]])
+
+
+def _declarations(rows: pd.DataFrame) -> pa.Table:
+    said = list(rows.itertuples())
+    details = [f"{each.about} {each.subject}: {each.name} = {each.value}, in commit {each.commit}" for each in said]
+    numbers = [int(str(each.subject)) if each.about == "delivery" else None for each in said]
+    return _part("declaration", details, delivery=numbers)

@@ -1,6 +1,7 @@
 """Why two answers differ. Their lineages are held against each other, and each differing row is given one cause."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,14 @@ import pyarrow as pa
 from pit import times
 from pit.arrays import Array, Columns, distinct, find, group_numbers, matches, mix, take, where
 from pit.audit.diff.members import membership_causes
-from pit.audit.diff.news import Cause, News
-from pit.audit.diff.sides import Reason, Side
+from pit.audit.diff.news import News
+from pit.audit.diff.sides import Cause, Side
 from pit.audit.diff.values import Differences, differences, keys_of
 from pit.audit.lineage.footing import USES
 from pit.bars.compare import ROUNDING
 from pit.bars.query import BarsQuery
-from pit.bars.resample import coarser_length
 from pit.errors import LevelError
-from pit.times import DAY, FOREVER, NO_TIME
+from pit.times import FOREVER, NO_TIME
 
 _UNEXPLAINED = -1
 _PLACE = ("symbol", "time", "delivery", "line")
@@ -27,32 +27,52 @@ class Blame:
     """`of_row` has each differing row's position in `causes`. The first cause to claim a row keeps it."""
 
     def __init__(self, old: Side, new: Side, found: Differences) -> None:
-        self._found, self._rows, self._pairs = found, found.rows, ((new, old), (old, new))
+        self._old, self._new, self._pairs = old, new, ((new, old), (old, new))
+        self._symbols, self._rows = found.symbols, found.rows
+        self._same_time = old.viewpoint.cutoff == new.viewpoint.cutoff
         self.causes: dict[Cause, int] = {}
         self.of_row = np.full(len(found.rows["time"]), _UNEXPLAINED)
         self._in_both = (found.rows["old"] >= 0) & (found.rows["new"] >= 0)
         self._odd = _unshared(self._behind(old), self._behind(new))
-        restated = self._same_as_traded(old, new)
+        restated = self._same_as_traded()
         self._members()
-        self._own_rows("withdrawal", ~self._in_both, "withdrawal")
+        self._own_rows("withdrawal", ~self._in_both)
         self._own_rows("result", ~restated)
         self._operations(earlier_rows=False)
         self._actions()
         self._own_rows("result", restated)
         self._later_rows()
         self._operations(earlier_rows=True)
-        self._rolls(old, new)
+        self._rolls()
         self._declarations()
         self._listings()
         self._elsewhere()
-        self._rest(old, new)
+        self._rest()
 
-    def _claim(self, rows: Array, reason: Reason, delivery: int = 0) -> None:
-        if len(rows := rows[self.of_row[rows] == _UNEXPLAINED]):
-            self.of_row[rows] = self.causes.setdefault((*reason, delivery), len(self.causes))
+    def _claim(self, rows: Array, cause: Cause) -> None:
+        rows = rows[self.of_row[rows] == _UNEXPLAINED]
+        if len(rows):
+            self.of_row[rows] = self.causes.setdefault(cause, len(self.causes))
+
+    def _claim_changed(self, rows: Array, cause: Cause) -> None:
+        """For a cause that can change a value, but cannot add a row or take one away."""
+        self._claim(rows[self._in_both[rows]], cause)
+
+    @property
+    def _open(self) -> Array:
+        return np.flatnonzero(self.of_row == _UNEXPLAINED)
+
+    @cached_property
+    def _code_of(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self._symbols.tolist())}
+
+    @cached_property
+    def _starts(self) -> Array:
+        """Of each symbol's rows."""
+        return self._rows["symbol"].searchsorted(np.arange(len(self._symbols) + 1))
 
     def _of_symbol(self, symbol: int, before: int = FOREVER) -> Array:
-        low, high = self._rows["symbol"].searchsorted([symbol, symbol + 1])
+        low, high = (self._starts[symbol], self._starts[symbol + 1]) if symbol >= 0 else (0, 0)
         return np.arange(low, low + self._rows["time"][low:high].searchsorted(before))
 
     def _at(self, symbols: Array, stamps: Array) -> tuple[Array, Array]:
@@ -62,23 +82,22 @@ class Blame:
 
     def _codes(self, side: Side) -> Array:
         """By a lineage's label, its position among the symbols. A contract stands for the series made of it."""
-        codes: Array = self._found.symbols.get_indexer(pd.Index(side.names()))
+        codes = np.array([self._code_of.get(name, -1) for name in side.names()], np.int64)
         if side.chosen is not None and side.chosen.made:
-            codes[codes < 0] = self._found.symbols.get_indexer(side.chosen.labels[list(side.chosen.made)])[0]
+            codes[codes < 0] = self._code_of.get(side.chosen.labels[next(iter(side.chosen.made))], -1)
         return codes
 
     def _behind(self, side: Side) -> Columns | None:
         """Its lineage's rows, of the symbols that differ."""
         if side.lineage is None:
             return None
-        rows = side.lineage.footing.rows
-        rows = {name: rows[name] for name in (*_PLACE[1:], "use", "known", "assumed", "measures")} | {
-            "symbol": self._codes(side)[rows["label"]]
-        }
-        differing = np.bincount(self._rows["symbol"], minlength=len(self._found.symbols) + 1) > 0
+        every = side.lineage.footing.rows
+        rows = {name: every[name] for name in ("time", "delivery", "line", "use", "known", "assumed", "measures")}
+        rows["symbol"] = self._codes(side)[every["label"]]
+        differing = np.append(np.diff(self._starts) > 0, False)
         return where(rows, differing[rows["symbol"]])
 
-    def _explained(self, *uses: str) -> Iterator[tuple[Side, Columns, Reason | None]]:
+    def _explained(self, *uses: str) -> Iterator[tuple[Side, Columns, Cause | None]]:
         """The odd rows of some uses, a delivery at a time, with why the other side lacks them."""
         for side, other in self._pairs:
             if (rows := self._odd[side.name]) is None:
@@ -91,154 +110,161 @@ class Blame:
                 yield side, own, other.lacks(side, *(own[name][0].item() for name in ("delivery", "known", "assumed")))
 
     def _members(self) -> None:
-        (new, old), _ = self._pairs
-        for label, cause in membership_causes(old, new):
-            symbol = int(self._found.symbols.get_indexer(pd.Index([label]))[0])
-            self._claim(self._of_symbol(symbol), cause[:2], cause[2])
+        for label, cause in membership_causes(self._old, self._new):
+            self._claim(self._of_symbol(self._code_of.get(label, -1)), cause)
 
-    def _same_as_traded(self, old: Side, new: Side) -> Array:
-        same = np.zeros(len(self.of_row), bool)
-        if isinstance(old.query, BarsQuery) and isinstance(new.query, BarsQuery) and self._in_both.any():
-            traded = differences(old.with_names(_as_traded(old.query)), _as_traded(new.query), ROUNDING)
-            codes = self._found.symbols.get_indexer(traded.symbols)[traded.rows["symbol"]]
-            same = self._in_both.copy()
-            same[self._at(codes, traded.rows["time"])[0]] = False
+    def _same_as_traded(self) -> Array:
+        old, new = self._old.query, self._new.query
+        if not (isinstance(old, BarsQuery) and isinstance(new, BarsQuery) and self._in_both.any()):
+            return np.zeros(len(self.of_row), bool)
+        traded = differences(self._old.with_names(_as_traded(old)), _as_traded(new), ROUNDING)
+        codes = self._symbols.get_indexer(traded.symbols)[traded.rows["symbol"]]
+        same: Array = self._in_both.copy()
+        same[self._at(codes, traded.rows["time"])[0]] = False
         return same
 
-    def _own_rows(self, use: str, among: Array, word: str | None = None) -> None:
+    def _own_rows(self, use: str, among: Array) -> None:
         """Those whose own delivered row is another."""
-        explained = [each for each in self._explained(use) if each[2] is not None]
+        explained = [(side, rows, cause) for side, rows, cause in self._explained(use) if cause is not None]
         if not explained or not among.any():
             return
         symbols = np.concatenate([rows["symbol"] for _, rows, _ in explained])
-        stamps = np.concatenate([_labels(side, rows["time"]) for side, rows, _ in explained])
+        stamps = np.concatenate([side.labels_of(rows["time"]) for side, rows, _ in explained])
         stamps = stamps if (self._rows["time"] != NO_TIME).any() else np.full(len(stamps), NO_TIME)
         at, which = self._at(symbols, stamps)
         ends = which.searchsorted(np.cumsum([len(rows["time"]) for _, rows, _ in explained]))
-        for (side, rows, reason), own in zip(explained, np.split(at, ends), strict=False):
-            assert reason is not None
+        for (side, _, cause), own in zip(explained, np.split(at, ends), strict=False):
             own = own[among[own]]
-            own = own[side.may_come_from(int(rows["delivery"][0]), self._rows[side.name][own])]
-            if reason[0] == "time" and use == "result":  # a new bar for each day would fill the report
-                own, reason = own[self._in_both[own]], ("revision", reason[1])
-            self._claim(own, (word or reason[0], reason[1]), int(rows["delivery"][0]))
+            own = own[side.may_come_from(cause.delivery, self._rows[side.name][own])]
+            if use == "withdrawal":
+                self._claim(own, cause._replace(word="withdrawal"))
+            elif cause.word == "time":  # a new bar for each day would fill the report
+                self._claim_changed(own, cause._replace(word="revision"))
+            else:
+                self._claim(own, cause)
 
     def _operations(self, earlier_rows: bool) -> None:
         """The bars that each touched; or those before them, since one may be the close before a dividend."""
         for side, other in self._pairs:
             if side.lineage is None or not side.lineage.footing.operations:
                 continue
-            for each in side.lineage.operations.to_dict("records"):
-                if not other.has_operation(number := each["operation"]):
-                    label, stamps = side.lineage.footing.operations[number]
-                    words = f"operation {number}, {each['change']}, is in the {side.name} view alone: {each['reason']}"
-                    symbol = int(self._codes(side)[label])
-                    rows = self._of_symbol(symbol, int(stamps[-1]))
-                    own = self._at(np.full(len(stamps), symbol), _labels(side, stamps))[0]
-                    self._claim(rows[self._in_both[rows]] if earlier_rows else own, ("cleaning", words))
+            codes = self._codes(side)
+            for number, change, reason in side.lineage.operations[["operation", "change", "reason"]].to_numpy():
+                if other.has_operation(number):
+                    continue
+                label, stamps = side.lineage.footing.operations[number]
+                cause = Cause("cleaning", f"operation {number}, {change}, is in the {side.name} view alone: {reason}")
+                if earlier_rows:
+                    self._claim_changed(self._of_symbol(codes[label], int(stamps[-1])), cause)
+                else:
+                    self._claim(self._at(np.full(len(stamps), codes[label]), side.labels_of(stamps))[0], cause)
 
     def _actions(self) -> None:
         """A bar goes to the first action after it that only one side has."""
-        found = []
-        for side, rows, reason in self._explained("adjust", "decode"):
+        found, earlier = [], min(self._old.viewpoint.cutoff, self._new.viewpoint.cutoff)
+        for side, rows, cause in self._explained("adjust", "decode"):
             assert side.lineage is not None
-            if reason is None and side.viewpoint.cutoff <= min(each.viewpoint.cutoff for each, _ in self._pairs):
+            if cause is None and side.viewpoint.cutoff == earlier:
                 continue
-            why = reason[1] if reason else f"it was reached by the {side.name} view's time"
-            for symbol, day, *place in zip(*(rows[name].tolist() for name in _PLACE), strict=True):
-                what = side.lineage.action_words[place[0], place[1], day]
-                found.append((day, symbol, f"{what} on {times.show_day(day)}: {why}", place[0]))
-        for day, symbol, words, delivery in sorted(found, key=lambda each: each[0]):
-            rows_before = self._of_symbol(symbol, day)
-            self._claim(rows_before[self._in_both[rows_before]], ("action", words), delivery)
+            why = cause.detail if cause else f"it was reached by the {side.name} view's time"
+            for symbol, day, delivery, line in zip(*(rows[name].tolist() for name in _PLACE), strict=True):
+                what = side.lineage.action_words[delivery, line, day]
+                found.append((day, symbol, Cause("action", f"{what} on {times.show_day(day)}: {why}", delivery)))
+        for day, symbol, cause in sorted(found, key=lambda each: each[0]):
+            self._claim_changed(self._of_symbol(symbol, day), cause)
 
     def _later_rows(self) -> None:
         """Another close before a dividend or a roll moves all earlier prices, and so does an action's withdrawal."""
-        for use in ("withdrawal", "result", "dividend") if self._is_open(False).any() else ():
-            for side, rows, reason in self._explained(use):
-                if reason is not None and reason[0] != "declaration":
-                    gone, made = use == "withdrawal", side.chosen is not None and bool(side.chosen.made)
-                    rows = where(rows, (rows["measures"] != 0) | gone | (made and reason[0] != "time"))
-                    word = "withdrawal" if gone else reason[0].replace("time", "revision")
-                    words = f"what adjusts it {'is withdrawn' if gone else 'differs'}: {reason[1]}"
-                    for symbol in distinct(rows["symbol"]).tolist():
-                        own = self._of_symbol(symbol, int(rows["time"][rows["symbol"] == symbol].max()))
-                        self._claim(own[self._in_both[own]], (word, words), int(rows["delivery"][0]))
+        if not self._in_both[self._open].any():
+            return
+        for use in ("withdrawal", "result", "dividend"):
+            for side, rows, cause in self._explained(use):
+                if cause is None or cause.word == "declaration":
+                    continue
+                if use == "withdrawal":
+                    cause = Cause("withdrawal", f"what adjusts it is withdrawn: {cause.detail}", cause.delivery)
+                else:
+                    if cause.word == "time" or side.chosen is None or not side.chosen.made:
+                        rows = where(rows, rows["measures"] != 0)
+                    word = "revision" if cause.word == "time" else cause.word
+                    cause = Cause(word, f"what adjusts it differs: {cause.detail}", cause.delivery)
+                for symbol in distinct(rows["symbol"]).tolist():
+                    last = int(rows["time"][rows["symbol"] == symbol].max())
+                    self._claim_changed(self._of_symbol(symbol, last), cause)
 
-    def _listings(self) -> None:
-        for _, rows, reason in self._explained("identity") if self._is_open(True).any() else ():
-            for symbol in distinct(rows["symbol"]).tolist():
-                if reason is not None and reason[0] != "time":
-                    self._claim(self._of_symbol(symbol), ("identity", reason[1]), int(rows["delivery"][0]))
-
-    def _rolls(self, old: Side, new: Side) -> None:
+    def _rolls(self) -> None:
         """A continuous series is anchored at its last contract."""
-        held = [
-            {
-                side.chosen.labels[at]: each.instruments(side.viewpoint)[-1:].tolist()
-                for at, each in side.chosen.made.items()
-            }
-            for side in (old, new)
-            if side.chosen
-        ] or [{}]
-        for label in held[0].keys() & held[-1].keys():
-            if held[0][label] != held[-1][label]:
-                rows = self._of_symbol(int(self._found.symbols.get_indexer(pd.Index([label]))[0]))
-                contract = new.viewpoint.labels(np.array(held[-1][label], np.int64))
-                self._claim(rows[self._in_both[rows]], ("roll", f"the new view holds {''.join(contract)}"))
-
-    def _is_open(self, lone_too: bool) -> Array:
-        return np.asarray((self.of_row == _UNEXPLAINED) & (self._in_both | lone_too))
+        before, after = self._old.anchors(), self._new.anchors()
+        for label in sorted(before.keys() & after.keys()):
+            if not np.array_equal(before[label], after[label]):
+                cause = Cause("roll", f"the new view holds {''.join(self._new.viewpoint.labels(after[label]))}")
+                self._claim_changed(self._of_symbol(self._code_of.get(label, -1)), cause)
 
     def _declarations(self) -> None:
-        said = [
-            {(f"{row.about} {subject}: {row.name}", row.value) for row, subject in side.lineage.declared}
-            for side, _ in self._pairs
-            if side.lineage is not None
-        ]
-        changed = sorted({words for words, _ in said[0] ^ said[1]}) if len(said) == 2 else []
-        (new, old), _ = self._pairs
-        if changed and new.knowledge.declarations.version != old.knowledge.declarations.version:
-            rows = self._is_open(new.viewpoint.cutoff == old.viewpoint.cutoff)
-            self._claim(np.flatnonzero(rows), ("declaration", f"the views differ in {'; '.join(changed)}"))
+        old, new = self._old, self._new
+        if old.lineage is None or new.lineage is None:
+            return
+        # One lineage may lack a declaration that its pin has, merely because it does not draw on that source.
+        common = set(old.knowledge.declarations.ids.values()) & set(new.knowledge.declarations.ids.values())
+        before, after = (
+            {
+                (f"{row.about} {subject}: {row.name}", row.value)
+                for row, subject in lineage.declared
+                if row.id not in common
+            }
+            for lineage in (old.lineage, new.lineage)
+        )
+        if changed := sorted({words for words, _ in before ^ after}):
+            claim = self._claim if self._same_time else self._claim_changed
+            claim(self._open, Cause("declaration", f"the views differ in {'; '.join(changed)}"))
+
+    def _listings(self) -> None:
+        if not len(self._open):
+            return
+        for _, rows, cause in self._explained("identity"):
+            if cause is not None and cause.word != "time":
+                for symbol in distinct(rows["symbol"]).tolist():
+                    self._claim(self._of_symbol(symbol), cause._replace(word="identity"))
 
     def _elsewhere(self) -> None:
         """At one time, what the lineages do not explain lies in what else the commits between the pins changed."""
-        (new, old), _ = self._pairs
-        if new.viewpoint.cutoff != old.viewpoint.cutoff or not self._is_open(True).any():
+        old, new = self._old, self._new
+        if not self._same_time or not len(self._open) or old.knowledge.backfill != new.knowledge.backfill:
             return
-        if new.knowledge.backfill == old.knowledge.backfill:
-            kinds = {each.row.kind for side in (new, old) if side.lineage for each in side.lineage.used}
-            news = News(old, new, kinds)
-            for symbol in distinct(self._rows["symbol"][self._is_open(True)]).tolist():
-                if (cause := news.about(self._found.symbols[symbol])) is not None:
-                    self._claim(self._of_symbol(symbol), cause[:2], cause[2])
+        news = News(old, new, {each.row.kind for side in (old, new) if side.lineage for each in side.lineage.used})
+        for symbol in distinct(self._rows["symbol"][self._open]).tolist():
+            if (cause := news.about(self._symbols[symbol])) is not None:
+                self._claim(self._of_symbol(symbol), cause)
 
-    def _rest(self, old: Side, new: Side) -> None:
-        rows = np.arange(len(self.of_row))
-        if old.viewpoint.cutoff != new.viewpoint.cutoff:
-            for _, other in self._pairs:
-                words = f"the {other.name} view, as of {times.show(other.viewpoint.cutoff)}, does not reach these rows"
-                self._claim(rows[self._rows[other.name] < 0], ("time", words))
-            self._claim(rows, ("time", "the views are of different times"))
+    def _rest(self) -> None:
+        old, new, rows = self._old, self._new, self._open
+        if not self._same_time:
+            for side in (old, new):
+                words = f"the {side.name} view, as of {times.show(side.viewpoint.cutoff)}, does not reach these rows"
+                self._claim(rows[self._rows[side.name][rows] < 0], Cause("time", words))
+            self._claim(rows, Cause("time", "the views are of different times"))
         if old.knowledge.backfill != new.knowledge.backfill:
-            self._claim(rows, ("backfill", "only one of the views assumes history"))
+            self._claim(rows, Cause("backfill", "only one of the views assumes history"))
         first, last = sorted(side.viewpoint.commit.number for side in (old, new))
-        self._claim(rows, ("other", f"see `pit changes --since {first} --until {last}`"))
+        self._claim(rows, Cause("other", f"see `pit changes --since {first} --until {last}`"))
 
 
 def _unshared(old: Columns | None, new: Columns | None) -> dict[str, Columns | None]:
     """The rows of each lineage that the other lacks."""
     if old is None or new is None:
         return {"old": old, "new": new}
-    keys = []
-    for rows in (old, new):
-        use = np.where(rows["use"] == USES.index("dividend"), USES.index("result"), rows["use"])
-        keys.append(mix(*(rows[name] for name in _PLACE), use))
-    ordered = np.sort(keys[0]), np.sort(keys[1])
-    lone = (own[find(other, own) < 0] for own, other in (ordered, ordered[::-1]))
-    pairs = zip(("old", "new"), (old, new), keys, lone, strict=True)
-    return {name: where(rows, pd.Index(key).isin(some)) for name, rows, key, some in pairs}
+    before, after = _keys(old), _keys(new)
+    return {"old": where(old, _lacking(before, after)), "new": where(new, _lacking(after, before))}
+
+
+def _keys(rows: Columns) -> Array:
+    use = np.where(rows["use"] == USES.index("dividend"), USES.index("result"), rows["use"])
+    return mix(*(rows[name] for name in _PLACE), use)
+
+
+def _lacking(keys: Array, others: Array) -> Array:
+    ordered = np.sort(keys)  # a search for values that are in order stays in the cache
+    return pd.Index(keys).isin(ordered[find(np.sort(others), ordered) < 0])
 
 
 def _as_traded(query: BarsQuery) -> pa.Table:
@@ -246,16 +272,3 @@ def _as_traded(query: BarsQuery) -> pa.Table:
         return query.adjusted("none").quiet_table()
     except LevelError:  # with no actions to undo, what was delivered is all that it knows
         return query.adjusted("delivered").quiet_table()
-
-
-def _labels(side: Side, stamps: Array) -> Array:
-    """Of the bars that finer ones are part of, if the query resamples."""
-    if not isinstance(side.query, BarsQuery) or side.query._coarser is None or side.table is None:
-        return stamps
-    labels = distinct(side.table["time"].cast("int64").to_numpy())
-    by_date = coarser_length(side.query._coarser) == DAY  # and then labelled by its last day
-    selection = side.query._read(quiet=True).selection
-    days = selection.groups[0].calendar.days(stamps, selection.length) if selection.groups else stamps
-    at = labels.searchsorted(days) if by_date else labels.searchsorted(stamps, "right") - 1
-    found: Array = np.append(labels, FOREVER)[at]
-    return found

@@ -1,12 +1,12 @@
 """Who is in one view's universe and not in the other's, and by which list."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from pit import times
-from pit.audit.diff.news import Cause
-from pit.audit.diff.sides import Side
+from pit.audit.diff.sides import Cause, Side
 from pit.reference.universe_query import Evidence, Range, UniverseQuery
 
 
@@ -15,23 +15,22 @@ def membership_causes(old: Side, new: Side) -> Iterator[tuple[str, Cause]]:
     universes = [_universe(side) for side in (old, new)]
     if universes == [None, None]:
         return
-    ranges = [{} if each is None else _by_instrument(each) for each in universes]
-    members = [
-        set() if each is None else set(np.concatenate([one.instruments for one in each._memberships()]).tolist())
-        for each in universes
-    ]
-    changed = members[0] ^ members[1]
-    if any(isinstance(side.query, UniverseQuery) for side in (old, new)):
-        changed = {
-            each for each in members[0] | members[1] if _days(ranges[0], each) != _days(ranges[1], each)
-        } | changed
-    for side, own in zip((old, new), members, strict=True):
+    before, after = map(_members, universes)
+    asks_for_ranges = any(isinstance(side.query, UniverseQuery) for side in (old, new))
+    if before == after and not asks_for_ranges:
+        return
+    old_ranges, new_ranges = map(_by_instrument, universes)
+    changed = before ^ after
+    if asks_for_ranges:
+        changed |= {each for each in before & after if _days(old_ranges[each]) != _days(new_ranges[each])}
+    for side, own in ((old, before), (new, after)):
         instruments = np.array(sorted(changed & own), np.int64)
         for instrument, label in zip(instruments.tolist(), side.viewpoint.labels(instruments), strict=True):
-            if (why := _why(old, new, instrument, *(each.get(instrument, []) for each in ranges))) is None:
+            if (cause := _why(old, new, instrument, old_ranges[instrument], new_ranges[instrument])) is None:
                 continue
-            alone = "" if instrument in members[0] & members[1] else f"a member in the {side.name} view alone: "
-            yield side.renamed.get(label, label), ("membership", alone + why[0], why[1])
+            if instrument not in before or instrument not in after:
+                cause = cause._replace(detail=f"a member in the {side.name} view alone: {cause.detail}")
+            yield side.renamed.get(label, label), cause
 
 
 def _universe(side: Side) -> UniverseQuery | None:
@@ -39,25 +38,31 @@ def _universe(side: Side) -> UniverseQuery | None:
     return found if isinstance(found, UniverseQuery) else None
 
 
-def _by_instrument(universe: UniverseQuery) -> dict[int, list[Range]]:
-    found: dict[int, list[Range]] = {}
-    for each in universe._ranges():
-        found.setdefault(each.instrument, []).append(each)
+def _members(universe: UniverseQuery | None) -> set[int]:
+    if universe is None:
+        return set()
+    return set(np.concatenate([each.instruments for each in universe._memberships()]).tolist())
+
+
+def _by_instrument(universe: UniverseQuery | None) -> defaultdict[int, list[Range]]:
+    found = defaultdict(list)
+    for each in () if universe is None else universe._ranges():
+        found[each.instrument].append(each)
     return found
 
 
-def _days(ranges: dict[int, list[Range]], instrument: int) -> list[tuple[int, int]]:
-    return [(each.start, each.end) for each in ranges.get(instrument, [])]
+def _days(ranges: list[Range]) -> list[tuple[int, int]]:
+    return [(each.start, each.end) for each in ranges]
 
 
-def _why(old: Side, new: Side, instrument: int, before: list[Range], after: list[Range]) -> tuple[str, int] | None:
+def _why(old: Side, new: Side, instrument: int, before: list[Range], after: list[Range]) -> Cause | None:
     """The latest joining or leaving that only one side has; or failing that, the latest that its view has reached.
 
     None if both views read the same lists, so that the cause lies elsewhere.
     """
     sources = [each._universe.source for each in map(_universe, (old, new)) if each is not None]
     if len(set(sources)) > 1:
-        return f"the old view has the lists of {sources[0]}, and the new one those of {sources[1]}", 0
+        return Cause("membership", f"the old view has the lists of {sources[0]}, and the new one those of {sources[1]}")
     found: list[tuple[int, Side, Side, Evidence | None]] = []
     for side, other, own, theirs in ((old, new, before, after), (new, old, after, before)):
         their_days = {day for each in theirs for day in (each.start, each.end)}
@@ -73,11 +78,12 @@ def _why(old: Side, new: Side, instrument: int, before: list[Range], after: list
         if said is not None
     ]
     if not events:
-        return "the lists differ", 0
+        return Cause("membership", "the lists differ")
     day, _, said, reason = max(events, key=lambda each: (each[3] is not None, each[:2]))
     if reason is None and len({(side.viewpoint.cutoff, side.knowledge.backfill) for side in (old, new)}) == 1:
         return None
-    return reason[1] if reason else f"it joined or left on {times.show_day(day)}", said.delivery
+    detail = reason.detail if reason else f"it joined or left on {times.show_day(day)}"
+    return Cause("membership", detail, said.delivery)
 
 
 def _evidence_on(side: Side, instrument: int, day: int) -> Evidence | None:

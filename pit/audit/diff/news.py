@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from pit.audit.diff.sides import Side
+from pit.audit.diff.sides import Cause, Side
 from pit.reference.deliveries import Delivery, spans_of
 from pit.reference.knowledge import Knowledge
 
 _OF_IDENTITY = ("instruments", "identity")
-Cause = tuple[str, str, int]  # its word, a sentence, and a delivery or 0
 
 
 class News:
@@ -16,16 +15,16 @@ class News:
         early, late = sorted((old, new), key=lambda side: side.viewpoint.commit.number)
         self._knowledge, self._kinds = late.knowledge, kinds
         self._changed: list[tuple[Delivery, Cause]] = []
-        same = early.knowledge.declarations.version == late.knowledge.declarations.version
-        for each in late.knowledge.deliveries.all[len(early.knowledge.deliveries.all) * same :]:
-            is_new = each.id > len(early.knowledge.deliveries.all)
-            if is_new and not each.live:
+        held = early.knowledge.deliveries
+        redeclared = early.knowledge.declarations.version != late.knowledge.declarations.version
+        for each in late.knowledge.deliveries.all[0 if redeclared else len(held.all) :]:
+            is_new = each.id > len(held.all)
+            if not (each.live if is_new else held[each.id]._replace(file=None) != each._replace(file=None)):
                 continue
-            if is_new or early.knowledge.deliveries[each.id]._replace(file=None) != each._replace(file=None):
-                side, other = (early, late) if each.void else (late, early)
-                if (reason := other.lacks(side, each.id, 0, False)) is not None:
-                    word = "identity" if each.row.kind in _OF_IDENTITY and reason[0] != "void" else reason[0]
-                    self._changed.append((each, (word, reason[1], each.id)))
+            side, other = (early, late) if each.void else (late, early)
+            if (cause := other.lacks(side, each.id, 0, False)) is not None:
+                of_identity = each.row.kind in _OF_IDENTITY and cause.word != "void"
+                self._changed.append((each, cause._replace(word="identity") if of_identity else cause))
         spans, self._which = spans_of([each for each, _ in self._changed])
         self._symbols = spans.symbol
         self._declared = _declared(early.knowledge, late.knowledge)
@@ -55,6 +54,6 @@ def _declared(early: Knowledge, late: Knowledge) -> list[Cause]:
         key=said.ids.__getitem__,
     )
     return [
-        ("declaration", f"a {about}'s {name} was declared in commit {said.commits[about, subject, name]}", 0)
+        Cause("declaration", f"a {about}'s {name} was declared in commit {said.commits[about, subject, name]}")
         for about, subject, name in keys
     ]

@@ -14,7 +14,7 @@ from pit.times import DAWN, FOREVER
 
 
 def first_bars_to_differ(old: Side, new: Side, instruments: Array) -> Array:
-    """For each instrument, in order, a label before which its bars are the same: DAWN at worst, and FOREVER if all are."""
+    """For each of the sorted instruments, a label before which its bars are the same; FOREVER if all are."""
     first = np.full(len(instruments), DAWN)
     before, after = _by_series(old), _by_series(new)
     for instrument, label in before.keys() & after.keys():

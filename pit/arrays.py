@@ -1,6 +1,7 @@
 """NumPy idioms that the resolving and reading code share."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,15 @@ def ranges(starts: Array, counts: Array) -> Array:
 def runs(values: Array, width: int) -> Array:
     """A view with a row for every run of this length. Taking rows of it copies runs at the speed of memory."""
     return np.ndarray((len(values) - width + 1, width), values.dtype, values, strides=(values.itemsize,) * 2)
+
+
+def multiply_down(table: Array) -> None:
+    """`cumprod` down the columns, in place. That takes them one by one, so for many a loop is several times faster."""
+    if table.shape[1] < 128:
+        table.cumprod(axis=0, out=table)
+    else:
+        for above, row in pairwise(table):
+            row *= above
 
 
 def firsts(*keys: Array) -> Array:

@@ -5,16 +5,17 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from pit.arrays import Array, pick
+from pit.arrays import Array, multiply_down, pick, ranges, runs
 from pit.bars import faults, layout, watching
 from pit.bars.fields import opposite, unit_of
-from pit.bars.steps import cash_of
+from pit.bars.steps import Pool, cash_of
 from pit.bars.window import Cut, Window
 from pit.reference.declarations import one_of
 from pit.times import DAY, FOREVER
 
 Mode: TypeAlias = Literal["all", "splits", "none", "delivered"]
 _CELLS_IN_CACHE = 1 << 16
+_FEW_EVENTS = 16
 
 
 def checked_mode(mode: Mode) -> Mode:
@@ -22,12 +23,51 @@ def checked_mode(mode: Mode) -> Mode:
     return mode
 
 
-class Events(NamedTuple):
-    """Series by event, in order. Each acts on the rows before `position`; one that does not apply is 1."""
+class Events:
+    """Of each series, `counts` events up to the place `end` in a pool, but for those that were settled otherwise."""
 
-    position: Array
-    ratio: Array  # multiplies shares
-    divisor: Array  # divides prices
+    def __init__(self, window: Window, mode: Mode, first: Array, counts: Array) -> None:
+        self._mode, self._counts = mode, counts
+        self._pool, shift = window.steps.pool(window.entries, window.numbers, window.instruments, counts > 0)
+        self._width = int(counts.max()) + 1
+        self._end = end = np.where(counts, first + counts + shift, self._width)
+        self._settled = _settle(window, mode, self._pool, end - counts, counts, shift)
+        # A step for each event among the window's rows, and one for the rows after those.
+        step_counts = np.minimum(_events_among_rows(window, first, counts), counts) + 1
+        self.step_ends = step_counts.cumsum()
+        self._step_series = series = np.arange(len(counts)).repeat(step_counts)
+        back = np.arange(len(series)) - (self.step_ends - step_counts + counts)[series]
+        self._step_cells = (self._width - 1 + back) * len(counts) + series
+        self._step_rows = self._pool.position[end[series] + back]
+        self._step_rows[self.step_ends - 1] = FOREVER
+
+    def lengths(self, cut: Cut) -> Array:
+        """For how many cells each step holds."""
+        series = self._step_series
+        ends: Array = np.minimum(np.maximum(self._step_rows - cut.start[series], 0), cut.count[series])
+        lengths = ends.copy()
+        ends[self.step_ends - 1] = 0
+        lengths[1:] -= ends[:-1]
+        return lengths
+
+    def factors(self, unit: str) -> Array:
+        """For each step, the product over all later events."""
+        name = "divisor" if unit == "price" and self._mode == "all" else "ratio"
+        # Each series' events end a column. What comes before them is rubbish, and no step takes it.
+        table = runs(getattr(self._pool, name), self._width)[self._end - self._width + 1].T.copy()
+        table[-1] = 1
+        if (settled := self._settled) is not None:
+            table[settled.place - self._end[settled.series] - 1, settled.series] = getattr(settled, name)
+        with np.errstate(all="ignore"):
+            multiply_down(table[::-1])
+        return table.take(self._step_cells)
+
+
+class _Settled(NamedTuple):
+    series: Array
+    place: Array
+    ratio: Array
+    divisor: Array
 
 
 def find_events(window: Window, mode: Mode) -> Events | None:
@@ -36,33 +76,30 @@ def find_events(window: Window, mode: Mode) -> Events | None:
     if mode == "delivered":
         return None
     faults.check_rows(window, mode)
-    stock, entries, cutoff = window.stock, window.entries, window.cutoff
-    book = stock.book
-    if mode == "none" or not len(book.keys):
+    if mode == "none" or not len(window.stock.book.keys):
         return None
     first, counts = candidates(window)
-    if not counts.any():
-        return None
-    position, ratio, divisor, settled = window.steps.table(entries, window.numbers, window.instruments, first, counts)
-    ratio, divisor = ratio.view(np.float64), divisor.view(np.float64)
-    spare = np.arange(position.shape[1]) >= counts[:, None]
-    ratio[spare], divisor[spare], position[spare] = 1, 1, FOREVER
-    unsettled = ((settled > pick(cutoff, np.s_[:, None])) | (position >= window.visible[:, None])) & ~spare
-    events = Events(position, ratio, ratio if mode == "splits" else divisor)
-    if len(cells := unsettled.ravel().nonzero()[0]):
-        series, column = np.divmod(cells, position.shape[1])
-        _settle(window, mode, events, (series, column), first[series] + column)
-    return events
+    return Events(window, mode, first, counts) if counts.any() else None
 
 
 def candidates(window: Window) -> tuple[Array, Array]:
     """Of the book's events that may act on each series: the first, and how many."""
     stock, entries, book = window.stock, window.entries, window.stock.book
     first = book.after(window.instruments, entries.cells[entries.offset + window.low] - DAY * (stock.length < DAY))
-    counts = np.maximum(book.after(window.instruments, window.cutoff + DAY) - first, 0) * (window.high > window.low)
+    end = book.after(window.instruments, window.calendar.begun(window.cutoff, stock.length))
+    counts = np.maximum(end - first, 0) * (window.high > window.low)
     if stock.declared is not None:
         counts[stock.without_actions(window.instruments)] = 0
     return first, counts
+
+
+def _events_among_rows(window: Window, first: Array, counts: Array) -> Array:
+    """At least as many of the candidates as fall before the window's last row."""
+    entries, stock = window.entries, window.stock
+    if entries.size == 1 or counts.max() <= _FEW_EVENTS:
+        return counts
+    last_times = entries.cells[entries.offset + window.high - 1]
+    return np.maximum(stock.book.after(window.instruments, last_times + DAY * (stock.length < DAY)) - first, 0)
 
 
 def in_force(window: Window, series: Array, event: Array, position: Array) -> tuple[Array, Array]:
@@ -73,20 +110,29 @@ def in_force(window: Window, series: Array, event: Array, position: Array) -> tu
     return applies, applies & traded
 
 
-def _settle(window: Window, mode: Mode, events: Events, cells: tuple[Array, Array], event: Array) -> None:
-    """Work these events out as they stood at the cut-off."""
-    book, series, position = window.stock.book, cells[0], events.position[cells]
+def _settle(window: Window, mode: Mode, pool: Pool, start: Array, counts: Array, shift: Array) -> _Settled | None:
+    """The events that did not yet stand at the cut-off as they do in the pool, worked out as they stood then."""
+    book, last = window.stock.book, start + counts - 1
+    suspect = (pool.all_settled[last] > window.cutoff) | (pool.position[last] >= window.visible)
+    if not len(series := (suspect & (counts > 0)).nonzero()[0]):
+        return None
+    series, place = series.repeat(counts[series]), ranges(start[series], counts[series])
+    unsettled = (pool.settled[place] > pick(window.cutoff, series)) | (pool.position[place] >= window.visible[series])
+    series, place = series[unsettled], place[unsettled]
+    event, position = place - shift[series], pool.position[place]
     applies, pays = in_force(window, series, event, position)
     for at in (applies & book.doubled[event]).nonzero()[0][:1]:
         raise faults.doubled_split(window, series[at], book.ex_date[event[at]])
-    events.ratio[cells] = events.divisor[cells] = ratio = np.where(applies, book.ratio[event], 1)
+    ratio = np.where(applies, book.ratio[event], 1)
+    settled = _Settled(series, place, ratio, ratio.copy())
     if mode == "all" and len(paid := pays.nonzero()[0]):
         series, event = series[paid], event[paid]
         cash = cash_of(window.stock, window.entries, series, event, position[paid], pick(window.cutoff, series))
         faults.check_doubts(window, series, cash.doubt, mode)
         for at in cash.impossible.nonzero()[0][:1]:
             raise faults.impossible_cash(window, series[at], event[at], cash.amount[at], cash.close[at])
-        events.divisor[series, cells[1][paid]] = cash.divisors(ratio[paid])
+        settled.divisor[paid] = cash.divisors(ratio[paid])
+    return settled
 
 
 def values(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None) -> Array:
@@ -121,40 +167,37 @@ def _adjusted(cut: Cut, fields: Sequence[str], mode: Mode, events: Events | None
         cells[np.equal(columns, 0)] = np.nan
     if mode == "delivered" or not cells.size:
         return cells
-    units = list(map(unit_of, fields))
+    if events is None and not (cut.window.entries.flags & layout.SCALED).any():
+        return cells
+    lengths = cut.count if events is None else events.lengths(cut)
     for unit, scale, apply in (("price", "scale", np.divide), ("shares", "split_scale", np.multiply)):
-        if unit in units:
-            each = None if events is None else events.divisor if unit == "price" else events.ratio
-            rows = [cells[at] for at, its_unit in enumerate(units) if its_unit == unit]
-            _apply(cut, rows, apply, scale, None if events is None else _steps(cut, events.position, each))
+        if rows := [row for row, field in zip(cells, fields, strict=True) if unit_of(field) == unit]:
+            if events is None:
+                steps = _Steps(np.ones(len(lengths)), lengths, np.arange(len(lengths)) + 1)
+            else:
+                steps = _Steps(events.factors(unit), lengths, events.step_ends)
+            _apply(cut, rows, apply, scale, steps)
     return cells
 
 
-def _steps(cut: Cut, position: Array, each: Array | None) -> tuple[Array, Array] | None:
-    """Series by step: the product of `each` over all later events, and for how many cells it holds."""
-    if each is None or not (each != 1).any():
-        return None
-    products = each[:, ::-1].cumprod(axis=1)[:, ::-1]
-    width = min(8, position.shape[1])
-    if (position[:, width - 1] < cut.start + cut.count).any():  # else the rest all come after the last row
-        width = position.shape[1]
-    ends = np.minimum(np.maximum(position[:, :width] - cut.start[:, None], 0), cut.count[:, None])
-    ends[:, 1:] -= ends[:, :-1].copy()
-    return np.ascontiguousarray(products[:, :width]), ends
+class _Steps(NamedTuple):
+    factors: Array
+    lengths: Array
+    ends: Array  # of each series' steps
 
 
-def _apply(cut: Cut, rows: list[Array], apply: np.ufunc, scale: str, steps: tuple[Array, Array] | None) -> None:
+def _apply(cut: Cut, rows: list[Array], apply: np.ufunc, scale: str, steps: _Steps) -> None:
     """A few series at a time, so that their factors never leave the processor's cache."""
     entries = cut.window.entries
     scaled = (entries.flags & layout.SCALED).nonzero()[0]
-    if steps is None and not len(scaled):
+    if not len(scaled) and (steps.factors == 1).all():
         return
-    products, lengths = steps or (np.ones((entries.size, 1)), cut.count[:, None])
     scales = cut.read([entries.detail(scale)], scaled)[0].view(np.float64) if len(scaled) else None
-    stride, cell, scales_used = max(1, _CELLS_IN_CACHE * entries.size // cut.total), 0, 0
+    stride, cell, step, scales_used = max(1, _CELLS_IN_CACHE * entries.size // cut.total), 0, 0, 0
     for start in range(0, entries.size, stride):
-        some = slice(start, start + stride)
-        factors = products[some].repeat(lengths[some].ravel())
+        some = slice(start, min(start + stride, entries.size))
+        end = steps.ends[some.stop - 1]
+        factors = steps.factors[step:end].repeat(steps.lengths[step:end])
         if scales is not None:
             # Both steps in one factor: where they cancel it is exactly 1, and the vendor's own digits come back.
             own = scaled[scaled.searchsorted(start) : scaled.searchsorted(some.stop)] - start
@@ -162,4 +205,4 @@ def _apply(cut: Cut, rows: list[Array], apply: np.ufunc, scale: str, steps: tupl
         for row in rows:
             part = row[cell : cell + len(factors)]
             apply(part, factors, out=part)
-        cell += len(factors)
+        cell, step = cell + len(factors), end

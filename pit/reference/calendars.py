@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns
+from pit.arrays import NO_INTS, Array, Columns, Each
 from pit.errors import InputError
 from pit.ledger.hashing import hash_bytes, short_hash
 from pit.ledger.packing import pack
@@ -95,6 +95,12 @@ class Calendar:
         days = moments // DAY * DAY
         reached: Array = days + DAY * (self.opens(days + DAY) <= moments) - DAY * (self.opens(days) > moments)
         return np.where(moments - days == DAY - 1, days, reached)
+
+    def begun(self, moments: Each, length: int) -> Each:
+        """The last day that each moment has reached, or of which it can have seen a bar."""
+        tomorrow = moments // DAY * DAY + DAY
+        begins = self._of_days("open" if length == DAY else "start", np.atleast_1d(tomorrow), 0)
+        return tomorrow - DAY * ((begins if isinstance(moments, np.ndarray) else int(begins[0])) > moments)
 
     def sessions(self, first_day: int, last_day: int) -> Array:
         """The trading days between two, inclusive. Beyond the bounds, every weekday may be one."""

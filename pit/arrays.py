@@ -1,6 +1,6 @@
 """NumPy idioms that the resolving and reading code share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ Columns: TypeAlias = dict[str, Array]
 Each: TypeAlias = Array | int  # a number for each row, or one for all
 
 NO_INTS: Array = np.empty(0, np.int64)
+_PROBES_AT_ONCE = 2048
 
 
 def ranges(starts: Array, counts: Array) -> Array:
@@ -81,6 +82,21 @@ def find(ordered: Array, wanted: Array) -> Array:
         return np.full(len(wanted), -1)
     at = ordered.searchsorted(wanted, "right") - 1
     return np.where(ordered[at] == wanted, at, -1)
+
+
+def bisect(counts: Array, holds: Callable[[Array], Array]) -> Array:
+    """For each of many ranges from 0 to its count, at how many positions something holds that holds up to some point.
+
+    `holds` is given positions, probe by range. A few ranges get many probes at once, since each round has its cost.
+    """
+    found, span = np.zeros(len(counts), np.int64), int(counts.max(initial=0)) + 1
+    ways = min(max(_PROBES_AT_ONCE // (len(counts) + 1), 2), span)
+    steps = np.arange(1, ways)[:, None]
+    while span > 1:
+        span = -(-span // ways)
+        probes = np.minimum(found + steps * span, counts)
+        found = np.minimum(found + span * holds(probes - 1).sum(axis=0), counts)
+    return found
 
 
 def places(axis: Array, values: Array, step: int) -> Array:

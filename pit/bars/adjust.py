@@ -33,7 +33,7 @@ class Events:
         self._end = end = np.where(counts, first + counts + shift, self._width)
         self._settled = _settle(window, mode, self._pool, end - counts, counts, shift)
         # A step for each event among the window's rows, and one for the rows after those.
-        step_counts = np.minimum(_events_among_rows(window, first, counts), counts) + 1
+        step_counts = _events_among_rows(window, first, counts) + 1
         self.step_ends = step_counts.cumsum()
         self._step_series = series = np.arange(len(counts)).repeat(step_counts)
         back = np.arange(len(series)) - (self.step_ends - step_counts + counts)[series]
@@ -60,7 +60,8 @@ class Events:
             table[settled.place - self._end[settled.series] - 1, settled.series] = getattr(settled, name)
         with np.errstate(all="ignore"):
             multiply_down(table[::-1])
-        return table.take(self._step_cells)
+        factors: Array = table.take(self._step_cells)
+        return factors
 
 
 class _Settled(NamedTuple):
@@ -99,7 +100,9 @@ def _events_among_rows(window: Window, first: Array, counts: Array) -> Array:
     if entries.size == 1 or counts.max() <= _FEW_EVENTS:
         return counts
     last_times = entries.cells[entries.offset + window.high - 1]
-    return np.maximum(stock.book.after(window.instruments, last_times + DAY * (stock.length < DAY)) - first, 0)
+    end = stock.book.after(window.instruments, last_times + DAY * (stock.length < DAY))
+    among: Array = np.minimum(np.maximum(end - first, 0), counts)
+    return among
 
 
 def in_force(window: Window, series: Array, event: Array, position: Array) -> tuple[Array, Array]:

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Each, find, lasts, pick, ranges
+from pit.arrays import NO_INTS, Array, Each, bisect, find, lasts, pick, ranges
 from pit.bars import layout
 from pit.times import NO_TIME
 
 _POSITION_BITS = 36
-_FEW = 48  # searches that cost less one by one
+_NEAR = 15
 
 
 class Entries:
@@ -55,34 +55,25 @@ class Entries:
         which = slice(None) if series is None else series
         (longest, lead), count = self._yardstick, self.count[which]
         found = self.column(longest, column).searchsorted(value, "right")
-        start, guess = (
-            (self.offset + column * self.capacity)[which],
-            np.minimum(np.maximum(found - lead[which], 0), count),
-        )
-        if (wrong := self._is_wrong(start, guess, count, value)).any():
-            # After a gap or a dropped bar, a series may still share its end.
-            guess = np.where(wrong, np.maximum(found + count - self.count[longest], 0), guess)
-            if len(missed := self._is_wrong(start, guess, count, value).nonzero()[0]):
-                guess[missed] = self._bisect(missed if series is None else series[missed], column, pick(value, missed))
-        return np.asarray(guess)
+        start = (self.offset + column * self.capacity)[which]
+        guess: Array = np.minimum(np.maximum(found - lead[which], 0), count)
+        # A few missing bars put the guess a little too far on.
+        if len(wrong := self._wrong(start, guess, count, value)):
+            back = np.minimum(guess[wrong], _NEAR)
+            guess[wrong] += self._search(start[wrong] + guess[wrong] - back, back, pick(value, wrong)) - back
+            wrong = wrong[self._wrong(start[wrong], guess[wrong], count[wrong], pick(value, wrong))]
+        if len(wrong):
+            guess[wrong] = self._search(start[wrong], count[wrong], pick(value, wrong))
+        return guess
 
-    def _is_wrong(self, start: Array, guess: Array, count: Array, value: Each) -> Array:
+    def _wrong(self, start: Array, guess: Array, count: Array, value: Each) -> Array:
         at = start + guess
-        wrong: Array = ((self.cells[at - 1] > value) & (guess > 0)) | ((self.cells[at] <= value) & (guess < count))
+        too_far, too_short = (self.cells[at - 1] > value) & (guess > 0), (self.cells[at] <= value) & (guess < count)
+        wrong: Array = (too_far | too_short).nonzero()[0]
         return wrong
 
-    def _bisect(self, series: Array, column: int, value: Each) -> Array:
-        start, count = self.offset[series] + column * self.capacity[series], self.count[series]
-        if len(series) < _FEW:
-            columns = (
-                self.cells[first : first + rows] for first, rows in zip(start.tolist(), count.tolist(), strict=True)
-            )
-            return np.array([each.searchsorted(pick(value, at), "right") for at, each in enumerate(columns)])
-        found = np.zeros(len(series), np.int64)
-        for bit in reversed(range(int(count.max()).bit_length())):
-            probe = np.minimum(found + (1 << bit), count)
-            np.copyto(found, probe, where=self.cells[start + probe - 1] <= value)
-        return found
+    def _search(self, start: Array, count: Array, value: Each) -> Array:
+        return bisect(count, lambda rows: self.cells[start + rows] <= value)
 
     def patch_of(self, series: Array, positions: Array) -> Array:
         """The patch in force for each row, or -1."""

@@ -10,7 +10,8 @@ from pit.arrays import NO_INTS, Array, Columns, firsts, places
 from pit.bars import adjust, layout
 from pit.bars.adjust import Events, Mode
 from pit.bars.held import HeldStock
-from pit.bars.recent import Bounds, recent, shared_times
+from pit.bars.placement import shared_times
+from pit.bars.recent import Bounds, recent
 from pit.bars.selection import Selection
 from pit.bars.window import Window
 from pit.errors import some, warn
@@ -117,9 +118,9 @@ class Reading:
         for placement in placements:
             window = placement.window
             events = adjust.find_events(window, mode)
-            panel = adjust.values(placement.grid(), fields, mode, events).reshape(
-                len(fields), len(window.low), len(axis)
-            )
+            cells = adjust.values(placement.grid(), fields, mode, events)
+            panel = cells.reshape(len(fields), len(window.low), len(axis))
+            placement.open_gaps(panel)
             if placement.scattered.any():
                 rows = read_rows(window.only(placement.scattered), fields, mode, events)
                 cells = rows.owner * len(axis) + places(axis, rows.time, self.length)

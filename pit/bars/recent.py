@@ -4,22 +4,14 @@ import numpy as np
 
 from pit import times
 from pit.arrays import NO_INTS, Array, distinct
-from pit.bars.window import Placement, Window
+from pit.bars.placement import Placement, shared_times
+from pit.bars.window import Window
 from pit.reference.calendars import Calendar
 from pit.reference.declarations import ALL
 from pit.times import DAWN, DAY, FOREVER, HOUR
 
 Bounds = tuple[int, int]  # the first and last label
 _SHORTEST_SESSION = 2 * HOUR
-
-
-def shared_times(windows: list[Window]) -> tuple[Array, list[Placement]]:
-    """Every time at which any of the series has a bar."""
-    found = [window.times() for window in windows]
-    if len(found) == 1:
-        return found[0][0], [found[0][1]]
-    axis = distinct(np.concatenate([NO_INTS, *(axis for axis, _ in found)]))
-    return axis, [Placement(window, axis) for window in windows]
 
 
 def recent(

@@ -1,7 +1,7 @@
 """How large a read would be, from the index's counts alone."""
 
+from pit.bars.placement import shared_times
 from pit.bars.reading import Reading
-from pit.bars.recent import shared_times
 
 
 class Size:

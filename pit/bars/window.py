@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Each, distinct, find, mix, places, ranges, runs
+from pit.arrays import NO_INTS, Array, Each, find, ranges, runs
 from pit.bars import layout
 from pit.bars.entries import Entries
 from pit.bars.steps import Steps
@@ -54,8 +54,19 @@ class Window:
 
     def first_time(self) -> int:
         """Of any bar, in a window that starts at its series' start."""
-        found = self.times()[0] if len(self.hidden()) else self.entries.records[layout.FIRST_TIME][self.high > 0]
-        return int(found.min(initial=FOREVER))
+        first_times = self.entries.records[layout.FIRST_TIME]
+        if len(hidden := self.hidden()):
+            doubtful = np.bincount(self.entries.patch_series[hidden], minlength=self.entries.size) > 0
+            first_times = np.concatenate([first_times[~doubtful & (self.high > 0)], self.only(doubtful).times()])
+            return int(first_times.min(initial=FOREVER))
+        return int(first_times[self.high > 0].min(initial=FOREVER))
+
+    def times(self) -> Array:
+        """Of every bar, series by series."""
+        if not len(self.hidden()):
+            return np.asarray(self.rows().read([layout.TIME])[0])
+        times, known = self.rows().read([layout.TIME, layout.KNOWN])
+        return np.asarray(times[known != NO_TIME])
 
     def only(self, wanted: Array) -> "Window":
         return self.narrowed(np.where(wanted, self.low, self.high), self.high)
@@ -80,55 +91,6 @@ class Window:
 
     def rows(self) -> "Cut":
         return Cut(self, self.low, self.high - self.low)
-
-    def times(self) -> tuple[Array, "Placement"]:
-        """Every time at which a series has a bar, and how the series lie along them."""
-        whole = self.high - self.low
-        whole[self.entries.patch_series[self.hidden()]] = 0
-        longest = int(whole.argmax())
-        rows = slice(self.low[longest], self.low[longest] + whole[longest])
-        axis, sums = (self.entries.column(longest, column)[rows] for column in (layout.TIME, layout.TIME_SUM))
-        placement = Placement(self, axis, sums)
-        if placement.scattered.any():
-            cut = self.only(placement.scattered).rows()
-            times, known = cut.read([layout.TIME, layout.KNOWN])
-            times = times[known != NO_TIME]
-            beyond = (
-                times[axis.take(places(axis, times, self.stock.length), mode="clip") != times] if len(axis) else times
-            )
-            if len(beyond):
-                axis = distinct(np.concatenate([axis, beyond]))
-                placement = Placement(self, axis)
-        return axis, placement
-
-
-class Placement:
-    """Where each series starts on an axis, and which are `scattered`: not one unbroken run of it."""
-
-    def __init__(self, window: Window, axis: Array, sums: Array | None = None) -> None:
-        self.window, self.axis = window, axis
-        entries, counts = window.entries, window.high - window.low
-        if not len(axis):
-            self.lead, self.scattered = counts * 0, counts > 0
-            return
-        sums = mix(axis).cumsum() if sums is None else sums
-        first = entries.offset + window.low
-        first_time = entries.cells[first]
-        self.lead = lead = axis.searchsorted(first_time)
-        first += layout.TIME_SUM * entries.capacity
-        own = entries.cells[first + counts - 1] - entries.cells[first]
-        last = lead + counts - 1
-        run = (own == sums.take(last, mode="clip") - sums.take(lead, mode="clip")) & (last < len(axis))
-        # A run is read as a whole row of the panel, with whatever lies around it, so that must be in the file.
-        inside = (entries.offset >= lead) & (
-            entries.offset + entries.widths * entries.capacity + len(axis) < len(entries.cells)
-        )
-        self.scattered = (counts > 0) & ~(run & (axis.take(lead, mode="clip") == first_time) & inside)
-
-    def grid(self) -> "Cut":
-        """A row as long as the axis for each series. Those of scattered series are blank."""
-        window = self.window.only(~self.scattered) if self.scattered.any() else self.window
-        return Cut(window, window.low - self.lead, np.full(len(self.lead), len(self.axis)))
 
 
 class Cut:

@@ -14,7 +14,7 @@ from pit.times import DAWN, FOREVER
 
 # The major currency of each minor unit, of which there are a hundred.
 _MINOR_UNITS = {"GBX": "GBP", "GBp": "GBP", "ZAC": "ZAR", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
-_FEW, _MOST_STEPS = 100, 8
+_FEW = 100
 
 
 class Book:
@@ -70,20 +70,20 @@ class Book:
         wanted = day_key(instruments, days)
         if wanted.size < _FEW or not len(self.keys):
             return self.keys.searchsorted(wanted, "right")
-        # Bisecting a long array is slow. Start from the first event of the day's period, and step on from there.
+        # Bisecting a long array is slow. Start from the first event of the day's period, which is seldom two short.
         start, length, table, keys = self._periods
         at: Array = table[instruments, np.minimum(np.maximum((days - start) // length, 0), table.shape[1] - 1)]
-        for _ in range(_MOST_STEPS):
-            if not (behind := keys[at] <= wanted).any():
-                return at
-            at += behind
-        return self.keys.searchsorted(wanted, "right")
+        at += keys[at] <= wanted
+        if len(behind := (keys[at] <= wanted).nonzero()[0]):
+            at[behind] = self.keys.searchsorted(wanted[behind], "right")
+        return at
 
     @cached_property
     def _periods(self) -> tuple[int, int, Array, Array]:
-        """Equal periods that have about one event of an instrument each, and the first event in or after each."""
+        """Equal periods that seldom have two events of an instrument, and the first event in or after each."""
         size, start = len(self.chosen), int(self.ex_date.min())
-        periods = len(self.keys) // size + 1
+        payers = int(np.count_nonzero(np.diff(self.first_event)))
+        periods = 2 * len(self.keys) // max(payers, size // 4) + 1
         length = (int(self.ex_date.max()) - start) // periods + 1
         counts = np.bincount(self.instrument * periods + (self.ex_date - start) // length, minlength=size * periods)
         return start, length, (counts.cumsum() - counts).reshape(size, periods), np.append(self.keys, FOREVER)

@@ -64,7 +64,8 @@ def test_it_holds_the_answer_and_what_it_rests_on_and_needs_no_store(store, bund
     assert table(bundle["revisions/bars.parquet"])["close"].to_pylist() == [10, 11, 12, 13]
     assert table(bundle["revisions/operations.parquet"])["factor"].to_pylist() == [1.1]
     assert table(bundle["revisions/declarations.parquet"])["value"].to_pylist() == [HOSTILE]
-    assert b"UNRELATED" not in b"".join(bundle.values())
+    unpacked = [pa.input_stream(pa.py_buffer(bundle[name]), "zstd").read() for name in bundle if name.endswith(".zst")]
+    assert b"UNRELATED" not in b"".join([*bundle.values(), *unpacked])
     report = bundle["report.html"].decode()
     assert digest in report
     assert "&lt;script&gt;alert" in report
@@ -78,7 +79,7 @@ def test_any_file_changed_removed_or_added_is_found(store, bundle, tmp_path):
     path, digest, chance = tmp_path / "forged.zip", store.audit.digest(), random.Random(1)
     assert checked(bundle, path, digest).ok
     assert not checked(bundle | {"extra.txt": b"x"}, path, relisted=False).ok
-    for name in ("./deliveries/2-bytes", "ledger/delivery.csv", f"blobs/{blake3(b'x').hexdigest()}"):
+    for name in ("./deliveries/2-bytes", "ledger/delivery.csv", f"blobs/{blake3(b'x').hexdigest()}.zst"):
         assert "has no place" in checked(bundle | {name: b"x"}, path).problems[0]
     for old, new in ((b'{"id":0,', b'{"id":0,"approved":true,'), (b'"recorded_at":', b'"recorded_at":99999')):
         assert not checked(bundle | {"ledger/commit.jsonl": bundle["ledger/commit.jsonl"].replace(old, new)}, path).ok
@@ -132,6 +133,23 @@ def test_a_bar_brings_every_revision_and_a_safe_name_for_each_file(store, tmp_pa
     assert (found.ok, found.hash, made.deliveries) == (True, made.hash, 3)
     assert table(files["revisions/bars.parquet"])["close"].to_pylist() == [20, 20, 21]
     assert "deliveries/1-a_b_0.csv" in files
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_a_large_delivery_stays_compressed_and_is_checked_all_the_same(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("pit.audit.evidence.bundle.LARGE_DELIVERY", 20)
+    with monkeypatch.context() as short:
+        short.setattr("pit.ledger.blobs.PART_SIZE", 16)
+        load_closes(store, {D1: 10, D2: 11})
+    made = store.audit.evidence(store.as_of().bars("A"), tmp_path / "e.zip")
+    files, name, content = read(made.path), "deliveries/1-bytes.zst", store.audit.delivery(1).content
+    assert pa.input_stream(pa.py_buffer(files[name]), "zstd").read() == content
+    assert checked(files, made.path, made.digest).ok
+    for other in (content.replace(b"11", b"12"), content + bytes(1 << 20), content[:-1]):
+        forged = files | {name: pa.compress(other, "zstd", asbytes=True)}
+        assert checked(forged, made.path, made.digest).problems == [f"{name} is not what the ledger recorded."]
+    del files["result.parquet"]
+    assert checked(files, made.path, made.digest).problems == ["result.parquet is missing."]
 
 
 def test_a_shift_of_hours_is_listed(store, tmp_path):

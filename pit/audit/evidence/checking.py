@@ -1,14 +1,13 @@
 """Checking a bundle, with no database."""
 
 import json
+import math
 import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import groupby
-from operator import attrgetter
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,18 +16,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from blake3 import blake3
 
+from pit.audit.chain import hashes_by_commit
 from pit.audit.evidence import bundle, revisions
 from pit.audit.lineage import PARTS
 from pit.audit.problems import Digest
 from pit.errors import InputError, PitError
 from pit.ledger import blobs, schema
-from pit.ledger.hashing import hash_commit, hash_rows
+from pit.ledger.hashing import hash_commit
 from pit.ledger.mirror import row_type
 from pit.reference import operations
 from pit.reference.kinds import KINDS
 from pit.reference.viewpoint import Ref
 
 _LARGEST_LIST = 4 << 30  # of a file that is read whole
+_LARGEST_BLOB = 2 * blobs.PART_SIZE
 _KINDS = KINDS | {operations.KIND.name: operations.KIND}
 _COMMIT_KEYS = {*schema.commit.columns.keys(), "tables"}
 # A bundle is anyone's file, so any of its values may be of any type.
@@ -67,7 +68,9 @@ class _Unproven(Exception):
 
 def verify_evidence(path: str | PathLike[str], digest: str | None = None) -> CheckedEvidence:
     """Check a bundle's files, its chain and its revisions. `digest` is one that you hold from elsewhere."""
-    saved, about, problems = None if digest is None else Digest.parse(digest), {}, list[str]()
+    saved = None if digest is None else Digest.parse(digest)
+    about: dict[str, str] = {}
+    problems: list[str] = []
     try:
         file = Path(path).expanduser().open("rb")
     except OSError as error:
@@ -102,12 +105,19 @@ def _file_problems(archive: zipfile.ZipFile, hashes: dict[str, str]) -> Iterator
         yield "It has two files of one name."
     yield from (f"{name} is missing." for name in hashes.keys() - names)
     for name in names:
-        hasher = blake3()
         with archive.open(name) as file:
-            for piece in iter(partial(file.read, blobs.PART_SIZE), b""):
-                hasher.update(piece)
-        if hasher.hexdigest() != hashes.get(name):
+            found = _hash_of(file)
+        if found != hashes.get(name):
             yield f"{name} {'was changed' if name in hashes else 'was added'}."
+
+
+def _hash_of(file: Any, most: float = math.inf) -> str:
+    """It stops once it is past `most` bytes, since a few compressed ones can stand for any number."""
+    hasher = blake3()
+    while most >= 0 and (piece := file.read(blobs.PART_SIZE)):
+        hasher.update(piece)
+        most -= len(piece)
+    return hasher.hexdigest()
 
 
 def _is_folder(archive: zipfile.ZipFile, name: str) -> bool:
@@ -127,13 +137,8 @@ class _Proof:
 
     def check(self, saved: Digest | None) -> None:
         self._check_chain(saved)
-        expected = {
-            bundle.delivery_file(row): row for row in self._rows("delivery", self._manifest["deliveries"]).values()
-        }
-        for name, row in expected.items():
-            if self._hashes.get(name) != row.content_hash.hex():
-                raise _Unproven(f"{name} is not what the ledger recorded.")
-        self._accounted |= expected.keys()
+        for row in self._rows("delivery", self._manifest["deliveries"]).values():
+            self._check_delivery(row)
         excerpt = revisions.Excerpt(self._rows, self._blocks, self._blob)
         for kind in (revisions.BARS, *_KINDS):
             if (name := bundle.revisions_file(kind)) in self._hashes:
@@ -141,16 +146,28 @@ class _Proof:
                 if not listed.equals(_from_the_ledger(excerpt, kind, listed)):
                     raise _Unproven(f"{name} is not what the ledger holds.")
                 self._accounted.add(name)
-        for name in sorted(self._hashes.keys() - self._accounted):
-            raise _Unproven(f"{name!r:.200} has no place in it.")
+        if strays := self._hashes.keys() - self._accounted:
+            raise _Unproven(f"{min(strays)!r:.200} has no place in it.")
+        if lacking := {bundle.REPORT, bundle.RESULT} - self._hashes.keys():
+            raise _Unproven(f"{min(lacking)} is missing.")
+
+    def _check_delivery(self, row: Any) -> None:
+        name = bundle.delivery_file(row)
+        found = self._hashes.get(name)
+        if found is not None and bundle.stays_compressed(row):
+            with self._archive.open(name) as file:
+                found = _hash_of(pa.input_stream(file, "zstd"), row.size)
+        if found != row.content_hash.hex():
+            raise _Unproven(f"{name} is not what the ledger recorded.")
+        self._accounted.add(name)
 
     def _check_chain(self, saved: Digest | None) -> None:
+        previous = self._commits[0]["previous_hash"]
         for number, commit in enumerate(self._commits):
-            follows = commit["id"] == number and (
-                not number or commit["previous_hash"] == self._commits[number - 1]["hash"]
-            )
+            follows = (commit["id"], commit["previous_hash"]) == (number, previous)
             if not follows or commit.keys() != _COMMIT_KEYS or hash_commit(commit, commit["tables"]) != commit["hash"]:
                 raise _Unproven(f"Commit {number} does not match its hash, or does not follow the one before.")
+            previous = commit["hash"]
         last = Digest(len(self._commits) - 1, self._commits[-1]["hash"])
         if str(last) != self._manifest["digest"]:
             raise _Unproven(f"Its chain ends in {last}, which is not the digest that it names.")
@@ -171,15 +188,15 @@ class _Proof:
     def _proven_rows(self, name: str) -> dict[int, Any]:
         make = row_type(schema.metadata.tables[name])
         rows = [make(**row) for row in self._lines(bundle.table_file(name))]
-        for number, group in groupby(rows, attrgetter("commit")):
-            if not 0 <= number <= self._ref.commit or hash_rows(group) != self._commits[number]["tables"].get(name):
+        for number, found in hashes_by_commit(rows):
+            if not 0 <= number <= self._ref.commit or found != self._commits[number]["tables"].get(name):
                 raise _Unproven(f"Its rows of {name} are not those that commit {number} added.")
         return {row.id: row for row in rows}
 
     def _rows(self, name: str, ids: list[int]) -> dict[int, Any]:
         rows = self._table(name)
-        for number in (number for number in ids if number not in rows):
-            raise _Unproven(f"It lacks {name} {number}.")
+        if lacking := set(ids) - rows.keys():
+            raise _Unproven(f"It lacks {name} {min(lacking)}.")
         return {number: rows[number] for number in sorted(ids)}
 
     def _blocks(self, last: int) -> list[Any]:
@@ -190,10 +207,14 @@ class _Proof:
         return blocks
 
     def _blob(self, name: bytes) -> blobs.Blob:
-        if self._hashes.get(bundle.blob_file(name)) != name.hex():
-            raise _Unproven(f"{bundle.blob_file(name)} is missing, or is not what the ledger recorded.")
-        self._accounted.add(bundle.blob_file(name))
-        return blobs.Blob.of(_read(self._archive, bundle.blob_file(name), 2 * blobs.PART_SIZE))
+        """It is held against its name when it is opened."""
+        file = bundle.blob_file(name)
+        if file not in self._hashes:
+            raise _Unproven(f"{file} is missing.")
+        self._accounted.add(file)
+        frame = _read(self._archive, file, _LARGEST_BLOB)
+        size = len(pa.input_stream(pa.py_buffer(frame), "zstd").read(_LARGEST_BLOB))
+        return blobs.Blob(name, size, frame, file)
 
 
 def _from_the_ledger(excerpt: revisions.Excerpt, kind: str, listed: pa.Table) -> pa.Table:

@@ -5,7 +5,6 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,8 @@ from blake3 import blake3
 from sqlalchemy import select
 
 from pit.arrays import distinct, where
-from pit.audit.evidence import bundle, chain, report, revisions
+from pit.audit import chain
+from pit.audit.evidence import bundle, report, revisions
 from pit.audit.evidence.subjects import Subject, subject_of
 from pit.audit.problems import Digest
 from pit.errors import InputError
@@ -26,7 +26,7 @@ from pit.ledger import blobs, schema
 from pit.ledger.commits import Commit, Ledger
 from pit.ledger.database import Database
 from pit.ledger.mirror import row_type
-from pit.parallel import batched
+from pit.parallel import batched, threaded
 from pit.reference import declarations, operations, pins
 from pit.reference.kinds import KINDS
 
@@ -46,7 +46,9 @@ class _Source:
     """Reads from the ledger, and notes what a bundle must hold for the same to be read from that."""
 
     def __init__(self, database: Database) -> None:
-        self.database, self.commits, self.blobs = database, dict[str, set[int]](), dict[bytes, None]()
+        self.database = database
+        self.commits: dict[str, set[int]] = {}  # by table, those whose rows are needed
+        self.blobs: set[bytes] = set()
         self.excerpt = revisions.Excerpt(self._rows, self._blocks, self._blob)
 
     def fetch(self, name: str, column: str, numbers: Iterable[int]) -> Iterator[Any]:
@@ -67,8 +69,34 @@ class _Source:
         return self._noted("block", self.database.fetch(query))
 
     def _blob(self, name: bytes) -> blobs.Blob:
-        self.blobs[name] = None
+        self.blobs.add(name)
         return next(blobs.get(self.database, [name]))
+
+
+class _Files:
+    """Those of a bundle that is being written, with the hash of each."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self.hashes: dict[str, str] = {}
+
+    def put(self, name: str, pieces: Iterable[bytes], deflate: bool = True) -> None:
+        self._archive.compression, hasher = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED, blake3()
+        with self._archive.open(name, "w", force_zip64=True) as file:
+            for piece in pieces:
+                hasher.update(piece)
+                file.write(piece)
+        self.hashes[name] = hasher.hexdigest()
+
+    def put_table(self, name: str, rows: pa.Table | pd.DataFrame) -> None:
+        sink = io.BytesIO()
+        pq.write_table(pa.table(rows), sink, compression="zstd")
+        self.put(name, [sink.getvalue()], deflate=False)
+
+    def put_blobs(self, name: str, parts: Iterable[blobs.Blob], compressed: bool) -> None:
+        """Zstandard's frames, end to end, make one file. Each is opened either way, so no damage is passed on."""
+        opened = threaded(lambda blob: (blob.content, blob.opened()), parts)
+        self.put(name, (frame if compressed else content for frame, content in opened), deflate=not compressed)
 
 
 def export(ledger: Ledger, what: Any, path: Path, digest: str | None) -> Evidence:
@@ -79,28 +107,25 @@ def export(ledger: Ledger, what: Any, path: Path, digest: str | None) -> Evidenc
     deliveries = list(source.excerpt.rows("delivery", sorted(subject.deliveries)).values())
     commits = list(chain.links(ledger.database, last.number))
     about = {"format": bundle.FORMAT, "title": subject.title, "ref": subject.viewpoint.ref, "digest": str(last)}
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        hashes: dict[str, str] = {}
-        put = partial(_put, archive, hashes)
-        put(bundle.REPORT, [report.html(about, subject, lists, deliveries, commits).encode()])
-        put(bundle.RESULT, [_parquet(subject.result)])
+    with replacing(path) as file, zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        files = _Files(archive)
+        files.put(bundle.REPORT, [report.html(about, subject, lists, deliveries, commits).encode()])
+        files.put_table(bundle.RESULT, subject.result)
         for name, frame in subject.tables.items():
-            put(bundle.lineage_file(name), [_parquet(frame)])
+            files.put_table(bundle.lineage_file(name), frame)
         for name, table in lists.items():
-            put(bundle.revisions_file(name), [_parquet(table)])
+            files.put_table(bundle.revisions_file(name), table)
         for row in deliveries:
             parts = blobs.get(ledger.database, blobs.split_hashes(row.parts), 4)
-            put(bundle.delivery_file(row), (part.opened() for part in parts))
-        for blob in blobs.get(ledger.database, source.blobs, 16):
-            put(bundle.blob_file(blob.hash), [blob.opened()])
-        put(bundle.CHAIN, bundle.as_lines(commits))
+            files.put_blobs(bundle.delivery_file(row), parts, bundle.stays_compressed(row))
+        for blob in blobs.get(ledger.database, sorted(source.blobs), 16):
+            files.put_blobs(bundle.blob_file(blob.hash), [blob], compressed=True)
+        files.put(bundle.CHAIN, bundle.as_lines(commits))
         for name, numbers in sorted(source.commits.items()):
-            put(
-                bundle.table_file(name), bundle.as_lines(row._asdict() for row in source.fetch(name, "commit", numbers))
-            )
-        manifest = json.dumps(
-            about | {"deliveries": [row.id for row in deliveries], "files": hashes}, indent=1
-        ).encode()
+            rows = (row._asdict() for row in source.fetch(name, "commit", numbers))
+            files.put(bundle.table_file(name), bundle.as_lines(rows))
+        listed = {"deliveries": [row.id for row in deliveries], "files": files.hashes}
+        manifest = json.dumps(about | listed, indent=1).encode()
         archive.writestr(bundle.MANIFEST, manifest)
     return Evidence(path, subject.viewpoint.ref, str(last), len(deliveries), blake3(manifest).hexdigest())
 
@@ -126,27 +151,12 @@ def _revisions(excerpt: revisions.Excerpt, subject: Subject) -> Iterator[tuple[s
         by_kind.setdefault(knowledge.deliveries[number].row.kind, []).append(number)
     for kind, numbers in sorted(by_kind.items()):
         own = where(claims, np.isin(claims["delivery"], numbers))
-        yield (
-            kind,
-            revisions.bars(excerpt, own) if kind == revisions.BARS else revisions.facts(excerpt, KINDS[kind], own),
-        )
+        if kind == revisions.BARS:
+            yield kind, revisions.bars(excerpt, own)
+        else:
+            yield kind, revisions.facts(excerpt, KINDS[kind], own)
     log = knowledge.snapshot.rows(operations.KIND.table)
     made = [row.id for row in log if row.number in subject.operations]
     for logged, ids in ((declarations.KIND, subject.declarations), (operations.KIND, made)):
         if ids:
             yield logged.name, revisions.logged(excerpt, logged, np.array(ids))
-
-
-def _put(archive: zipfile.ZipFile, hashes: dict[str, str], name: str, pieces: Iterable[bytes]) -> None:
-    hasher = blake3()
-    with io.BufferedWriter(archive.open(name, "w", force_zip64=True), 1 << 16) as file:
-        for piece in pieces:
-            hasher.update(piece)
-            file.write(piece)
-    hashes[name] = hasher.hexdigest()
-
-
-def _parquet(rows: pa.Table | pd.DataFrame) -> bytes:
-    sink = io.BytesIO()
-    pq.write_table(pa.table(rows), sink, compression="zstd")
-    return sink.getvalue()

@@ -28,9 +28,6 @@ class Excerpt:
     blocks: Callable[[int], list[Any]]  # every row of `block`, up to a commit
     blob: Callable[[bytes], Blob]
 
-    def row(self, table: str, number: int) -> Any:
-        return self.rows(table, [number])[number]
-
 
 def bars(excerpt: Excerpt, claims: Columns) -> pa.Table:
     """`claims` has each one's `delivery` and `line`, and the `symbol` and `time` under which it is stored."""
@@ -51,11 +48,9 @@ def bars(excerpt: Excerpt, claims: Columns) -> pa.Table:
             parts.append(where(rows, _claimed(rows, some, "symbol", "time")))
     rows = join(parts)
     each_symbol = distinct(rows["symbol"])
-    names = excerpt.rows("name", each_symbol.tolist())
+    names = [row.text for _, row in sorted(excerpt.rows("name", each_symbol.tolist()).items())]
     columns = {
-        "symbol": results.texts([names[each].text for each in each_symbol.tolist()]).take(
-            find(each_symbol, rows["symbol"])
-        ),
+        "symbol": results.texts(names).take(find(each_symbol, rows["symbol"])),
         "time": results.moments(rows["time"]),
         "withdrawn": results.flags(rows["state"] == WITHDRAWN),
         "own_known_at": results.moments(rows["known"]),
@@ -71,16 +66,15 @@ def facts(excerpt: Excerpt, kind: Kind, claims: Columns) -> pa.Table:
     parts = []
     for number, row in excerpt.rows("delivery", distinct(claims["delivery"]).tolist()).items():
         asserted = unpack(b"".join(excerpt.blob(name).opened() for name in split_hashes(row.assertions)))
-        parts.append(
-            {name: asserted[name] for name in ("line", "revision")} | {"delivery": asserted["line"] * 0 + number}
-        )
+        lines = asserted["line"]
+        parts.append({"line": lines, "revision": asserted["revision"], "delivery": np.full(len(lines), number)})
     rows = join(parts)
     rows = where(rows, _claimed(rows, claims))
     rows = take(rows, np.lexsort((rows["line"], rows["delivery"])))
     table = logged(excerpt, kind, rows["revision"])
-    return table.append_column("delivery", results.counts(rows["delivery"])).append_column(
-        "line", results.counts(rows["line"])
-    )
+    for name in ("delivery", "line"):
+        table = table.append_column(name, results.counts(rows[name]))
+    return table
 
 
 def logged(excerpt: Excerpt, kind: Kind, ids: Array) -> pa.Table:

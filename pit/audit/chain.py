@@ -1,6 +1,6 @@
-"""The chain of commits, with the hash of the rows that each added to each table."""
+"""The hash of what each commit added to each table. The ledger does not store these, so they are worked out again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import Any
@@ -12,13 +12,18 @@ from pit.ledger.hashing import hash_commit, hash_rows
 from pit.ledger.scanning import table_rows
 
 
+def hashes_by_commit(rows: Iterable[Any]) -> Iterator[tuple[Any, bytes]]:
+    """For each run of a table's rows that have the same commit."""
+    return ((number, hash_rows(run)) for number, run in groupby(rows, attrgetter("commit")))
+
+
 def links(database: Database, last: int) -> Iterator[dict[str, Any]]:
-    """Each is a commit's row, with its `tables`."""
+    """Each commit's row up to one, with its `tables`."""
     added: dict[int, dict[str, bytes]] = {}
     for table in schema.content():
         rows = takewhile(lambda row: row.commit <= last, table_rows(database, table, None))
-        for number, group in groupby(rows, attrgetter("commit")):
-            added.setdefault(number, {})[str(table.name)] = hash_rows(group)
+        for number, found in hashes_by_commit(rows):
+            added.setdefault(number, {})[str(table.name)] = found
     for row in takewhile(lambda row: row.id <= last, table_rows(database, schema.commit, None)):
         tables = added.get(row.id, {})
         if hash_commit(row._asdict(), tables) != row.hash:

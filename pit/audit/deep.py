@@ -3,6 +3,8 @@
 import secrets
 import warnings
 from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter, ne
 from typing import Any
 
 import numpy as np
@@ -12,20 +14,20 @@ from pit.audit.problems import Problem
 from pit.bars.blocks import WITHDRAWN, column_of, find_blocks, holding, read_blocks
 from pit.bars.build import groups
 from pit.errors import PitError, PitWarning
-from pit.ledger import blobs
+from pit.ledger import blobs, schema
 from pit.ledger.hashing import short_hash
 from pit.ledger.packing import unpack
+from pit.ledger.scanning import table_rows
 from pit.load.bars import NOT_FIELDS
 from pit.load.intake import Arrival
 from pit.load.rereading import can_be_reread, reread, stated
 from pit.reference.assertions import revision_rows
 from pit.reference.deliveries import Delivery, FeedName
-from pit.reference.kinds import KINDS
+from pit.reference.kinds import KINDS, names_of
 from pit.reference.knowledge import Knowledge
-from pit.reference.names import SYMBOL
 from pit.times import NO_TIME
 
-_ROWS_AT_ONCE = 1 << 18
+_BARS_AT_ONCE, _FACTS_AT_ONCE = 1 << 15, 2000
 _DATED_BY = {"bars": "time", "actions": "ex_date", "rates": "date", "observations": "date"}
 _RESPELLED = ("contracts", "sessions")  # their subjects are not their rows' symbols
 # Fields that a load's call can supply, or that the store spells in its own way.
@@ -38,6 +40,7 @@ _NOT_FROM_THE_FILE = {
 
 def deep_problems(knowledge: Knowledge, after: int) -> Iterator[Problem]:
     """In the deliveries of the commits after one."""
+    yield from _strays(knowledge, after)
     for feed, deliveries in knowledge.deliveries.feeds.items():
         wanted = [each for each in deliveries if each.row.commit > after and can_be_reread(each)]
         bars = _StoredBars(knowledge, feed, wanted) if wanted and feed.kind == "bars" else None
@@ -47,11 +50,28 @@ def deep_problems(knowledge: Knowledge, after: int) -> Iterator[Problem]:
                     warnings.simplefilter("ignore", PitWarning)  # whoever loaded it has been told
                     arrival = reread(knowledge.snapshot.mirror.database, delivery)
                     fault = _fault(knowledge, delivery, arrival, bars)
-            except (PitError, ValueError, TypeError) as error:  # what it says of how it was read may be nonsense
+            except (PitError, ValueError, TypeError, LookupError) as error:  # what is stored of it may be nonsense
                 fault = f"can no longer be read: {str(error).rstrip('.')}"
             if fault is not None:
-                text = str(delivery)
-                yield Problem(f"D{text[1:]}, of commit {delivery.row.commit}, {fault}.", delivery.row.commit)
+                yield _problem(delivery, fault)
+
+
+def _problem(delivery: Delivery, fault: str) -> Problem:
+    return Problem(f"D{str(delivery)[1:]}, of commit {delivery.row.commit}, {fault}.", delivery.row.commit)
+
+
+def _strays(knowledge: Knowledge, after: int) -> Iterator[Problem]:
+    """Rows that reads would serve, but that are filed where no delivery's bytes would be held against them."""
+    snapshot, deliveries = knowledge.snapshot, knowledge.deliveries.all
+    for block in table_rows(snapshot.mirror.database, schema.block, after):
+        row = deliveries[block.delivery - 1].row if 0 < block.delivery <= len(deliveries) else None
+        home = row and row.rows and (row.kind, row.source, row.feed, row.commit)
+        if block.commit <= snapshot.commit and home != ("bars", block.source, block.interval, block.commit):
+            text = f"block {block.id}, of commit {block.commit}, has bars that delivery {block.delivery} did not bring."
+            yield Problem(text, block.commit)
+    asserting = deliveries.since(after).having("has_assertions")
+    for delivery in asserting.where(asserting.column("rows") == 0):
+        yield _problem(delivery, "has no rows, but asserts some")
 
 
 def _fault(knowledge: Knowledge, delivery: Delivery, arrival: Arrival, bars: "_StoredBars | None") -> str | None:
@@ -74,12 +94,12 @@ def _is_covered(knowledge: Knowledge, delivery: Delivery, arrival: Arrival) -> b
     kind, rows, spans = delivery.row.kind, arrival.rows, delivery.spans
     if kind in _RESPELLED:
         return True
-    ids = knowledge.identity.names.ids[getattr(KINDS.get(kind), "names", SYMBOL)]
+    ids = knowledge.identity.names.ids[names_of(kind)]
     at = find(spans.symbol, np.array([ids.get(each, 0) for each in rows.symbols], np.int64))[rows.columns["symbol"]]
+    if (at < 0).any():
+        return False
     stamps = rows.columns.get(_DATED_BY.get(kind, ""))
-    return bool(
-        (at >= 0).all() and (stamps is None or ((spans.first[at] <= stamps) & (stamps <= spans.last[at])).all())
-    )
+    return stamps is None or bool(((spans.first[at] <= stamps) & (stamps <= spans.last[at])).all())
 
 
 def _first_other_fact(knowledge: Knowledge, delivery: Delivery, arrival: Arrival) -> int | None:
@@ -92,26 +112,30 @@ def _first_other_fact(knowledge: Knowledge, delivery: Delivery, arrival: Arrival
     if kind.name == "members" and arrival.rows.layout in ("list", "dated"):
         effective = NO_TIME if delivery.row.effective is None else delivery.row.effective
         wrong |= asserted["day"] != columns.get("effective", effective)
-    # A repeat asserts an earlier revision, whose date or incidental fields may be other than its own.
-    compared, taken = (*kind.key, *kind.told), _NOT_FROM_THE_FILE.get(kind.name, ())
-    for some in np.array_split(np.arange(len(lines)), len(lines) // 20_000 + 1):
-        stored = revision_rows(snapshot, kind, asserted["revision"][some])
-        said = [_completed(values[at], row, taken, delivery) for at, row in zip(some.tolist(), stored, strict=True)]
-        facts = kind.facts(said, lambda at: arrival.place(some[at]))  # noqa: B023
-        subjects = knowledge.identity.names.texts[asserted["symbol"][some]]
-        wrong[some] |= [
-            subject != getattr(fact, kind.subject)
-            or any(getattr(fact, each) != getattr(row, each) for each in compared)
-            for fact, row, subject in zip(facts, stored, subjects, strict=True)
-        ]
-        for name, numbers in kind.packed_numbers(facts).items():
-            wrong[some] |= ~equal(numbers, asserted[name][some]) & (name not in taken)
+    for start in range(0, len(lines), _FACTS_AT_ONCE):
+        some = slice(start, start + _FACTS_AT_ONCE)
+        wrong[some] |= _other_facts(knowledge, delivery, values[some], take(asserted, some))
     return int(lines[wrong][0]) if wrong.any() else None
 
 
-def _completed(said: dict[str, Any], stored: Any, taken: tuple[str, ...], delivery: Delivery) -> dict[str, Any]:
-    declared = {"currency": stored.currency} if delivery.row.kind == "actions" else {}
-    return declared | said | {name: getattr(stored, name) for name in taken} | {"source": delivery.row.source}
+def _other_facts(knowledge: Knowledge, delivery: Delivery, said: list[dict[str, Any]], asserted: Columns) -> Array:
+    """Which of some rows say other than the revision that each asserts, or than the numbers packed beside it."""
+    kind = KINDS[delivery.row.kind]
+    stored, taken = revision_rows(knowledge.snapshot, kind, asserted["revision"]), _NOT_FROM_THE_FILE.get(kind.name, ())
+    if kind.name == "actions":  # the currency may have been declared
+        said = [{"currency": row.currency} | each for each, row in zip(said, stored, strict=True)]
+    if taken:
+        said = [each | {name: getattr(row, name) for name in taken} for each, row in zip(said, stored, strict=True)]
+    source = {"source": delivery.row.source}
+    facts = kind.facts([each | source for each in said], lambda at: f"line {asserted['line'][at]}")
+    # A repeat asserts an earlier revision, whose date or incidental fields may be other than its own.
+    compared = attrgetter(*kind.key, *kind.told)
+    other = np.fromiter(map(ne, map(compared, facts), map(compared, stored)), bool)
+    subjects = np.fromiter(map(attrgetter(kind.subject), facts), object)
+    other |= knowledge.identity.names.texts[asserted["symbol"]] != subjects
+    for name, numbers in kind.packed_numbers(facts).items():
+        other |= ~equal(numbers, asserted[name]) & (name not in taken)
+    return other
 
 
 class _StoredBars:
@@ -120,17 +144,18 @@ class _StoredBars:
 
     def __init__(self, knowledge: Knowledge, feed: FeedName, deliveries: list[Delivery]) -> None:
         self._knowledge, self._feed, self._salt = knowledge, feed, secrets.randbits(63)
-        every = knowledge.deliveries.feeds[feed]
-        self._fields = sorted({name for each in every for name in each.row.fields.split(",") if name})
-        self._sums = np.zeros(every[-1].id + 1, np.int64)
-        for rows in self._stored(deliveries):
-            np.add.at(self._sums, rows["delivery"], self._hashes(rows))
+        self._deliveries, self._fields = deliveries, knowledge.feed(feed).every_field
+
+    @cached_property
+    def _sums(self) -> Array:
+        sums = np.zeros(len(self._knowledge.deliveries.all) + 1, np.uint64)
+        for rows in self._stored(self._deliveries):
+            np.add.at(sums, rows["delivery"], self._hashes(rows))
+        return sums
 
     def first_other(self, delivery: Delivery, arrival: Arrival) -> int | None:
-        if (
-            sum(int(self._hashes(rows).sum()) for rows in self._read(arrival)) % 2**64
-            == int(self._sums[delivery.id]) % 2**64
-        ):
+        sums = np.array([self._hashes(rows).sum() for rows in self._read(arrival)], np.uint64)
+        if sums.sum() == self._sums[delivery.id]:
             return None
         own = (where(rows, rows["delivery"] == delivery.id) for rows in self._stored([delivery]))
         both = join([{"line": rows["line"], "hash": self._hashes(rows)} for rows in (*own, *self._read(arrival))])
@@ -144,13 +169,14 @@ class _StoredBars:
         within = min((each.first_time for each in own), default=0), max((each.last_time for each in own), default=0)
         blocks = find_blocks(snapshot, self._feed, every, through=max(numbers), within=within)
         for symbols in groups(every, blocks, size) if own else ():
-            yield read_blocks(snapshot, holding(blocks, symbols), symbols, self._fields)
+            rows = read_blocks(snapshot, holding(blocks, symbols), symbols, self._fields)
+            yield from (take(rows, slice(at, at + _BARS_AT_ONCE)) for at in range(0, len(rows["time"]), _BARS_AT_ONCE))
 
     def _read(self, arrival: Arrival) -> Iterator[Columns]:
         """As they would be stored."""
         ids = np.array([self._knowledge.identity.names.symbols.get(each, 0) for each in arrival.rows.symbols])
-        for start in range(0, len(arrival.rows), _ROWS_AT_ONCE):
-            rows = take(arrival.rows.columns, slice(start, start + _ROWS_AT_ONCE))
+        for start in range(0, len(arrival.rows), _BARS_AT_ONCE):
+            rows = take(arrival.rows.columns, slice(start, start + _BARS_AT_ONCE))
             yield {column_of(name): values for name, values in rows.items() if name not in NOT_FIELDS} | {
                 "symbol": ids[rows["symbol"]],
                 "state": WITHDRAWN * rows.get("withdrawn", np.zeros(len(rows["line"]), bool)),
@@ -160,11 +186,10 @@ class _StoredBars:
 
     def _hashes(self, rows: Columns) -> Array:
         gone = rows["state"] == WITHDRAWN
-        place = mix(
-            self._salt, *(rows[name].astype(np.int64, copy=False) for name in ("symbol", "time", "line", "known"))
-        )
+        where_and_when = (rows[name].astype(np.int64, copy=False) for name in ("symbol", "time", "line", "known"))
+        place = mix(self._salt, *where_and_when)
         hashes = mix(place, gone.astype(np.int64))
         for name, values in rows.items():
             if name.startswith("."):
                 hashes += mix(place, short_hash(name), values + 0.0) * ~(gone | np.isnan(values))
-        return hashes
+        return hashes.view(np.uint64)

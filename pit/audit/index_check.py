@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pit.arrays import Array, split_by_weight
+from pit.arrays import Array, equal, split_by_weight
 from pit.audit.problems import Problem
 from pit.bars import layout
 from pit.bars.adjust import as_traded
@@ -38,17 +38,20 @@ def _agrees(index: Index, knowledge: Knowledge) -> Iterator[bool]:
                 held, built = (Stock(knowledge, feed, each, raw=False) for each in (index, afresh))
                 instruments, counts = held.indexed()
                 for some in split_by_weight(instruments, counts, _ROWS_AT_ONCE) if len(instruments) else ():
-                    yield np.array_equal(_served(held, some), _served(built, some))
+                    yield all(map(_same, _served(held, some), _served(built, some)))
                     afresh.clear()
         finally:
             afresh.close()
 
 
-def _served(stock: Stock, instruments: Array) -> Array:
+def _served(stock: Stock, instruments: Array) -> list[Array]:
     """Each bar's owner, label, known time and values, as they stand in the end."""
     cut = Window(stock, NO_CALENDAR, instruments, FOREVER - 1).rows()
     cells = cut.read([layout.TIME, layout.KNOWN, *range(layout.FIRST_FIELD, layout.FIRST_FIELD + len(stock.fields))])
-    values = np.vstack([cells[2:].view(np.float64), as_traded(cut, stock.fields)])
-    bits = np.where(np.isnan(values), 0, values + 0.0).view(np.int64) - np.isnan(values)
-    served: Array = np.vstack([cut.owners(), cells[:2], bits])[:, cells[1] != NO_TIME]
-    return served
+    columns = [cut.owners(), *cells[:2], *cells[2:].view(np.float64), *as_traded(cut, stock.fields)]
+    hidden = cells[1] == NO_TIME
+    return [each[~hidden] for each in columns] if hidden.any() else columns
+
+
+def _same(one: Array, other: Array) -> bool:
+    return len(one) == len(other) and bool(equal(one, other).all())

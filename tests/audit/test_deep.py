@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from builders import D1, D2, D3, csv, load_closes
+from builders import D1, D2, D3, csv, load_actions, load_closes
 from forging import drop_triggers, rewrite_chain, run
 from histories import random_history
 from pit.loaders import inputs
@@ -129,3 +129,30 @@ def test_a_delivery_cannot_be_hidden_from_it_or_from_reads(store, url, change):
     run(url, f"UPDATE delivery SET {change} WHERE id = 1")
     rewrite_chain(url)
     assert deep(url)[0].startswith("Delivery 1 ")
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (
+            "INSERT INTO block SELECT 2, 2, 2, source, interval, rows, size, hash, first_symbol, last_symbol, "
+            "first_time, last_time, first_known, last_known FROM block",
+            "has bars that delivery 2 did not bring",
+        ),
+        (
+            "UPDATE delivery SET assertions = (SELECT assertions FROM delivery WHERE id = 3) WHERE id = 2",
+            "no rows, but",
+        ),
+        ("UPDATE block SET hash = zeroblob(32)", "can no longer be read"),
+        ("DELETE FROM action", "can no longer be read"),
+    ],
+)
+def test_rows_that_are_slipped_in_or_taken_away_under_a_rewritten_chain_are_reported(store, url, change, expected):
+    load_closes(store, {D1: 10})
+    load_actions(store)
+    load_actions(store, f"{D2},split,2", symbol="B")
+    drop_triggers(url)
+    run(url, change)
+    rewrite_chain(url)
+    assert expected in " ".join(deep(url))

@@ -149,3 +149,10 @@ def test_a_receipt_and_the_cap_hold_bars_against_those_of_a_former_ticker(store)
         load_closes(store, history, "META", max_revised=0)
     receipt = load_closes(store, history, "META")
     assert (receipt.new, receipt.unchanged, receipt.corrected) == (1, 1, 1)
+
+
+def test_a_bar_that_comes_back_after_a_complete_delivery_left_it_out_is_listed(store):
+    load_closes(store, {D1: 1, D2: 2, D3: 3})
+    load_closes(store, {D1: 1, D3: 3}, complete=True, known_at=D4)
+    load_closes(store, {D2: 2}, known_at=D5)
+    assert listed(store, "change", "old", "new", "old_delivery") == [("correction", None, 2, 2)]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pit import results
+from pit.arrays import Array
 from pit.changes.bars import bar_changes
 from pit.changes.facts import declaration_changes, fact_changes
 from pit.changes.members import list_changes
@@ -36,16 +37,10 @@ def changes(
         raise InputError(f"since={str(since)!r} is commit {first}, which is after until, commit {last}. Swap them.")
     if kind not in (None, "bars", *KINDS):
         raise not_found("kind", str(kind), ["bars", *KINDS], f"There are bars, {', '.join(KINDS)}.")
-    if source is not None and text(source, "source") not in (
-        sources := {name.source for name in knowledge.deliveries.feeds}
-    ):
+    sources = {name.source for name in knowledge.deliveries.feeds}
+    if source is not None and text(source, "source") not in sources:
         raise not_found("source", str(source), sources)
-    texts, ids = None if symbols is None else listed(symbols, "symbol"), None
-    if texts is not None:
-        names = knowledge.identity.names
-        for unknown in set(texts).difference(names.texts):
-            raise not_found("symbol or series", unknown, names.texts)
-        ids = np.flatnonzero(np.isin(names.texts, np.array(texts, object)))
+    ids = None if symbols is None else _ids(knowledge.identity.names.texts, listed(symbols, "symbol"))
     tables = [SCHEMA.empty_table()]
     for name in sorted(knowledge.deliveries.feeds):
         own = knowledge.deliveries.of_feed(name).since(first).having("live")
@@ -53,8 +48,14 @@ def changes(
             scope = Scope(knowledge, knowledge.feed(name), list(own), ids)
             tables += bar_changes(scope) if name.kind == "bars" else fact_changes(scope, KINDS[name.kind])
             tables += list_changes(scope) if name.kind == "members" else []
-    if kind in (None, "declarations") and source is None and texts is None:
+    if kind in (None, "declarations") and source is None and ids is None:
         tables.append(declaration_changes(knowledge, first))
     table = pa.concat_tables(tables)
     table = table.take(pc.sort_indices(table, [("commit", "ascending"), ("delivery", "ascending")]))
     return results.to_frame(table.replace_schema_metadata({"ref": viewpoint.ref}))
+
+
+def _ids(names: Array, wanted: list[str]) -> Array:
+    if unknown := set(wanted).difference(names):
+        raise not_found("symbol or series", min(unknown), names)
+    return np.flatnonzero(np.isin(names, np.array(wanted, object)))

@@ -1,7 +1,7 @@
 """What deliveries of reference data, and declarations, changed."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -43,61 +43,58 @@ def fact_changes(scope: Scope, kind: Kind) -> Iterator[pa.Table]:
     cells: dict[str, Any]
     if kind in (rates.KIND, observations.KIND):  # their ledger's rows, which may be millions, are not needed
         field = results.texts(observations.FIELDS).take(new["field"]) if kind is observations.KIND else "value"
-        at, cells = (
-            np.arange(len(had)),
-            {"field": field, "old": np.where(had, old["value"], np.nan), "new": np.where(has, new["value"], np.nan)},
-        )
+        at = np.arange(len(had))
+        cells = {"field": field, "old": np.where(had, old["value"], np.nan), "new": np.where(has, new["value"], np.nan)}
     else:
-        at, cells = _by_field(scope.knowledge, kind, new, old)
-        new["time"] = (
-            new["time"] if kind.time else new.get("start", np.where(new["day"] == NO_TIME, NO_TIME, new["day"]))
-        )
-    change, noise = change[at], cells.pop("noise", False) | np.isclose(cells["old"], cells["new"], NOISE, 0)
+        cells = _by_field(scope.knowledge, kind, new, old)
+        at = cells.pop("at")
+        if not kind.time:
+            new["time"] = new.get("start", new["day"])
+    change = change[at]
+    noise = cells.pop("respelled", False) | np.isclose(cells["old"], cells["new"], NOISE, 0)
     change[noise & (change == "correction")] = "noise"
     yield scope.table(take(new, at), change=change, old_delivery=(old["delivery"] * old["found"])[at], **cells)
 
 
-def _by_field(knowledge: Knowledge, kind: Kind, new: Columns, old: Columns) -> tuple[Array, dict[str, Any]]:
+class _Cell(NamedTuple):
+    at: int  # which fact
+    field: str | None
+    old: float | None = None
+    new: float | None = None
+    old_text: str | None = None
+    new_text: str | None = None
+    respelled: bool = False
+
+
+def _by_field(knowledge: Knowledge, kind: Kind, new: Columns, old: Columns) -> Columns:
     """A row for each field that differs, or one if the fact is no more than its key."""
     rows, others = (revision_rows(knowledge.snapshot, kind, each["revision"]) for each in (new, old))
-    told, cells = [name for name in kind.told if name != "withdrawn"], []
-    for at, (row, other, has, had) in enumerate(
-        zip(rows, others, new["content"].tolist(), old["content"].tolist(), strict=True)
-    ):
-        what = " ".join(str(value) for name in kind.variants if kind.time and (value := getattr(row, name)) is not None)
-        pairs = [(name, getattr(other, name) if had else None, getattr(row, name) if has else None) for name in told]
-        # An instrument's or a contract's blank field says nothing.
-        pairs = [
-            each
-            for each in pairs
-            if each[1] != each[2] and (each[2] is not None or not has or kind.name not in ("instruments", "contracts"))
-        ]
-        for name, *values in pairs or [("value", None, None)] * (not had or not has):
-            numeric = kind.forms.get(name, ("float",))[0] == "float"
-            texts = [None, None] if numeric else [kind.shown(name, value) for value in values]
-            same = None not in values and plain(name, values[0]) == plain(name, values[1])
-            cells.append(
-                (
-                    at,
-                    (what or None) if name == "value" else f"{what} {name}".strip(),
-                    *(values if numeric else [None, None]),
-                    *texts,
-                    same,
-                )
-            )
-    names = {
-        "at": int,
-        "field": object,
-        "old": float,
-        "new": float,
-        "old_text": object,
-        "new_text": object,
-        "noise": bool,
-    }
-    columns: Columns = {
-        name: np.array([cell[at] for cell in cells], form) for at, (name, form) in enumerate(names.items())
-    }
-    return columns.pop("at"), columns
+    has, had = ((each["content"] != NOTHING).tolist() for each in (new, old))
+    cells = []
+    for at, row in enumerate(rows):
+        variants = [getattr(row, name) for name in kind.variants] if kind.time else []
+        what = " ".join(str(each) for each in variants if each is not None)
+        differing = list(_differing(kind, others[at] if had[at] else None, row if has[at] else None))
+        if not differing and not (had[at] and has[at]):
+            cells.append(_Cell(at, what or None))
+        for name, before, after in differing:
+            field = (what or None) if name == "value" else f"{what} {name}".strip()
+            respelled = None not in (before, after) and plain(name, before) == plain(name, after)
+            if kind.forms[name][0] == "float":
+                cells.append(_Cell(at, field, before, after, respelled=respelled))
+            else:
+                cells.append(_Cell(at, field, None, None, kind.shown(name, before), kind.shown(name, after), respelled))
+    types = (int, object, float, float, object, object, bool)
+    return {name: np.array([cell[at] for cell in cells], types[at]) for at, name in enumerate(_Cell._fields)}
+
+
+def _differing(kind: Kind, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each field, with its old and its new value. Either row may be None."""
+    blank_says_nothing = new is not None and kind.name in ("instruments", "contracts")
+    for name in kind.told:
+        before, after = getattr(old, name, None), getattr(new, name, None)
+        if name != "withdrawn" and before != after and not (after is None and blank_says_nothing):
+            yield name, before, after
 
 
 def _explained_by_splits(scope: Scope, new: Columns, old: Columns) -> Array:
@@ -107,9 +104,8 @@ def _explained_by_splits(scope: Scope, new: Columns, old: Columns) -> Array:
     for rows in (new, old):
         instruments = knowledge.identity.tie(rows["symbol"], *knowledge.deliveries.days_for_symbols(rows, rows["time"]))
         basis_date = terms["basis_date"][rows["delivery"]]
-        ratio = splits.product(
-            *splits.between(instruments, rows["time"] - DAY, np.where(basis_date == NO_TIME, rows["known"], basis_date))
-        )
+        through = np.where(basis_date == NO_TIME, rows["known"], basis_date)
+        ratio = splits.product(*splits.between(instruments, rows["time"] - DAY, through))
         paid.append(np.where(terms["basis"][rows["delivery"]] == actions.RAW, 1, ratio))
     same: Array = np.isclose(new["value"] * paid[0], old["value"] * paid[1], 10 * ROUNDING, 0)
     return same & (paid[0] != paid[1]) & actions.is_cash(new)  # type: ignore[no-any-return]

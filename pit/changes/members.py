@@ -12,19 +12,18 @@ from pit.reference.resolve import day_key
 
 
 def list_changes(scope: Scope) -> Iterator[pa.Table]:
-    statements = sorted(
-        scope.knowledge.members(scope.feed).statements, key=lambda each: (each.delivery, each.first_day, each.known)
-    )
+    every = scope.knowledge.members(scope.feed).statements
+    statements = sorted(every, key=lambda each: (each.delivery, each.first_day, each.known))
     numbers = {each.id for each in scope.deliveries}
     for at, statement in enumerate(statements):
         if statement.delivery in numbers:
             day = statement.surest_day
             earlier = [each for each in statements[:at] if each.first_day <= day]
             before = max(earlier, key=lambda each: (min(each.last_day, day), each.known, each.delivery), default=None)
-            is_list = scope.knowledge.deliveries[statement.delivery].row.layout != "ranges"
-            yield from (
-                _joiners_and_leavers(scope, statement, before) if is_list else _ranges_dropped(scope, statement, before)
-            )
+            if scope.knowledge.deliveries[statement.delivery].row.layout == "ranges":
+                yield from _ranges_dropped(scope, statement, before)
+            else:
+                yield from _joiners_and_leavers(scope, statement, before)
 
 
 def _joiners_and_leavers(scope: Scope, statement: Statement, before: Statement | None) -> Iterator[pa.Table]:
@@ -44,15 +43,8 @@ def _ranges_dropped(scope: Scope, statement: Statement, before: Statement | None
     if before is not None and not before.rows["listed"].any():
         keys = [day_key(each.rows["instrument"], each.rows["start"]) for each in (before, statement)]
         gone = take(before.rows, ~np.isin(keys[0], keys[1]))
-        yield _table(
-            scope,
-            statement,
-            before,
-            gone | {"time": gone["start"], "line": gone["line"] * 0},
-            "withdrawal",
-            "in",
-            "out",
-        )
+        gone |= {"time": gone["start"], "line": gone["line"] * 0}
+        yield _table(scope, statement, before, gone, "withdrawal", "in", "out")
 
 
 def _table(

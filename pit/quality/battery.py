@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from pit.arrays import Array, distinct, split_by_weight
+from pit.arrays import NO_INTS, Array, distinct, split_by_weight
 from pit.errors import PitError
 from pit.ledger.hashing import hash_values
 from pit.parallel import threaded
@@ -100,9 +100,8 @@ class Run:
         before = np.array([list(each.statuses) for each in earlier])
         redelivered = starts <= np.array([each.basis.last_time for each in earlier])
         again = (before == FAIL) | (before == SHORT) | ((before == WARN) & redelivered[:, None])
-        first_new = tails.starts[:-1] + np.bincount(
-            tails.owner[tails.time < starts[tails.owner]], minlength=len(starts)
-        )
+        old_bars = np.bincount(tails.owner[tails.time < starts[tails.owner]], minlength=len(starts))
+        first_new = tails.starts[:-1] + old_bars
         for at, check in enumerate(self.checks):
             if check.suspects is None:
                 again[:, at] = True
@@ -153,23 +152,24 @@ def _recorded(check: Check, series: Series, finding: Finding) -> Found:
         rests_on = [series.time[evidence].tobytes(), *_coarsely(series, evidence)]
     fix, scope = finding.fix, series.scope
     proof = hash_values(scope.source, scope.interval, check.name, str(fix and fix.fields), finding.about, *rests_on)
-    fails = check.level != "advisory" and not finding.warning
     return Found(
-        hash_values(series.instrument, proof)[:6].hex(),
-        *(check.name, check.level, fails, str(finding.detail), spans, len(rows)),
-        *(fix and list(fix), finding.advice, bool(finding.reference), proof[:6].hex()),
+        id=hash_values(series.instrument, proof)[:6].hex(),
+        check=check.name,
+        level=check.level,
+        fails=check.level != "advisory" and not finding.warning,
+        detail=str(finding.detail),
+        spans=spans,
+        bars=len(rows),
+        fix=fix and list(fix),
+        advice=finding.advice,
+        reference=bool(finding.reference),
+        evidence=proof[:6].hex(),
     )
 
 
 def _positions(rows: Array, series: Series) -> Array:
-    rows = np.asarray(rows)
-    return (
-        np.flatnonzero(rows)
-        if rows.dtype == bool
-        else distinct(rows.astype(np.int64) % len(series))
-        if len(rows)
-        else rows
-    )
+    """In order, from a mask or from positions."""
+    return distinct(np.arange(len(series))[np.asarray(rows)]) if len(rows) else NO_INTS
 
 
 def _coarsely(series: Series, rows: Array) -> Iterator[bytes]:

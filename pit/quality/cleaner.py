@@ -17,7 +17,7 @@ from pit.quality.findings import Fix
 from pit.quality.log import dropped_bars, operation_log
 from pit.quality.operating import Change, operate
 from pit.reference import operations
-from pit.reference.declarations import text
+from pit.reference.declarations import positive, text
 from pit.reference.pins import Pin
 from pit.reference.records_query import listed
 from pit.reference.verdicts import record, standing
@@ -110,12 +110,13 @@ class Cleaner(Desk):
 
     def undo(self, operation: int, *, reason: str, author: str | None = None) -> int:
         """Later operations stay in force, and earlier pins stay as they were. Returns the commit."""
+        operation = positive(operation, "undo")
         said = {"undone": True, "reason": text(reason, "reason"), "author": author_of(author)}
         with self._writing(author_of(author)) as writer:
             if writer is None:
                 return self._ledger.head().number
             row = standing(writer.snapshot(), operations.KIND).get((operation,))
-            if row is None or isinstance(operation, bool):
+            if row is None:
                 raise NotFoundError(f"There is no operation {operation!r}. `pit clean log` lists them.")
             if row.undone:
                 raise InputError(

@@ -13,13 +13,14 @@ from pit.errors import InputError, NotFoundError, some
 from pit.quality import gate, promotion, registry, review
 from pit.quality.access import Desk, author_of, instruments_of, target_of
 from pit.quality.battery import Run
+from pit.quality.keeper import gate_of
 from pit.quality.operating import Change
 from pit.quality.promotion import Standing
 from pit.quality.report import Report
 from pit.quality.scope import Scope, Survey
 from pit.quality.steps import promotion_history
 from pit.quality.verdict import standing_verdicts
-from pit.reference.declarations import flag, one_of, text
+from pit.reference.declarations import flag, one_of, positive, text
 from pit.reference.pins import Pin
 from pit.reference.verdicts import GATE_RUNS, Mark, standing
 from pit.reference.viewpoint import Symbols, Viewpoint
@@ -62,7 +63,8 @@ class Quality(Desk):
         count, commit = sum(map(len, judged.values())), None
         with self._writing(author, dry_run or not count) as writer:
             if writer is not None:
-                judged, commit = promotion.promote(writer, judged, author), writer.number
+                judged = promotion.promote(writer, judged, author)
+                commit = writer.number if writer.added else None
         latest = {scope: earlier[scope] | {each.instrument: each for each in own} for scope, own in judged.items()}
         carried = {key: row for each in judged.items() for key, row in promotion.carried(snapshot, *each).items()}
         return Report(survey, [(scope, own.tolist(), latest[scope]) for scope, own in datasets], count, commit, carried)
@@ -79,9 +81,8 @@ class Quality(Desk):
         survey = self._survey(commit)
         datasets = self._datasets(survey, symbols, source, interval)
         snapshot = survey.knowledge.snapshot
-        return Report(
-            survey, [(scope, own.tolist(), standing_verdicts(snapshot, scope.feed.name)) for scope, own in datasets]
-        )
+        judged = [(scope, own.tolist(), standing_verdicts(snapshot, scope.feed.name)) for scope, own in datasets]
+        return Report(survey, judged)
 
     def findings(
         self,
@@ -115,13 +116,9 @@ class Quality(Desk):
     def checks(self) -> pd.DataFrame:
         """A row for each check in the registry."""
         forms = {"check": "text", "level": "text", "finds": "text", "needs": "text", "least_bars": "int"}
-        return frame_of(
-            forms,
-            (
-                (each.name, each.level, each.description, each.entry.needs or None, each.least)
-                for each in registry.battery()
-            ),
-        )
+        every = registry.battery()
+        rows = ((each.name, each.level, each.description, each.entry.needs or None, each.least) for each in every)
+        return frame_of(forms, rows)
 
     def preview(self, finding: str) -> Change:
         """What a finding's fix would do."""
@@ -130,7 +127,8 @@ class Quality(Desk):
     def fix(self, finding: str, *, reason: str | None = None, author: str | None = None) -> Change:
         """Log the operation that a finding proposes, and validate its dataset again unless this is in a batch."""
         scope, verdict, _ = review.find(self._survey(), finding)
-        with self._writing(author := author_of(author)) as writer:
+        author = author_of(author)
+        with self._writing(author) as writer:
             change = review.fix(self._survey(), self._viewpoint(), finding, writer, reason, author)
         if self._ledger.writer is None:
             self.validate([verdict.instrument], source=scope.source, interval=scope.interval, author=author)
@@ -180,12 +178,13 @@ class Quality(Desk):
     ) -> None:
         """Mark a dataset corrupt or misderived, whatever the checks say; or, with None, take the mark off."""
         now = Standing("quarantined", one_of(*get_args(Mark), None)(mark, "mark"), text(reason, "reason"))
-        with self._writing(author := author_of(author)) as writer:
+        author = author_of(author)
+        with self._writing(author) as writer:
             survey = self._survey()
             target = target_of(survey.viewpoint, symbol, source, interval)
             if mark is None and getattr(target.context.holds.get(target.instrument), "origin", None) != "curator":
                 raise InputError(f"{target.symbol} has no mark. To lift a quarantine, fix or dismiss its findings.")
-            scope = next(each for each in survey.scopes if each.feed.name == target.context.feed.name)
+            scope = survey.scope(target.context.feed.name)
             if writer is not None:
                 promotion.set_holds(writer, scope, "curator", {target.instrument: now}, author)
                 writer.notes.append(f"Mark {target.symbol} {mark}" if mark else f"Unmark {target.symbol}")
@@ -212,10 +211,8 @@ class Quality(Desk):
             )
         name, author = None if name is None else text(name, "name"), author_of(author)
         age = None if stale_after is None else times.duration(stale_after, "stale_after")
-        survey = Survey(viewpoint, self._index, viewpoint.cutoff)
         request = Request(self._index, source, interval, quiet=True)
-        keeper = gate.Keeper(viewpoint, survey, request, flag(require_clean, "require_clean"), age)
-        found = keeper.gate(choose(viewpoint, symbols))
+        found = gate_of(viewpoint, choose(viewpoint, symbols), request, flag(require_clean, "require_clean"), age)
         with self._writing(author, dry_run) as writer:
             if writer is not None:
                 found = replace(found, run=gate.record_run(writer, found, name, require_clean, author))
@@ -227,7 +224,7 @@ class Quality(Desk):
         snapshot = self._viewpoint().knowledge.snapshot
         if run is None:
             return gate.runs(snapshot)
-        if (row := standing(snapshot, GATE_RUNS).get((run,))) is None:
+        if (row := standing(snapshot, GATE_RUNS).get((positive(run, "runs"),))) is None:
             raise NotFoundError(f"There is no run {run!r} of the gate. `pit quality runs` lists them.")
         return gate.series_of(snapshot, row)
 

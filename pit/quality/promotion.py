@@ -54,7 +54,8 @@ def standings(
     """At the scope's pin. A hold outlasts new bars: only a run, or a person, lifts it."""
     snapshot, log = scope.survey.knowledge.snapshot, scope.stock.operations
     verdicts = standing_verdicts(snapshot, scope.feed.name) if verdicts is None else verdicts
-    decisions, found = standing(snapshot, DECISIONS) if decisions is None else decisions, []
+    decisions = standing(snapshot, DECISIONS) if decisions is None else decisions
+    found = []
     for instrument in instruments:
         verdict, hold = verdicts.get(instrument), scope.stock.holds.get(instrument)
         due = verdict is None or bool(verdict.basis.data != scope.data[instrument])
@@ -71,20 +72,31 @@ def standings(
 
 
 def promote(writer: Writer, judged: Mapping[Scope, list[Verdict]], author: str) -> dict[Scope, list[Verdict]]:
-    """Record one run. The verdicts come back with its number and their steps."""
-    run, recorded = next_run(writer.snapshot()), {}
+    """Record one run. The verdicts come back with its number and their steps.
+
+    A dataset that another run has meanwhile judged, at a later commit, keeps that run's verdict and hold.
+    """
+    run, stamped, count = next_run(writer.snapshot()), {}, 0
     for scope, verdicts in judged.items():
-        record(writer, DECISIONS, [vars(each) for each in carried(writer.snapshot(), scope, verdicts).values()])
-        decisions = standing(writer.snapshot(), DECISIONS)
-        outcomes = {each.instrument: outcome(each, decisions) for each in verdicts}
-        recorded[scope] = [
-            each._replace(run=run, steps=f"{before.state} validating {outcomes[each.instrument].state}")
-            for each, before in zip(verdicts, standings(scope, outcomes), strict=True)
-        ]
-        if verdicts:
-            put_verdicts(writer, scope.feed.name, recorded[scope], author)
-            set_holds(writer, scope, "checks", outcomes, author)
-    writer.notes.append(f"Validate {sum(map(len, judged.values())):,} datasets (run {run})")
+        latest = standing_verdicts(writer.snapshot(), scope.feed.name)
+        current = [each for each in verdicts if latest.get(each.instrument, each).pin <= each.pin]
+        recorded = _record(writer, scope, current, run, author) if current else {}
+        stamped[scope] = [recorded.get(each.instrument, each) for each in verdicts]
+        count += len(current)
+    writer.notes.append(f"Validate {count:,} datasets (run {run})")
+    return stamped
+
+
+def _record(writer: Writer, scope: Scope, verdicts: list[Verdict], run: int, author: str) -> dict[int, Verdict]:
+    record(writer, DECISIONS, [vars(each) for each in carried(writer.snapshot(), scope, verdicts).values()])
+    decisions = standing(writer.snapshot(), DECISIONS)
+    outcomes = {each.instrument: outcome(each, decisions) for each in verdicts}
+    recorded = {
+        each.instrument: each._replace(run=run, steps=f"{before.state} validating {outcomes[each.instrument].state}")
+        for each, before in zip(verdicts, standings(scope, outcomes), strict=True)
+    }
+    put_verdicts(writer, scope.feed.name, list(recorded.values()), author)
+    set_holds(writer, scope, "checks", outcomes, author)
     return recorded
 
 
@@ -133,12 +145,8 @@ def set_holds(writer: Writer, scope: Scope, origin: str, wanted: Mapping[int, St
                     rows[row.instrument if merged else instrument] = None, why
     rows |= {instrument: (each.held, each.reason) for instrument, each in wanted.items() if each.held}
     shared = {"source": scope.source, "interval": scope.interval, "origin": origin, "author": author}
-    relatives = {at: " ".join(map(str, sorted(relatives_of(at, identity)))) for at in rows}
-    record(
-        writer,
-        HOLDS,
-        [
-            shared | {"instrument": at, "relatives": relatives[at], "status": status, "reason": why}
-            for at, (status, why) in rows.items()
-        ],
-    )
+    holds: list[dict[str, Any]] = []
+    for instrument, (status, reason) in rows.items():
+        relatives = " ".join(map(str, sorted(relatives_of(instrument, identity))))
+        holds.append(shared | {"instrument": instrument, "relatives": relatives, "status": status, "reason": reason})
+    record(writer, HOLDS, holds)

@@ -17,6 +17,7 @@ from pit.quality.adjusted_close import AdjustedCloses
 from pit.quality.chains import Chains
 from pit.reference import labels
 from pit.reference.calendars import Calendar
+from pit.reference.deliveries import FeedName
 from pit.reference.feeds import Feed
 from pit.reference.instrument_query import records_of
 from pit.reference.knowledge import Knowledge
@@ -45,18 +46,24 @@ _MAY_BE_NEGATIVE = ("future", "commodity", "rate", "spread", "bond", "yield", "p
 
 
 class Survey:
-    """All feeds of bars at one pin. `now` decides what is overdue, and nothing else."""
+    """All feeds of bars at one pin, with all that it knows. `now` decides what is overdue, and nothing else.
 
-    def __init__(self, pinned: Viewpoint, index: Index, now: int) -> None:
-        knowledge = (
-            pinned.knowledge if pinned.knowledge.backfill else Knowledge.at(pinned.knowledge.snapshot, now, True)
-        )
-        self.viewpoint = Viewpoint(knowledge, pinned.commit.recorded_at, pinned.commit)
-        self.knowledge, self.index, self.now = knowledge, index, now
-        self.chains, self.adjusted_closes = Chains(self.viewpoint), AdjustedCloses(self.knowledge)
-        self.scopes = [
-            Scope(self, feed) for feed in self.knowledge.feeds("bars") if (feed["first_known"] < FOREVER).any()
-        ]
+    Without `hindsight`, it knows only what the viewpoint does at its own time.
+    """
+
+    def __init__(self, viewpoint: Viewpoint, index: Index, now: int, hindsight: bool = True) -> None:
+        if hindsight:
+            knowledge = viewpoint.knowledge
+            if not knowledge.backfill:
+                knowledge = Knowledge.at(knowledge.snapshot, now, True)
+            viewpoint = Viewpoint(knowledge, viewpoint.commit.recorded_at, viewpoint.commit)
+        self.viewpoint, self.knowledge, self.index, self.now = viewpoint, viewpoint.knowledge, index, now
+        self.chains, self.adjusted_closes = Chains(viewpoint), AdjustedCloses(self.knowledge)
+        feeds = self.knowledge.feeds("bars")
+        self.scopes = [Scope(self, feed) for feed in feeds if (feed["first_known"] < FOREVER).any()]
+
+    def scope(self, feed: FeedName) -> "Scope":
+        return next(each for each in self.scopes if each.feed.name == feed)
 
     def select(
         self, instruments: Array | None, source: str | None, interval: str | None
@@ -211,9 +218,8 @@ class Scope:
     @cached_property
     def overdue(self) -> Array:
         overdue = np.zeros(len(self.has), bool)
-        overdue[self.instruments] = (
-            self.next_due(self.instruments, self.feed["last_time"][self.instruments]) < self.survey.now
-        )
+        due = self.next_due(self.instruments, self.feed["last_time"][self.instruments])
+        overdue[self.instruments] = due < self.survey.now
         return overdue
 
     def next_due(self, instruments: Array, last_times: Array) -> Array:

@@ -8,11 +8,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from builders import load_members
+from builders import load_actions, load_members
 from made_up import PRICES, SESSIONS, act, changed, daily, failing, finding, load, scaled, state
 
 import pit
 from pit.cli import main
+from pit.quality import Finding, check, unregister
 
 pytestmark = pytest.mark.filterwarnings("ignore:Corporate actions are not covered")
 WHY = {"reason": "a test"}
@@ -238,3 +239,48 @@ def test_the_command_runs_a_check_that_a_package_names_as_an_entry_point(local, 
     command = [sys.executable, "-m", "pit", "validate", "--store", str(tmp_path / "store.db")]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, "house_rule: The house says no." in done.stdout) == (3, True)
+
+
+def test_a_slow_run_does_not_lift_the_quarantine_that_a_later_one_placed(local):
+    load(local, BARS)
+
+    @check("advisory")
+    def overtaken(series):
+        unregister("overtaken")
+        load(local, SPIKED[30:31], known_at="2024-07-03")
+        local.quality.validate()
+
+    slow = local.quality.validate()
+    assert (slow.ok, slow.commit, state(local)) == (True, None, "quarantined")
+
+
+@pytest.mark.parametrize("backfill", [True, False])
+def test_a_delisting_that_was_not_yet_known_does_not_decide_what_is_stale(local, backfill):
+    load(local, BARS[:75], known_at=SESSIONS[74])
+    load_actions(local, known_at=SESSIONS[0])
+    load_actions(local, f"{SESSIONS[75]:%Y-%m-%d},delisting,", known_at=SESSIONS[78])
+    with pytest.warns(pit.PitWarning, match="Stale"):
+        assert local.quality.gate(local.as_of(SESSIONS[77], backfill=backfill), "A").stale == ["A"]
+    assert local.quality.gate(local.as_of(SESSIONS[78], backfill=backfill), "A").stale == []
+
+
+def test_a_finding_about_a_bar_that_the_series_lacks_is_refused(local):
+    load(local, BARS)
+
+    @check("series")
+    def beyond(series):
+        yield Finding("Past the end.", np.array([len(series)]))
+
+    try:
+        with pytest.raises(pit.PitError, match="The check beyond raised IndexError"):
+            local.quality.validate()
+    finally:
+        unregister("beyond")
+
+
+@pytest.mark.parametrize("number", [[1], True, "1", 1.0])
+def test_a_run_or_an_operation_goes_by_its_number(local, number):
+    with pytest.raises(pit.InputError, match="whole number"):
+        local.quality.runs(number)
+    with pytest.raises(pit.InputError, match="whole number"):
+        local.clean.undo(number, **WHY)

@@ -14,16 +14,16 @@ from pit.bars.blocks import column_of
 from pit.bars.context import Context
 from pit.bars.index import Index
 from pit.bars.selection import named_feeds
-from pit.bars.timeline import stored_rows
 from pit.errors import NotFoundError
-from pit.quality.log import operations_on, origins
+from pit.quality.log import operations_on, raw_label
 from pit.quality.scope import Survey
 from pit.quality.steps import checks_on
 from pit.reference import labels
 from pit.reference.action_query import ActionsQuery
 from pit.reference.deliveries import FeedName
+from pit.reference.feeds import Feed
 from pit.reference.kept import provenance
-from pit.reference.viewpoint import Viewpoint
+from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.splice.query import choose
 from pit.splice.series import Spliced
 from pit.times import DAY, FOREVER, When
@@ -75,58 +75,77 @@ class Trace(results.Result):
 def trace(
     viewpoint: Viewpoint, index: Index, symbol: str | int, time: When, source: str | None, interval: str | None
 ) -> Trace:
-    for series in choose(viewpoint, [symbol]).made.values():
-        if isinstance(series, Spliced):
-            symbol, time, source, interval = series.origin(viewpoint, index, times.instant(time, "time"), interval)
-    knowledge, chosen = viewpoint.knowledge, viewpoint.choose([_contract(viewpoint, symbol, time)])
-    written = times.written(time, "time")
-    feeds = named_feeds(knowledge.feeds("bars"), source, interval)
-    held = {feed.name.feed for feed in feeds if feed["first_known"][chosen.instruments[0]] < FOREVER}
-    # Midnight in a zone is a daily bar's label, unless the instrument has only shorter bars.
-    is_date = written.time() == written.min.time() and (written.tzinfo is None or "1d" in held or not held)
-    daily = times.interval_length(interval) == DAY if interval else is_date
+    if isinstance(series := _made(viewpoint, symbol), Spliced):
+        symbol, time, source, interval = series.origin(viewpoint, index, times.instant(time, "time"), interval)
+    if (series := _made(viewpoint, symbol)) is not None:  # a bar of a continuous series is its contract's
+        symbol = series.contract_at(viewpoint, times.instant(time, "time"))
+    chosen = viewpoint.choose([symbol])
+    name, instrument = chosen.labels[0], int(chosen.instruments[0])
+    feeds = named_feeds(viewpoint.knowledge.feeds("bars"), source, interval)
+    daily = times.interval_length(interval) == DAY if interval else _is_date(time, feeds, instrument)
     label = times.day(time, "time") if daily else times.instant(time, "time")[0]
-    feeds = [feed for feed in feeds if (feed.name.feed == "1d") == daily]
-    contexts, instrument = [Context(knowledge, feed) for feed in feeds], int(chosen.instruments[0])
-    raw_label = next((origin for each in contexts for origin in origins(each, instrument, label)), label)
-    found = [(each, rows) for each in contexts if (rows := _rows(viewpoint, each, instrument, raw_label))]
-    tables = [_table(rows, each) for each, rows in found]
-    operations = operations_on(viewpoint, contexts, instrument, raw_label)
-    for donor in operations["change"][operations["change"].str.startswith("take")] if not tables else ():
-        raise NotFoundError(f"{chosen.labels[0]} was never delivered that bar. Cleaning says: {donor}. Trace that one.")
     shown = times.show_day(label) if daily else times.show(label)
-    if not tables:
-        raise NotFoundError(
-            f"No delivery has a bar of {chosen.labels[0]} at {shown}. Daily bars go by their trading date, and others "
-            "by their start, such as 2020-08-28T13:30Z."
-        )
-    rows = pa.concat_tables(tables, promote_options="default").replace_schema_metadata({"ref": viewpoint.ref})
-    book = knowledge.book(rows["source"][0].as_py())
-    supplier = book.chosen[chosen.instruments[0]]
-    actions = ActionsQuery(
-        viewpoint, chosen, book.sources[supplier] if supplier >= 0 else None, times.day_of(label) + DAY
+    contexts = [Context(viewpoint.knowledge, feed) for feed in feeds if (feed.name.feed == "1d") == daily]
+    stored_label = raw_label(contexts, instrument, label)
+    found = {each: rows for each in contexts if (rows := _rows(viewpoint, each, instrument, stored_label))}
+    operations = operations_on(viewpoint, contexts, instrument, stored_label)
+    if not found:
+        raise _never_delivered(name, shown, operations)
+    table = pa.concat_tables([_table(rows, each) for each, rows in found.items()], promote_options="default")
+    feed_names = [each.feed.name for each in contexts]
+    return Trace(
+        symbol=name,
+        time=shown,
+        ref=viewpoint.ref,
+        _rows=table.replace_schema_metadata({"ref": viewpoint.ref}),
+        actions=_actions_after(viewpoint, chosen, table["source"][0].as_py(), label),
+        checks=checks_on(Survey(viewpoint, index, viewpoint.cutoff), feed_names, instrument, label),
+        operations=operations,
+        viewpoint=viewpoint,
+        instrument=instrument,
+        feeds=feed_names,
+        places=_places([row for rows in found.values() for row in rows]),
     )
-    checks = checks_on(Survey(viewpoint, index, viewpoint.cutoff), [feed.name for feed in feeds], instrument, label)
-    after = results.to_frame(actions.table(refuse_doubts=False))
-    stored = [
-        (row["delivery"], row["line"], row["symbol"], row.get("stamp", row["time"])) for _, own in found for row in own
-    ]
-    places = dict(zip(("delivery", "line", "symbol", "time"), np.array(stored, np.int64).T, strict=True))
-    where = viewpoint, instrument, [feed.name for feed in feeds], places
-    return Trace(chosen.labels[0], shown, viewpoint.ref, rows, after, checks, operations, *where)
 
 
-def _contract(viewpoint: Viewpoint, symbol: str | int, time: When) -> str | int:
-    """A bar of a continuous series is its contract's."""
-    for series in choose(viewpoint, [symbol]).made.values():
-        return series.contract_at(viewpoint, times.instant(time, "time"))  # type: ignore[no-any-return]
-    return symbol
+def _made(viewpoint: Viewpoint, symbol: str | int) -> Any:
+    """The splice or continuous series that it names, if any."""
+    return choose(viewpoint, [symbol]).made.get(0)
+
+
+def _is_date(time: When, feeds: list[Feed], instrument: int) -> bool:
+    """Midnight in a zone is a daily bar's label, unless the instrument has only shorter bars."""
+    written = times.written(time, "time")
+    held = {feed.name.feed for feed in feeds if feed["first_known"][instrument] < FOREVER}
+    return written.time() == written.min.time() and (written.tzinfo is None or "1d" in held or not held)
+
+
+def _never_delivered(name: str, shown: str, operations: pd.DataFrame) -> NotFoundError:
+    if takes := [each for each in operations["change"] if each.startswith("take")]:
+        return NotFoundError(f"{name} was never delivered that bar. Cleaning says: {takes[0]}. Trace that one.")
+    return NotFoundError(
+        f"No delivery has a bar of {name} at {shown}. Daily bars go by their trading date, and others by their start, "
+        "such as 2020-08-28T13:30Z."
+    )
+
+
+def _actions_after(viewpoint: Viewpoint, chosen: Chosen, source: str, label: int) -> pd.DataFrame:
+    """Of the source that supplies them for this source's bars."""
+    book = viewpoint.knowledge.book(source)
+    at = book.chosen[chosen.instruments[0]]
+    query = ActionsQuery(viewpoint, chosen, book.sources[at] if at >= 0 else None, times.day_of(label) + DAY)
+    return results.to_frame(query.table(refuse_doubts=False))
+
+
+def _places(rows: list[dict[str, Any]]) -> Columns:
+    places = {name: np.array([row[name] for row in rows], np.int64) for name in ("delivery", "line", "symbol")}
+    return places | {"time": np.array([row.get("stamp", row["time"]) for row in rows], np.int64)}
 
 
 def _rows(viewpoint: Viewpoint, context: Context, instrument: int, label: int) -> list[dict[str, Any]]:
     knowledge = viewpoint.knowledge
     # The whole series is read, since what a bar was as traded can depend on its neighbours.
-    stored = stored_rows(context, instrument, context.feed.every_field)
+    stored = timeline.stored_rows(context, instrument, context.feed.every_field)
     counted = timeline.assertions(stored, context)
     counted["traded"] = context.traded_prices(counted)
     counted["since"] = timeline.since(counted, firsts(counted["time"]), context)

@@ -58,14 +58,16 @@ def instruments_of(survey: Survey, symbols: Any) -> Array | None:
     if symbols is None:
         return None
     viewpoint, roots = survey.viewpoint, survey.chains.roots
-    names = (
-        [symbols] if isinstance(symbols, str) else list(symbols) if isinstance(symbols, list | tuple | set) else None
-    )
-    plain = [each for each in names or () if isinstance(each, str) and each in roots]
-    plain = [each for each in plain if not viewpoint.knowledge.lookup.holder(each, viewpoint.cutoff)]
-    parts = [np.array([contract.instrument for root in plain for contract in survey.chains.of_root(root)], np.int64)]
-    chosen = choose(viewpoint, symbols if names is None else [each for each in names if each not in plain])
-    parts += [chosen.instruments[chosen.stored] if len(chosen.instruments) else NO_INTS]
+    if isinstance(symbols, str):
+        symbols = [symbols]
+    named_roots = []
+    if isinstance(symbols, list | tuple | set):
+        named_roots = [each for each in symbols if isinstance(each, str) and each in roots]
+        named_roots = [each for each in named_roots if not viewpoint.knowledge.lookup.holder(each, viewpoint.cutoff)]
+        symbols = [each for each in symbols if each not in named_roots]
+    contracts = [each.instrument for root in named_roots for each in survey.chains.of_root(root)]
+    chosen = choose(viewpoint, symbols)
+    parts = [np.array(contracts, np.int64), chosen.instruments[chosen.stored] if len(chosen.instruments) else NO_INTS]
     parts += [series.instruments(viewpoint) for series in chosen.made.values()]
     return np.concatenate(parts)
 
@@ -77,9 +79,8 @@ def target_of(viewpoint: Viewpoint, symbol: str | int, source: str | None, inter
     feeds = named_feeds(knowledge.feeds("bars"), source, interval)
     feeds = [feed for feed in feeds if feed["first_known"][instrument] < FOREVER]
     if not feeds:
-        wanted = " ".join(
-            filter(None, [interval and times.interval_name(interval), "bars", source and f"from {source}"])
-        )
+        words = interval and times.interval_name(interval), "bars", source and f"from {source}"
+        wanted = " ".join(filter(None, words))
         raise NotFoundError(f"{label} has no {wanted}. `pit datasets {label}` lists what it has.")
     if len(feeds) > 1:
         names = some(f"{feed.name.source} {feed.name.feed}" for feed in feeds)

@@ -23,9 +23,8 @@ def resumptions(
     scope: Scope, now: dict[int, Basis], earlier: dict[int, Verdict], battery: tuple[Entry, ...]
 ) -> dict[int, int]:
     """For each dataset that is due, the first label that may have changed. DAWN means that nothing can be kept."""
-    same_battery = {
-        key: each == battery for key, each in {id(each.battery): each.battery for each in earlier.values()}.items()
-    }
+    batteries = {id(each.battery): each.battery for each in earlier.values()}  # nearly all share one
+    same_battery = {key: each == battery for key, each in batteries.items()}
     due, by_pin = {}, defaultdict(list)
     for instrument, basis in now.items():
         verdict = earlier.get(instrument)
@@ -36,17 +35,12 @@ def resumptions(
     for pin, verdicts in by_pin.items():
         instruments = np.array([each.instrument for each in verdicts])
         then = Basis(*np.array([each.basis for each in verdicts]).T)
-        gained, first = _gains(scope, pin)
+        gained = gains(scope.feed.deliveries.since(pin), scope.survey.knowledge.identity, scope.feed.declared)
         last_time = np.zeros(len(scope.has), np.int64)
         last_time[instruments] = then.last_time
         # Deliveries were only added, and no cash has changed among the bars that were judged.
-        grown = then.deliveries + gained[instruments] == scope.feed["fingerprint"][instruments]
+        grown = then.deliveries + gained["fingerprint"][instruments] == scope.feed["fingerprint"][instruments]
         grown &= then.cash == scope.cash_through(last_time)[instruments]
-        due |= dict(zip(instruments.tolist(), np.where(grown, first[instruments], DAWN).tolist(), strict=True))
+        first = np.where(grown, gained["first_time"][instruments], DAWN)
+        due |= dict(zip(instruments.tolist(), first.tolist(), strict=True))
     return due
-
-
-def _gains(scope: Scope, pin: int) -> tuple[Array, Array]:
-    """By instrument: the hash of the deliveries since a commit, and their first label."""
-    gained = gains(scope.feed.deliveries.since(pin), scope.survey.knowledge.identity, scope.feed.declared)
-    return gained["fingerprint"], gained["first_time"]

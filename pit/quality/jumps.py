@@ -137,7 +137,8 @@ def offsets(series: Series, cause: Cause) -> Array:
     _, examples, level = np.unique(levels.round(6), return_index=True, return_inverse=True)
     # The right level is that of most traded bars, and more so if the series starts and ends there.
     weights = np.where(series.untraded, 1e-3, 1.0)
-    if (ex_date := max(each.ex_date for each in found)) and series.day[-1] >= ex_date:
+    ex_date = max(each.ex_date for each in found)
+    if ex_date and series.day[-1] >= ex_date:
         weights *= series.day >= ex_date  # no split can have been applied to those
     votes = np.bincount(level, weights)
     votes[level[0]] *= 5 if level[0] == level[-1] else 1 + 1e-9

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pit.arrays import Array, take
+from pit.arrays import Array, Columns, take
 from pit.bars import cleaning
 from pit.bars.blocks import column_of
 from pit.bars.context import Context
@@ -22,10 +22,24 @@ from pit.reference.viewpoint import Viewpoint
 from pit.results import frame_of
 from pit.times import FOREVER
 
-_STATISTICS = [(side, name) for name in ("min", "mean", "max", "largest_move") for side in (0, 1)]
-_LOG = {"operation": "int", **DATASET, "change": "text", "bars": "int", "first": "moment", "last": "moment"} | {
-    **{"author": "text", "reason": "text", "finding": "text", "commit": "int", "undone": "text"},
-    **{f"{name}_{('before', 'after')[side]}": "float" for side, name in _STATISTICS},
+_STATISTICS = {
+    f"{name}_{when}": (side, name)
+    for name in ("min", "mean", "max", "largest_move")
+    for side, when in enumerate(("before", "after"))
+}
+_LOG = {
+    "operation": "int",
+    **DATASET,
+    "change": "text",
+    "bars": "int",
+    "first": "moment",
+    "last": "moment",
+    "author": "text",
+    "reason": "text",
+    "finding": "text",
+    "commit": "int",
+    "undone": "text",
+    **dict.fromkeys(_STATISTICS, "float"),
 }
 
 
@@ -51,56 +65,54 @@ def operation_log(
     for row, undone in _history(viewpoint, instruments):
         if source in (None, row.source) and (numbers is None or row.number in numbers):
             statistics = json.loads(row.statistics)
-            rows.append(
-                (
-                    *(row.number, texts[row.symbol], row.source, row.interval, described(row), row.bars, row.first),
-                    *(row.last, row.author, row.reason, row.finding, row.commit, undone),
-                    *(statistics[side][name] for side, name in _STATISTICS),
-                )
+            what = (
+                row.number,
+                texts[row.symbol],
+                row.source,
+                row.interval,
+                described(row),
+                row.bars,
+                row.first,
+                row.last,
             )
+            why = row.author, row.reason, row.finding, row.commit, undone
+            rows.append((*what, *why, *(statistics[side][name] for side, name in _STATISTICS.values())))
     return frame_of(_LOG, rows, viewpoint.ref)
 
 
 def dropped_bars(viewpoint: Viewpoint, datasets: list[tuple[Scope, Array]]) -> pd.DataFrame:
     """A bar that the vendor has since corrected is served again, so it is not among them."""
     fields = field_order({field for scope, _ in datasets for field in scope.stock.fields})
-    found = []
-    for scope, instruments in datasets:
-        log = scope.stock.operations
-        for instrument in [] if log is None else instruments[log.fingerprints[instruments] != 0].tolist():
-            by_number = {row.number: row for row in log.rows(instrument)} if log else {}
-            if not any(row.type in ("drop", "shift") for row in by_number.values()):
-                continue
-            rows = Target(scope.stock, instrument, scope.symbols[instrument]).clean_rows()
-            rows = cleaning.settled(rows)
-            rows = take(rows, (rows["dropped"] != 0) & (rows["until"] == FOREVER))
-            values = [rows.get(column_of(field), rows["scale"] * np.nan) * scale_of(rows, field) for field in fields]
-            for label, number, *bar in zip(rows["time"].tolist(), rows["dropped"].tolist(), *values, strict=True):
-                why = by_number[number]
-                found.append(
-                    (
-                        scope.symbols[instrument],
-                        scope.source,
-                        scope.interval,
-                        label,
-                        number,
-                        why.author,
-                        why.reason,
-                        *bar,
-                    )
-                )
+    found = [row for scope, instruments in datasets for row in _dropped(scope, instruments, fields)]
     forms = DATASET | {"time": "moment", "operation": "int", "author": "text", "reason": "text"}
     return frame_of(forms | dict.fromkeys(fields, "float"), found, viewpoint.ref)
 
 
-def origins(context: Context, instrument: int, label: int) -> list[int]:
-    """The raw label of a clean bar that was shifted to this one."""
-    target = Target(context, instrument, "")
-    if not any(step.row.type == "shift" for step in target.steps):
-        return []
-    rows = cleaning.latest(target.clean_rows())
-    found: list[int] = rows["origin"][rows["time"] == label].tolist()
-    return found
+def _dropped(scope: Scope, instruments: Array, fields: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+    if (log := scope.stock.operations) is None:
+        return
+    for instrument in instruments[log.fingerprints[instruments] != 0].tolist():
+        by_number = {row.number: row for row in log.rows(instrument)}
+        if not any(row.type in ("drop", "shift") for row in by_number.values()):
+            continue
+        dataset = scope.symbols[instrument], scope.source, scope.interval
+        rows = cleaning.settled(Target(scope.stock, instrument, dataset[0]).clean_rows())
+        rows = take(rows, (rows["dropped"] != 0) & (rows["until"] == FOREVER))
+        absent = np.full(len(rows["time"]), np.nan)
+        values = [rows.get(column_of(field), absent) * scale_of(rows, field) for field in fields]
+        for label, number, *bar in zip(rows["time"].tolist(), rows["dropped"].tolist(), *values, strict=True):
+            yield *dataset, label, number, by_number[number].author, by_number[number].reason, *bar
+
+
+def raw_label(contexts: list[Context], instrument: int, label: int) -> int:
+    """That of the bar which cleaning has shifted to a label; or else the same."""
+    for context in contexts:
+        target = Target(context, instrument, "")
+        if any(step.row.type == "shift" for step in target.steps):
+            rows = cleaning.latest(target.clean_rows())
+            if len(origins := rows["origin"][rows["time"] == label]):
+                return int(origins[0])
+    return label
 
 
 def operations_on(viewpoint: Viewpoint, contexts: list[Context], instrument: int, label: int) -> pd.DataFrame:
@@ -114,13 +126,20 @@ def operations_on(viewpoint: Viewpoint, contexts: list[Context], instrument: int
             status, price = "undone", None
             if undone is None:
                 rows, at = cleaning.apply(rows, step, context)
-                served = take(rows, at[(rows["origin"][at] == label) & (rows["until"][at] > viewpoint.cutoff)][:1])
-                status = "applied" if len(served["time"]) and served["since"][0] <= viewpoint.cutoff else "lapsed"
-                status = "not yet known" if len(served["time"]) and status == "lapsed" else status
-                price = context.traded_prices(served)[0] if status == "applied" and not served["dropped"][0] else None
+                touched = take(rows, at[rows["origin"][at] == label])
+                status, price = _effect(touched, viewpoint.cutoff, context)
             if label in cleaning.held_labels(step, context):
-                found.append(
-                    (row.number, described(row), status, price, row.source, row.author, row.reason, row.commit)
-                )
+                who = row.source, row.author, row.reason, row.commit
+                found.append((row.number, described(row), status, price, *who))
     forms = {"operation": "int", "change": "text", "status": "text", "as_traded": "float", "source": "text"}
     return frame_of(forms | {"author": "text", "reason": "text", "commit": "int"}, found, viewpoint.ref)
+
+
+def _effect(touched: Columns, cutoff: int, context: Context) -> tuple[str, float | None]:
+    """An operation's status and price at a cut-off, given the versions of one bar that it acted on."""
+    served = take(touched, np.flatnonzero(touched["until"] > cutoff)[:1])
+    if not len(served["time"]):
+        return "lapsed", None
+    if served["since"][0] > cutoff:
+        return "not yet known", None
+    return "applied", None if served["dropped"][0] else context.traded_prices(served)[0]

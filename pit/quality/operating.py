@@ -1,7 +1,7 @@
 """Making one cleaning operation: which bars it holds, what it does to them, and its row in the log."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -102,21 +102,14 @@ def operate(target: Target, spans: Spans, fix: Fix, donor: Target | None, writer
         after = cleaning.latest(cleaning.apply(rows, step, context)[0])
     if any(np.isinf(after[name]).sum() > np.isinf(before[name]).sum() for name in context.columns):
         raise InputError(f"To {fix} would make values of {target.symbol} infinite. Check the factor.")
-    statistics = [_statistics(each, held, context) for each in (before, after)]
-    change = (
-        target.symbol,
-        str(fix),
-        row["bars"],
-        statistics[0],
-        statistics[1],
-        _changes(before, after, held, context),
-    )
+    statistics = _statistics(before, held, context), _statistics(after, held, context)
+    change = Change(target.symbol, str(fix), row["bars"], *statistics, _changes(before, after, held, context))
     if writer is None:
-        return Change(*change)
+        return change
     row |= {"held": blobs.put_parts(writer, pack(held)).hex(), "statistics": json.dumps(statistics)}
     record(writer, operations.KIND, [row])
     writer.notes.append(f"Clean {target.symbol}: {fix}")
-    return Change(*change, row["number"], writer.number)
+    return replace(change, number=row["number"], commit=writer.number)
 
 
 def _within(labels: Array, spans: Spans) -> Array:
@@ -127,8 +120,9 @@ def _within(labels: Array, spans: Spans) -> Array:
 
 
 def _check_fields(fix: Fix, context: Context) -> None:
-    for name in (name for name in fix.fields or () if name not in context.fields):
-        raise not_found("field", str(name), context.fields, f"These bars have {some(context.fields, 20)}.")
+    for name in fix.fields or ():
+        if name not in context.fields:
+            raise not_found("field", str(name), context.fields, f"These bars have {some(context.fields, 20)}.")
 
 
 def _check_shift(target: Target, before: Columns, held: Columns, shift: int | None) -> None:
@@ -136,10 +130,11 @@ def _check_shift(target: Target, before: Columns, held: Columns, shift: int | No
         return
     if target.context.length == DAY and shift % DAY:
         raise InputError("Daily bars are labelled by date, so they move by whole days. Give a shift such as 1d or -1d.")
-    for label in np.intersect1d(held["time"] + shift, np.setdiff1d(before["time"], held["time"]))[:1]:
+    occupied = np.intersect1d(held["time"] + shift, np.setdiff1d(before["time"], held["time"]))
+    if len(occupied):
         raise InputError(
-            f"That would move a bar of {target.symbol} onto its bar of {target.show(label)}. Drop that one first, or "
-            "shift it too."
+            f"That would move a bar of {target.symbol} onto its bar of {target.show(occupied[0])}. Drop that one "
+            "first, or shift it too."
         )
 
 
@@ -181,7 +176,8 @@ def _donors(donor: Target, spans: Spans) -> Columns:
     changed = firsts(rows["time"])
     changed[1:] |= timeline.differ(take(rows, slice(1, None)), take(rows, slice(-1)), donor.context)
     rows = take(rows, run_starts(changed)[rows["until"] == FOREVER])
-    for at in np.flatnonzero(rows["taken"])[:1]:
+    if rows["taken"].any():
+        at = np.flatnonzero(rows["taken"])[0]
         raise InputError(
             f"The donor's bar of {donor.show(rows['time'][at])} was itself taken, by operation {rows['taken'][at]}. "
             "Take it from where that did: see `pit clean log`."
@@ -192,11 +188,8 @@ def _donors(donor: Target, spans: Spans) -> Columns:
 
 
 def _row(target: Target, held: Columns, fix: Fix, donor: Target | None) -> dict[str, Any]:
-    identity, name, instruments = (
-        target.context.knowledge.identity,
-        target.context.feed.name,
-        np.array([target.instrument]),
-    )
+    identity, name = target.context.knowledge.identity, target.context.feed.name
+    instruments = np.array([target.instrument])
     first, last = int(held["time"].min()), int(held["time"].max())
     symbols, ticker = identity.symbols_of(instruments), identity.tickers(instruments, times.day_of(last))[0]
     row = {"source": name.source, "interval": name.feed, "instrument": target.instrument}
@@ -217,10 +210,8 @@ def _statistics(rows: Columns, held: Columns, context: Context) -> dict[str, flo
     """Of the held bars' prices. The largest move is of those into and out of them too, allowing for splits."""
     prices = context.traded_prices(rows)
     own = np.isin(rows["origin"], held["origin"])
-    near = slice(
-        max(int(rows["time"].searchsorted(held["time"].min())) - 1, 0),
-        rows["time"].searchsorted(held["time"].max(), "right") + 1,
-    )
+    start, end = rows["time"].searchsorted([held["time"].min(), held["time"].max() + 1]).tolist()
+    near = slice(max(start - 1, 0), end + 1)
     levels = prices[near] / context.splits_since(rows["instrument"][near], rows["time"][near], np.array(FOREVER))
     moves, values = np.abs(np.diff(np.log(levels[levels > 0]))), pd.Series(prices[own])
     found = {"min": values.min(), "mean": values.mean(), "max": values.max()}

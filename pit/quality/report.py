@@ -19,15 +19,44 @@ from pit.reference.verdicts import DECISIONS, standing
 from pit.results import frame_of, table_of
 
 DATASET = {"symbol": "text", "source": "text", "interval": "text"}
-_FINDINGS = {"id": "text", "symbol": "text", "check": "text", "status": "text", "detail": "text", "fix": "text"} | {
-    **{"advice": "text", "level": "text", "fault": "text", "decision": "text", "bars": "int"},
-    **{"first": "moment", "last": "moment", "source": "text", "interval": "text", "pin": "int"},
+_RESULTS = {
+    "check": "text",
+    "status": "text",
+    "detail": "text",
+    "level": "text",
+    "bars": "int",
+    "first": "moment",
+    "last": "moment",
 }
-_STATES = (
-    DATASET
-    | {"state": "text", "held": "text", "reason": "text", "due": "bool", "failures": "int"}
-    | {**{"warnings": "int", "run": "int", "pin": "int"}}
-)
+_FINDINGS = {
+    "id": "text",
+    "symbol": "text",
+    "check": "text",
+    "status": "text",
+    "detail": "text",
+    "fix": "text",
+    "advice": "text",
+    "level": "text",
+    "fault": "text",
+    "decision": "text",
+    "bars": "int",
+    "first": "moment",
+    "last": "moment",
+    "source": "text",
+    "interval": "text",
+    "pin": "int",
+}
+_STATES = {
+    **DATASET,
+    "state": "text",
+    "held": "text",
+    "reason": "text",
+    "due": "bool",
+    "failures": "int",
+    "warnings": "int",
+    "run": "int",
+    "pin": "int",
+}
 
 
 def extent(findings: Sequence[Found]) -> tuple[int | None, int | None]:
@@ -69,19 +98,17 @@ class Report(results.Result):
         places, counts = list[int](), list[int]()
         for _, verdict in verdicts:
             if (key := (id(verdict.battery), verdict.statuses)) not in plain:
-                plain[key] = [said.setdefault(_plain(*each), len(said)) for each in zip(*verdict[3:5], strict=True)]
+                plain[key] = [said.setdefault(row, len(said)) for row in map(_plain, verdict.battery, verdict.statuses)]
             own = dict(zip((each.name for each in verdict.battery), plain[key], strict=True))
             for check in dict.fromkeys(each.check for each in verdict.findings):
                 summary = _summary([each for each in verdict.findings if each.check == check], decisions)
                 own[check] = said.setdefault(summary, len(said))
             places += own.values()
             counts.append(len(own))
-        forms = {"check": "text", "status": "text", "detail": "text", "level": "text", "bars": "int"}
-        checks = table_of(forms | {"first": "moment", "last": "moment"}, said).take(pa.array(places, pa.int64()))
+        checks = table_of(_RESULTS, said).take(pa.array(places, pa.int64()))
         rows = [(scope.symbols[each.instrument], scope.source, scope.interval, each.pin) for scope, each in verdicts]
-        datasets = table_of(DATASET | {"pin": "int"}, rows).take(
-            np.arange(len(rows)).repeat(np.array(counts, np.int64))
-        )
+        owners = np.arange(len(rows)).repeat(np.array(counts, np.int64))
+        datasets = table_of(DATASET | {"pin": "int"}, rows).take(owners)
         columns = {name: each[name] for each in (checks, datasets) for name in each.column_names}
         return results.to_table({"symbol": columns["symbol"]} | columns, self._survey.viewpoint.ref)
 
@@ -89,16 +116,7 @@ class Report(results.Result):
     def findings(self) -> pd.DataFrame:
         """A row for each thing found, with its id and the fix that it proposes."""
         decisions = self._decisions
-        rows = (
-            (
-                *(found.id, scope.symbols[verdict.instrument], found.check, "fail" if found.fails else "warn"),
-                *(found.detail, found.fix and str(Fix(*found.fix)), found.advice, found.level),
-                *("reference" if found.reference else "bars", getattr(decision_on(found, decisions), "decision", None)),
-                *(found.bars, *extent([found]), scope.source, scope.interval, verdict.pin),
-            )
-            for scope, verdict in self._verdicts()
-            for found in verdict.findings
-        )
+        rows = (_finding(scope, each, found, decisions) for scope, each in self._verdicts() for found in each.findings)
         return frame_of(_FINDINGS, rows, self._survey.viewpoint.ref)
 
     @property
@@ -123,6 +141,23 @@ class Report(results.Result):
 
     def __repr__(self) -> str:
         return f"<pit validation. {self}>"
+
+
+def _finding(scope: Scope, verdict: Verdict, found: Found, decisions: Decisions) -> list[Any]:
+    first, last = extent([found])
+    row = found._asdict() | {
+        "symbol": scope.symbols[verdict.instrument],
+        "status": "fail" if found.fails else "warn",
+        "fix": found.fix and str(Fix(*found.fix)),
+        "fault": "reference" if found.reference else "bars",
+        "decision": getattr(decision_on(found, decisions), "decision", None),
+        "first": first,
+        "last": last,
+        "source": scope.source,
+        "interval": scope.interval,
+        "pin": verdict.pin,
+    }
+    return [row[name] for name in _FINDINGS]
 
 
 def _plain(entry: Entry, letter: str) -> tuple[Any, ...]:

@@ -133,13 +133,8 @@ class Series(Bars):
         cells, number = window.entries.cells, window.numbers[self._at]
         while number:
             record = window.shelf.records[number]
-            names = [
-                "time",
-                "since",
-                "position",
-                "known",
-                *layout.column_names(stock.columns, record[layout.FLAGS] != 0),
-            ]
+            values = layout.column_names(stock.columns, record[layout.FLAGS] != 0)
+            names = ["time", "since", "position", "known", *values]
             spine = cells[record[layout.OFFSET] :][: len(names) * record[layout.CAPACITY]].reshape(len(names), -1)
             patches = cells[record[layout.PATCH_OFFSET] :][: len(names) * record[layout.PATCH_COUNT]]
             table = np.concatenate([spine[:, : record[layout.COUNT]], patches.reshape(-1, len(names)).T], axis=1)

@@ -39,19 +39,26 @@ def _steps(scope: Scope, wanted: set[int]) -> Iterator[tuple[int, Any, str | Non
                     yield verdict.instrument, run, before, "It was new, or had changed"
                 yield verdict.instrument, run, during, f"Run {run.run}, of commit {verdict.pin}"
                 yield verdict.instrument, run, after, f"Findings of {failed}" if failed else "No check failed"
-    for kind in (operations.KIND, DECISIONS, HOLDS):
+    for kind, step_of in ((operations.KIND, _operation), (DECISIONS, _decision), (HOLDS, _mark)):
         for row in knowledge.snapshot.rows(kind.table):
             instrument = int(knowledge.identity.canonical[row.instrument])
-            if instrument not in wanted or (row.source, row.interval) != (scope.source, scope.interval):
-                continue
-            if kind is operations.KIND:
-                what = f"{'Undo operation' if row.undone else 'Operation'} {row.number}, {described(row)}"
-                yield instrument, row, "unclean" if row.undone else "cleaning", f"{what}: {row.reason}"
-            elif kind is DECISIONS:
-                yield instrument, row, row.state, f"Finding {row.finding} is {row.decision}: {row.reason}"
-            elif row.origin == "curator":
-                what = f"Marked {row.status}" if row.status else "Unmarked"
-                yield instrument, row, "quarantined" if row.status else None, f"{what}: {row.reason}"
+            is_wanted = instrument in wanted and (row.source, row.interval) == (scope.source, scope.interval)
+            if is_wanted and (kind is not HOLDS or row.origin == "curator"):  # the checks' own holds are their runs'
+                state, what = step_of(row)
+                yield instrument, row, state, f"{what}: {row.reason}"
+
+
+def _operation(row: Any) -> tuple[str | None, str]:
+    state, verb = ("unclean", "Undo operation") if row.undone else ("cleaning", "Operation")
+    return state, f"{verb} {row.number}, {described(row)}"
+
+
+def _decision(row: Any) -> tuple[str | None, str]:
+    return row.state, f"Finding {row.finding} is {row.decision}"
+
+
+def _mark(row: Any) -> tuple[str | None, str]:
+    return ("quarantined", f"Marked {row.status}") if row.status else (None, "Unmarked")
 
 
 def checks_on(survey: Survey, feeds: list[FeedName], instrument: int, label: int) -> pd.DataFrame:

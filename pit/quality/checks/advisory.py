@@ -109,7 +109,8 @@ def source_disagreement(series: Series) -> Iterator[Finding]:
     for peer in series.peers:
         apart = np.log(series.quoted / series.aligned(peer, peer.quoted))
         if any((doubt_kinds(each.detail("doubt", 0)) == Doubt.NO_ACTIONS).any() for each in (series, peer)):
-            apart -= np.median(shared) if len(shared := apart[~np.isnan(apart)]) else 0  # its level is unknown
+            shared = apart[~np.isnan(apart)]
+            apart -= np.median(shared) if len(shared) else 0  # its level is unknown
         if len(rows := np.flatnonzero(np.abs(apart) > 0.01)):
             worst = np.expm1(np.abs(apart[rows]).max())
             detail = f"Prices differ from {peer.scope.source}'s {series.where(rows)}, by up to {worst:.1%}."

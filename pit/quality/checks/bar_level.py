@@ -12,13 +12,14 @@ from pit.quality.findings import Finding, Fix, few_runs
 from pit.quality.registry import check
 from pit.quality.series import Series
 
+_OHLC = ("open", "high", "low", "close")
 _NOISE = 1e-5  # vendors round each field by itself
 
 
 def _disorder(bars: Bars) -> Iterator[tuple[str, tuple[str, ...], Array]]:
     """For each way to be out of order: how to say it, the fields to distrust, and the bars."""
     for prefix in (name.removesuffix("high") for name in bars.price_fields if name.endswith("high")):
-        opened, high, low, close = (bars[prefix + name] for name in ("open", "high", "low", "close"))
+        opened, high, low, close = (bars[prefix + name] for name in _OHLC)
         slack = _NOISE * np.abs(high)
         ceiling, floor = high + slack, low - slack
         outside = [(each > ceiling) | (each < floor) for each in (opened, close)]
@@ -39,15 +40,13 @@ def ohlc_order(series: Series) -> Iterator[Finding]:
     beyond = np.fmax.reduce([each for name in ("open", "close") for each in (series[name] - high, low - series[name])])
     slight = series.is_future & (beyond < 0.03 * np.abs(high)) & ~(high < low)
     for what, fields, mask in _disorder(series):
-        for warning in (False, True):
-            at = np.flatnonzero(mask & slight)
-            for rows in [at] * bool(len(at)) if warning else few_runs(mask & ~slight):
-                prefix = fields[0].removesuffix("high").removesuffix("open")
-                values = ", ".join(
-                    f"{name} {series[prefix + name][rows[0]]:g}" for name in ("open", "high", "low", "close")
-                )
-                detail = f"The {what} {series.where(rows)}: {values}."
-                yield Finding(detail, rows, Fix("blank", fields), warning=warning)
+        prefix = fields[0].removesuffix("high").removesuffix("open")
+        found = [(rows, False) for rows in few_runs(mask & ~slight)]
+        if (mask & slight).any():
+            found.append((np.flatnonzero(mask & slight), True))
+        for rows, warning in found:
+            values = ", ".join(f"{name} {series[prefix + name][rows[0]]:g}" for name in _OHLC)
+            yield Finding(f"The {what} {series.where(rows)}: {values}.", rows, Fix("blank", fields), warning=warning)
 
 
 def _non_positive(bars: Bars) -> Array:
@@ -98,11 +97,10 @@ def missing_field(series: Series) -> Iterator[Finding]:
     for name in _wanted(series):
         empty = _empty(series, name)
         mask = empty & ~np.isnan(series.price) & ~(series.untraded & (series.idle | (series[name] != 0)))
-        if (
-            not mask.any()
-            or np.mean(empty & (series[name] != 0)) > 0.5
-            or not (mask := mask & ~series.blanked(name)).any()
-        ):
+        if not mask.any() or np.mean(empty & (series[name] != 0)) > 0.5:  # then it does not usually have one
+            continue
+        mask &= ~series.blanked(name)
+        if not mask.any():
             continue
         warning = not series.scope.traits["positive"][series.instrument]
         for rows in [np.flatnonzero(mask)] if warning else few_runs(mask):

@@ -71,13 +71,14 @@ def contracts_distinct(series: Series) -> Iterator[Finding]:
 
 def _gap(series: Series, pair: _Pair) -> Array:
     """The row at which a splice measures the spread, if there is one."""
-    return np.flatnonzero((series.day < pair.roll.day) & (series.day >= pair.roll.day - WEEK) & ~np.isnan(pair.spread))[
-        -1:
-    ]
+    week = (series.day >= pair.roll.day - WEEK) & (series.day < pair.roll.day)
+    return np.flatnonzero(week & ~np.isnan(pair.spread))[-1:]
 
 
-def _is_outlier(value: float, history: Array) -> bool:
-    low, high = np.quantile(history, [0.05, 0.95])
+def _is_outlier(value: float, others: Array, fewest: int) -> bool:
+    if len(others) < fewest:
+        return False
+    low, high = np.quantile(others, [0.05, 0.95])
     return bool(max(low - value, value - high) > max(3 * (high - low), 0.02))
 
 
@@ -88,9 +89,11 @@ def roll_spread(series: Series) -> Iterator[Finding]:
         for row in _gap(series, pair):
             spread, earlier = pair.spread[row], pair.spread[series.day < pair.roll.day - WEEK]
             earlier, what = earlier[~np.isnan(earlier)], "before"
-            if not (len(earlier) >= 5 and _is_outlier(spread, earlier)):
-                earlier, what = _other_gaps(series) if abs(spread) > 0.02 else earlier[:0], "at other rolls"
-                if not (len(earlier) >= 4 and _is_outlier(spread, earlier)):
+            if not _is_outlier(spread, earlier, 5):
+                if abs(spread) <= 0.02:
+                    continue
+                earlier, what = _other_gaps(series), "at other rolls"
+                if not _is_outlier(spread, earlier, 4):
                     continue
             usual = np.expm1(np.median(earlier))
             yield Finding(

@@ -142,16 +142,25 @@ def restatement(series: Series) -> Iterator[Finding]:
     """Prices that a later delivery changed, where no action explains it and they fit their neighbours no better.
     Small corrections warn, and float noise is not counted."""
     level = series.detail("level", 0)
-    for row in np.flatnonzero(level[1:] != level[:-1])[:1] + 1:
-        one, other = (series.scope.survey.knowledge.deliveries[number] for number in level[row - 1 : row + 1])
-        yield Finding(
-            f"On {series.label(row)}, {one} meets {other}. They differ by a constant ratio that no action explains.",
-            np.array([row]),
-            advice=f"Load the missing action (`{load_actions(series.symbol, series.scope.source)}`), declare the right "
-            "basis, or void the wrong delivery.",
-            reference=True,
-        )
-        return
+    seams = np.flatnonzero(level[1:] != level[:-1]) + 1
+    if len(seams):
+        yield _seam(series, level, seams[0])
+    else:
+        yield from _corrections(series)
+
+
+def _seam(series: Series, level: Array, row: int) -> Finding:
+    one, other = (series.scope.survey.knowledge.deliveries[number] for number in level[row - 1 : row + 1])
+    return Finding(
+        f"On {series.label(row)}, {one} meets {other}. They differ by a constant ratio that no action explains.",
+        np.array([row]),
+        advice=f"Load the missing action (`{load_actions(series.symbol, series.scope.source)}`), declare the right "
+        "basis, or void the wrong delivery.",
+        reference=True,
+    )
+
+
+def _corrections(series: Series) -> Iterator[Finding]:
     stock, rows = series.scope.stock, series.revisions()
     later = np.flatnonzero(~firsts(rows["time"]))
     new, old = take(rows, later), take(rows, later - 1)
@@ -173,7 +182,8 @@ def restatement(series: Series) -> Iterator[Finding]:
                 advice="See `pit changes`. Load the missing action, or void the delivery if it is wrong.",
             )
     if small.any():
-        noise = f" {count:,} more differ only by rounding." if (count := int((standing & ~changed).sum())) else ""
+        rounded = int((standing & ~changed).sum())
+        noise = f" {rounded:,} more differ only by rounding." if rounded else ""
         yield Finding(f"The vendor corrected prices {series.where(at[small])}.{noise}", at[small], warning=True)
 
 

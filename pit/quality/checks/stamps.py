@@ -144,12 +144,13 @@ def shifted_stamps(series: Series) -> Iterator[Finding]:
     days have them; or prices that are another source's of an hour before or after."""
     shifts = np.zeros(len(series), np.int64)
     if series.calendar.name is not None:
-        shifts = np.where(by_ends := _by_sessions(series), by_ends, _by_volume(series))
+        by_ends = _by_sessions(series)
+        shifts = np.where(by_ends, by_ends, _by_volume(series))
     shifts = shifts if shifts.any() else _by_peers(series)
     for shift in distinct(shifts[shifts != 0]).tolist():
         for rows in few_runs(shifts == shift):
-            advice = None
-            if whole := len(rows) == len(series):
+            advice, whole = None, len(rows) == len(series)
+            if whole:
                 term = "--stamp end" if shift == series.length else "--zone ZONE"
                 advice = (
                     f"If all its bars come so, say it: `pit declare --source NAME --symbol {series.symbol} {term}`."

@@ -67,6 +67,8 @@ class Audit:
 
         `new` is by default the same time at the head. `query` asks a view the question; by default, all are asked.
         """
+        if old is None:
+            raise InputError("old=None names no view to compare with. Give a view, a ref, a commit, a tag or a time.")
         before = self._view(old)
         after = self._store.as_of(before.time, backfill=before.backfill) if new is None else self._view(new)
         if not (query is None or callable(query)):

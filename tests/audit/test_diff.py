@@ -1,6 +1,8 @@
 """`audit.diff`: each cause, and that no difference is missed."""
 
 import random
+from itertools import product
+from operator import methodcaller
 
 import pandas as pd
 import pytest
@@ -112,7 +114,29 @@ def test_with_no_query_the_whole_store_is_compared_and_a_refusal_hides_nothing(s
     ]
 
 
+def test_a_night_in_the_whole_store_has_its_new_bars_and_all_that_they_move(store, paper):
+    """The dividend was known before, and counts once a bar of its ex-date is there."""
+    load_actions(store, f"{D4},dividend,1", known_at=D2)
+    load_closes(store, {D1: 30, D2: 31, D3: 32}, "C", calendar="XNYS")
+    before = store.as_of(D5)
+    store.load.bars(csv("symbol,time,close", f"A,{D4},13", f"B,{D4},23"), source="v", basis="raw", known_at=D4)
+    assert causes(store.audit.diff(before)) == [("A", "delivery", 4, 7), ("B", "delivery", 1, 7)]
+
+
+def test_the_whole_store_differs_just_where_its_bars_and_actions_do(store):
+    random_history(store, 4)
+    for commit in range(3, store.head, 3):
+        views = [store.as_of(DAYS[-1], commit=each) for each in (commit, commit + 1)]
+        whole = store.audit.diff(*views).values
+        for kind, symbol in product(("bars", "actions"), SYMBOLS):  # one symbol's refusal would hide the other
+            asked = store.audit.diff(*views, methodcaller(kind, symbol)).values
+            own = whole[(whole["kind"] == kind) & (whole["symbol"] == symbol)].reset_index()
+            pd.testing.assert_frame_equal(own[asked.columns], asked)
+
+
 def test_a_bad_question_is_refused(store, paper):
+    with pytest.raises(pit.InputError, match="names no view"):
+        store.audit.diff(None)
     with pytest.raises(pit.InputError, match="no panel"):
         store.audit.diff(paper, query=lambda view: view.bars("A").panel())
     with pytest.raises(pit.InputError, match="is a function"):

@@ -24,15 +24,45 @@ from pit.results import frame_of, table_of
 from pit.times import FOREVER, NO_TIME
 
 PARTS = ("deliveries", "rows", "assumed", "members", "actions", "checks", "operations", "declarations")
-_DELIVERIES = {"delivery": "int", "kind": "text", "source": "text", "name": "text", "file": "text"} | {
-    **{"rows": "int", "assumed": "int", "first": "moment", "last": "moment", "known_at": "moment", "basis": "text"},
-    **{"commit": "int", "recorded_at": "moment", "file_hash": "text"},
+_DELIVERIES = {
+    "delivery": "int",
+    "kind": "text",
+    "source": "text",
+    "name": "text",
+    "file": "text",
+    "rows": "int",
+    "assumed": "int",
+    "first": "moment",
+    "last": "moment",
+    "known_at": "moment",
+    "basis": "text",
+    "commit": "int",
+    "recorded_at": "moment",
+    "file_hash": "text",
 }
-_MEMBERS = {"universe": "text", "form": "text", "first": "day", "last": "day", "rows": "int"} | {
-    **{"known_at": "moment", "assumed": "bool", "delivery": "int", "source": "text", "file": "text"}
+_MEMBERS = {
+    "universe": "text",
+    "form": "text",
+    "first": "day",
+    "last": "day",
+    "rows": "int",
+    "known_at": "moment",
+    "assumed": "bool",
+    "delivery": "int",
+    "source": "text",
+    "file": "text",
 }
-_ACTIONS = {"symbol": "text", "ex_date": "day", "type": "text", "value": "float", "used_for": "text"} | {
-    **{"source": "text", "known_at": "moment", "assumed": "bool", "delivery": "int", "line": "int"}
+_ACTIONS = {
+    "symbol": "text",
+    "ex_date": "day",
+    "type": "text",
+    "value": "float",
+    "used_for": "text",
+    "source": "text",
+    "known_at": "moment",
+    "assumed": "bool",
+    "delivery": "int",
+    "line": "int",
 }
 _CHECKS = dict.fromkeys(("symbol", "check", "status", "detail", "source", "interval"), "text") | {"pin": "int"}
 
@@ -72,22 +102,21 @@ class Lineage(results.Result):
         np.minimum.at(first, numbers[dated], rows["time"][dated])
         np.maximum.at(last, numbers[dated], rows["time"][dated])
         recorded = recorded_at(self.footing.knowledge, [each.row.commit for each in self.used])
-        found = (
-            (
-                *(each.id, row.kind, row.source, row.feed or None, row.name, counts[each.id], int(assumed[each.id])),
-                *(first[each.id], last[each.id], each.known_at, each.basis, row.commit, recorded[row.commit]),
-                row.content_hash.hex(),
-            )
-            for each in self.used
-            for row in [each.row]
-        )
+        found = []
+        for each in self.used:
+            row = each.row
+            what = each.id, row.kind, row.source, row.feed or None, row.name
+            use = counts[each.id], int(assumed[each.id]), first[each.id], last[each.id]
+            kept = row.commit, recorded[row.commit], row.content_hash.hex()
+            found.append((*what, *use, each.known_at, each.basis, *kept))
         return frame_of(_DELIVERIES, found, self.ref)
 
     @property
     def members(self) -> pd.DataFrame:
         """The lists, files of ranges, additions and removals that made the universe, and the days that they gave."""
         lists = sorted(self.footing.lists, key=lambda each: (each.first, each.delivery))
-        rows = ((*each, row.source, row.name) for each in lists for row in [self._deliveries[each.delivery].row])
+        files = [self._deliveries[each.delivery].row for each in lists]
+        rows = ((*each, file.source, file.name) for each, file in zip(lists, files, strict=True))
         return frame_of(_MEMBERS, rows, self.ref)
 
     @property
@@ -98,13 +127,15 @@ class Lineage(results.Result):
         rows = join(self.footing.actions)
         rows = take(rows, np.lexsort((rows["use"], rows["line"], rows["delivery"], rows["ex_date"], rows["label"])))
         rows = where(rows, firsts(rows["label"], rows["delivery"], rows["line"], rows["type"]))
-        values = (
-            *(self.footing.texts[rows["label"]], rows["ex_date"], np.array(TYPES)[rows["type"]]),
-            *(np.where(rows["doubt"], np.nan, rows["value"]), np.array(USES)[rows["use"]]),
-            *(self._of_deliveries("source", rows["delivery"]), rows["known"], rows["assumed"]),
-            *(rows["delivery"], rows["line"]),
-        )
-        columns = {name: results.typed(form, each) for (name, form), each in zip(_ACTIONS.items(), values, strict=True)}
+        values = rows | {
+            "symbol": self.footing.texts[rows["label"]],
+            "type": np.array(TYPES)[rows["type"]],
+            "value": np.where(rows["doubt"], np.nan, rows["value"]),
+            "used_for": np.array(USES)[rows["use"]],
+            "source": self._of_deliveries("source", rows["delivery"]),
+            "known_at": rows["known"],
+        }
+        columns = {name: results.typed(form, values[name]) for name, form in _ACTIONS.items()}
         return results.to_frame(results.to_table(columns, self.ref))
 
     @property
@@ -120,11 +151,11 @@ class Lineage(results.Result):
                 if each not in verdicts
             )
             tables.append(table_of(_CHECKS, unjudged))
-            for scope in self._survey.scopes if verdicts else ():
-                if scope.feed.name == feed:
-                    scope.symbols |= names
-                    report = Report(self._survey, [(scope, instruments, verdicts)])
-                    tables.append(report.to_arrow().select(list(_CHECKS)))
+            if verdicts.keys() & own:
+                scope = self._survey.scope(feed)
+                scope.symbols |= names
+                report = Report(self._survey, [(scope, instruments, verdicts)])
+                tables.append(report.to_arrow().select(list(_CHECKS)))
         return results.to_frame(pa.concat_tables(tables))
 
     @property

@@ -19,6 +19,7 @@ from pit.reference.book import Book
 from pit.times import DAWN, DAY, NO_TIME
 
 _IN_RESULT, _BEFORE_DIVIDEND = 0, 1
+_ADJUSTED = ("all", "splits")
 _ORIGIN = ("time", "delivery", "line", "known", "operation", "symbol", "stamp", "measures")
 
 
@@ -32,41 +33,45 @@ def add_bars(footing: Footing, taken: Taken) -> None:
 
 
 def _add_stock(footing: Footing, stock: Stock, windows: Taken) -> None:
-    wanted, spans, adjusting = [], [], [{"version": NO_INTS, "cutoff": NO_INTS}]
-    for window, mode in windows:
-        rows = _rows_of(window)
-        wanted.append(rows | {"decoded": np.full(len(rows["time"]), mode != "delivered")})
-        spans.append(_span_of(window))
-        if mode in ("all", "splits") and len(stock.book.keys):
-            actions, closes, gaps = _adjusting(window, mode == "all")
-            spans.append(gaps)
-            adjusting.append(actions)
-            wanted.append(closes)
-    span, bars = join(spans), join(wanted)
+    bars, span, adjusting = _wanted(stock, windows)
     span = where(span, stock.feed["first_known"][span["instrument"]] <= footing.viewpoint.horizon)
-    footing.datasets.setdefault(stock.feed.name, set()).update(distinct(span["instrument"]).tolist())
-    bars = take(bars, np.argsort(bars["instrument"], kind="stable"))
+    instruments = distinct(span["instrument"])
+    footing.datasets.setdefault(stock.feed.name, set()).update(instruments.tolist())
+    overlapping = len(windows) > 1 or isinstance(windows[0][0].cutoff, np.ndarray)
     undone = [dict.fromkeys(("instrument", "day", "through", "with_cash"), NO_INTS)]
-    for found, withdrawn, acted, closes in origins(stock, bars, span):
-        found = _once(found, len(windows) > 1 or isinstance(windows[0][0].cutoff, np.ndarray))
+    for served, withdrawn, acted, closes in origins(stock, bars, span):
+        found = _once(served, overlapping)
         for code, use in ((_IN_RESULT, "result"), (_BEFORE_DIVIDEND, "dividend")):
             own = where(found, found["purpose"] == code)
             footing.add(use, own["instrument"], {name: own[name] for name in _ORIGIN}, own["cutoff"])
         footing.add("dividend", closes["instrument"], closes | {"measures": 1})
         undone.append(_undone(where(found, found["decoded"] & (found["through"] > found["day"]))))
-        for instrument in distinct(withdrawn["instrument"]).tolist():
-            own = where(withdrawn, withdrawn["instrument"] == instrument)
-            own = where(own, _inside(own, span, own["time"]))
-            footing.add("withdrawal", own["instrument"], {name: own[name] for name in _ORIGIN if name in own})
+        _add_withdrawals(footing, withdrawn, span)
         _add_operations(footing, acted, found, span)
-    _add_actions(footing, stock.book, join(adjusting), join(undone))
+    _add_actions(footing, stock.book, adjusting, join(undone))
     _add_donors_actions(footing, stock)
-    if any(mode in ("all", "splits") for _, mode in windows) and footing.knowledge.feeds("actions"):
+    if any(mode in _ADJUSTED for _, mode in windows) and footing.knowledge.feeds("actions"):
         first = int(span["after"].min(initial=footing.viewpoint.day))
-        facts.add_withdrawn_actions(footing, stock.book, distinct(span["instrument"]), first, footing.viewpoint.day)
-    for code in distinct(stock.calendars[span["instrument"]]).tolist():
+        facts.add_withdrawn_actions(footing, stock.book, instruments, first, footing.viewpoint.day)
+    for code in distinct(stock.calendars[instruments]).tolist():
         if (name := labels.text(code)) is not None:
             facts.add_calendar(footing, name, int(span["after"].min()), int(span["before"].max()))
+
+
+def _wanted(stock: Stock, windows: Taken) -> tuple[Columns, Columns, Columns]:
+    """The bars that were used, by instrument; the stretches that were read; and the actions that adjust them."""
+    wanted, spans, adjusting = [], [], [{"version": NO_INTS, "cutoff": NO_INTS}]
+    for window, mode in windows:
+        rows = _rows_of(window)
+        wanted.append(rows | {"decoded": np.full(len(rows["time"]), mode != "delivered")})
+        spans.append(_span_of(window))
+        if mode in _ADJUSTED and len(stock.book.keys):
+            actions, closes, gaps = _adjusting(window, mode == "all")
+            spans.append(gaps)
+            adjusting.append(actions)
+            wanted.append(closes)
+    bars = join(wanted)
+    return take(bars, np.argsort(bars["instrument"], kind="stable")), join(spans), join(adjusting)
 
 
 def _rows_of(window: Window) -> Columns:
@@ -176,6 +181,13 @@ def _inside(versions: Columns, span: Columns, *labels: Array) -> Array:
         for each in labels:
             found |= (after < each) & (each < before) & (versions["since"] <= cutoff) & (cutoff < versions["until"])
     return found
+
+
+def _add_withdrawals(footing: Footing, withdrawn: Columns, span: Columns) -> None:
+    for instrument in distinct(withdrawn["instrument"]).tolist():
+        own = where(withdrawn, withdrawn["instrument"] == instrument)
+        own = where(own, _inside(own, span, own["time"]))
+        footing.add("withdrawal", own["instrument"], {name: own[name] for name in _ORIGIN if name in own})
 
 
 def _add_operations(footing: Footing, acted: Acted, found: Columns, span: Columns) -> None:

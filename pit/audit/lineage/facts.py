@@ -1,6 +1,7 @@
 """What answers from reference data rest on."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,12 +32,16 @@ def add_rows(footing: Footing, use: str, rows: Columns, cutoff: Each | None = No
 
 
 def add_records(footing: Footing, use: str, query: RecordsQuery) -> None:
-    if not isinstance(query, ContractsQuery):
-        add_rows(footing, use, query._rows())
-        past = query._history()
-        add_rows(footing, "withdrawal", where(past, (past["withdrawn"] != 0) & lasts(past["slot"])))
+    if isinstance(query, ContractsQuery):
+        _add_contracts(footing, use, query)
         return
-    # A contract's record is put together from many rows, and its root's.
+    add_rows(footing, use, query._rows())
+    past = query._history()
+    add_rows(footing, "withdrawal", where(past, (past["withdrawn"] != 0) & lasts(past["slot"])))
+
+
+def _add_contracts(footing: Footing, use: str, query: ContractsQuery) -> None:
+    """A contract's record is put together from many rows, and its root's."""
     said = [
         each
         for listing in query.listings()
@@ -64,10 +69,8 @@ def add_actions(footing: Footing, use: str, rows: Columns, cutoff: Each | None =
 
 
 def add_withdrawn_actions(footing: Footing, book: Book, instruments: Array, first: int, last: int) -> None:
-    rows, cutoff = (
-        seen(footing.viewpoint, where(book.versions, ~book.versions["present"]), instruments),
-        footing.viewpoint.cutoff,
-    )
+    cutoff = footing.viewpoint.cutoff
+    rows = seen(footing.viewpoint, where(book.versions, ~book.versions["present"]), instruments)
     rows = where(rows, (rows["ex_date"] >= first) & (rows["ex_date"] <= last) & (cutoff < rows["until"]))
     add_rows(footing, "withdrawal", rows | {"owner": rows["instrument"], "time": rows["ex_date"]})
 
@@ -118,29 +121,46 @@ def _add_by_symbol(footing: Footing, use: str, rows: Columns, instruments: Array
     footing.add(use, owner, {name: rows[name] for name in (*_PLACE, "assumed") if name in rows})
 
 
+@dataclass
+class _Use:
+    """Of one list, or one file of ranges."""
+
+    universe: str
+    statement: Statement
+    cutoff: int  # the first at which it answered
+    rows: Array  # a mask
+    days: list[int]
+
+
 def add_members(footing: Footing, use: str, answers: Iterable[tuple[Universe, Membership, int]]) -> None:
     """Each answer comes with its cut-off, and those rise."""
-    lists: dict[tuple[int, int, int], tuple[Universe, Statement, Array, list[int], int]] = {}
+    lists: dict[tuple[int, int, int], _Use] = {}
     changes: dict[tuple[int, ...], tuple[Universe, int, int]] = {}
     for universe, membership, cutoff in answers:
         if (statement := membership.statement) is not None:
-            key, unused = (statement.delivery, statement.known, statement.first_day), statement.rows["line"] < 0
-            _, _, used, days, _ = lists.setdefault(key, (universe, statement, unused, [], cutoff))
-            used[statement.on(membership.listed_day)] = True
-            days.append(membership.listed_day)
+            key = statement.delivery, statement.known, statement.first_day
+            if key not in lists:
+                lists[key] = _Use(universe.name, statement, cutoff, np.zeros(len(statement.rows["line"]), bool), [])
+            lists[key].rows[statement.on(membership.listed_day)] = True
+            lists[key].days.append(membership.listed_day)
         places = (universe.changes[name][membership.changes].tolist() for name in ("delivery", "line", "symbol"))
         for at, *place in zip(membership.changes.tolist(), *places, strict=True):
             changes.setdefault(tuple(place), (universe, at, cutoff))
-    for universe, statement, used, days, cutoff in lists.values():
-        rows, is_list = where(statement.rows, used), statement.first_day == statement.last_day
-        dates = np.full(len(rows["line"]), statement.first_day) if is_list else rows["start"]
-        add_rows(footing, use, rows | {"owner": rows["instrument"], "time": dates}, cutoff)
-        origin = statement.known, statement.known > cutoff, statement.delivery
-        form = "list" if is_list else "ranges"
-        footing.lists.append(Listed(universe.name, form, min(days), max(days), len(dates), *origin))
+    for used in lists.values():
+        _add_list(footing, use, used)
     for universe, at, cutoff in changes.values():
         row = take(universe.changes, slice(at, at + 1))
         add_rows(footing, use, row | {"owner": row["instrument"], "time": row["start"]}, cutoff)
         day, known, delivery = (int(row[name][0]) for name in ("start", "known", "delivery"))
         form = "addition" if row["change"][0] > 0 else "removal"
         footing.lists.append(Listed(universe.name, form, day, day, 1, known, known > cutoff, delivery))
+
+
+def _add_list(footing: Footing, use: str, used: _Use) -> None:
+    statement = used.statement
+    rows, is_list = where(statement.rows, used.rows), statement.first_day == statement.last_day
+    dates = np.full(len(rows["line"]), statement.first_day) if is_list else rows["start"]
+    add_rows(footing, use, rows | {"owner": rows["instrument"], "time": dates}, used.cutoff)
+    origin = statement.known, statement.known > used.cutoff, statement.delivery
+    form = "list" if is_list else "ranges"
+    footing.lists.append(Listed(used.universe, form, min(used.days), max(used.days), len(dates), *origin))

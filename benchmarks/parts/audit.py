@@ -41,7 +41,9 @@ def measure(setting: Setting) -> Iterator[Finding]:
             yield Finding("Checking it", seconds, "s")
             yield Finding("Its size", bundle.stat().st_size / 1e6, "MB")
         last_night = store.as_of(view.time, commit=store.head - 2)
-        yield Finding("Diff of the whole store, over one night", timed(store.audit.diff, last_night, view)[0], "s")
+        for index in ("lacks", "has"):
+            seconds = timed(store.audit.diff, last_night, view)[0]
+            yield Finding(f"Diff of the whole store over one night, when the index {index} the old pin", seconds, "s")
         seconds, checked = timed(lambda: store.audit.verify(deep=True))
         assert checked.ok
         yield Finding("The deep check", seconds, "s")

@@ -52,6 +52,11 @@ def lasts(*keys: Array) -> Array:
     return np.concatenate([first[1:], first[:1]])
 
 
+def first_marked(marks: Array) -> int | None:
+    """The first position that a mask marks, as for an error to name."""
+    return int(marks.argmax()) if marks.any() else None
+
+
 def run_starts(first: Array) -> Array:
     """For each row, the last row up to it that is marked as first."""
     return np.maximum.accumulate(np.where(first, np.arange(len(first)), 0))

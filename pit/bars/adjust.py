@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from pit.arrays import Array, multiply_down, pick, ranges, runs
+from pit.arrays import Array, first_marked, multiply_down, pick, ranges, runs
 from pit.bars import faults, layout, watching
 from pit.bars.fields import opposite, unit_of
 from pit.bars.steps import Pool, cash_of
@@ -28,7 +28,8 @@ class Events:
 
     def __init__(self, window: Window, mode: Mode, first: Array, counts: Array) -> None:
         self._mode, self._counts = mode, counts
-        self._pool, shift = window.steps.pool(window.entries, window.numbers, window.instruments, counts > 0)
+        steps = window.stock.steps(window.shelf)
+        self._pool, shift = steps.pool(window.entries, window.numbers, window.instruments, counts > 0)
         self._width = int(counts.max()) + 1
         self._end = end = np.where(counts, first + counts + shift, self._width)
         self._settled = _settle(window, mode, self._pool, end - counts, counts, shift)
@@ -124,7 +125,7 @@ def _settle(window: Window, mode: Mode, pool: Pool, start: Array, counts: Array,
     series, place = series[unsettled], place[unsettled]
     event, position = place - shift[series], pool.position[place]
     applies, pays = in_force(window, series, event, position)
-    for at in (applies & book.doubled[event]).nonzero()[0][:1]:
+    if (at := first_marked(applies & book.doubled[event])) is not None:
         raise faults.doubled_split(window, series[at], book.ex_date[event[at]])
     ratio = np.where(applies, book.ratio[event], 1)
     settled = _Settled(series, place, ratio, ratio.copy())
@@ -132,7 +133,7 @@ def _settle(window: Window, mode: Mode, pool: Pool, start: Array, counts: Array,
         series, event = series[paid], event[paid]
         cash = cash_of(window.stock, window.entries, series, event, position[paid], pick(window.cutoff, series))
         faults.check_doubts(window, series, cash.doubt, mode)
-        for at in cash.impossible.nonzero()[0][:1]:
+        if (at := first_marked(cash.impossible)) is not None:
             raise faults.impossible_cash(window, series[at], event[at], cash.amount[at], cash.close[at])
         settled.divisor[paid] = cash.divisors(ratio[paid])
     return settled

@@ -65,9 +65,8 @@ def stored_bars(instruments: Array, blocks: list[Any], size: int) -> Array:
 
 def _slabs(rows: Columns, instruments: Array) -> Iterator[tuple[Columns, Array]]:
     owner = rows["instrument"]
-    for some in split_by_weight(
-        instruments, owner.searchsorted(instruments, "right") - owner.searchsorted(instruments), _ROWS_IN_CACHE
-    ):
+    counts = owner.searchsorted(instruments, "right") - owner.searchsorted(instruments)
+    for some in split_by_weight(instruments, counts, _ROWS_IN_CACHE):
         yield take(rows, slice(owner.searchsorted(some[0]), owner.searchsorted(some[-1], "right"))), some
 
 
@@ -79,18 +78,16 @@ def _laid_out(
     rows["since"] = timeline.since(rows, firsts(rows["instrument"], rows["time"]), context)
     owner = rows["instrument"]
     result = []
-    for instrument, start, end in zip(
-        instruments.tolist(), owner.searchsorted(instruments), owner.searchsorted(instruments, "right"), strict=True
-    ):
+    for instrument in instruments.tolist():
+        start, end = owner.searchsorted([instrument, instrument + 1])
         series = take(rows, slice(start, end))
-        last_time = (
-            context.feed["last_time"][instrument] if context.feed.complete else series["time"][-1:].max(initial=DAWN)
-        )
+        last_time = series["time"][-1:].max(initial=DAWN)
+        if context.feed.complete:
+            last_time = context.feed["last_time"][instrument]
         if instrument in steps:
             series = cleaned(series, steps[instrument], context)
-        result.append(
-            (instrument, int(last_time), list(editions(timeline.revisions(series, context), context.columns)))
-        )
+        laid_out = list(editions(timeline.revisions(series, context), context.columns))
+        result.append((instrument, int(last_time), laid_out))
     return result
 
 

@@ -120,9 +120,8 @@ class Context:
         return prices
 
     def traded_prices(self, rows: Columns) -> Array:
-        prices: Array = self.closing_prices(lambda field: rows[column_of(field)], len(rows["time"])) * rows.get(
-            "scale", 1
-        )
+        delivered = self.closing_prices(lambda field: rows[column_of(field)], len(rows["time"]))
+        prices: Array = delivered * rows.get("scale", 1)
         return prices
 
     def splits_since(self, instruments: Array, bar_times: Array, ex_dates: Array) -> Array:

@@ -5,7 +5,7 @@ As traded, a price is its delivered value times `scale`, and a volume is its val
 
 import numpy as np
 
-from pit.arrays import Array, Columns, distinct
+from pit.arrays import Array, Columns, distinct, firsts
 from pit.bars.blocks import column_of
 from pit.bars.context import Context
 from pit.reference import labels
@@ -79,7 +79,8 @@ def _undo_cash(rows: Columns, pending: Array, context: Context) -> None:
     for instrument in distinct(rows["instrument"][pending]).tolist():
         span = slice(*rows["instrument"].searchsorted([instrument, instrument + 1]))
         series, waiting = {name: values[span] for name, values in rows.items()}, pending[span]
-        versions = zip(series["through"][waiting].tolist(), series["delivery"][waiting].tolist(), strict=True)
+        starts = waiting.nonzero()[0][firsts(series["through"][waiting], series["delivery"][waiting])]
+        versions = zip(series["through"][starts].tolist(), series["delivery"][starts].tolist(), strict=True)
         # A delivery may lack the close before an ex-date. A later one can supply it, unless that would be hindsight.
         for through, delivery in sorted(set(versions), reverse=context.knowledge.backfill):
             own = np.flatnonzero((series["delivery"] == delivery) & (series["through"] == through))
@@ -95,24 +96,26 @@ def _undo_cash_of_delivery(series: Columns, own: Array, waiting: Array, context:
     priced = own[~np.isnan(closes[own])]
     usable = context.knowledge.backfill | (series["known"] <= series["known"][own].min())
     others = np.flatnonzero(usable & ~np.isnan(closes) & ~waiting & (series["doubt"] == 0))
+    ex_dates = book.ex_date[events]
+    # The last close before each ex-date, or -1: in this delivery, and among the rows that are already decoded.
+    own_rows, other_rows = (np.append(-1, rows)[day[rows].searchsorted(ex_dates)] for rows in (priced, others))
     scales, doubts = np.ones(len(events) + 1), np.zeros(len(events) + 1, np.int64)
     for at in reversed(range(len(events))):
-        ex_date, cash = book.ex_date[events[at]], amounts[at]
+        ex_date, cash, mine, other = ex_dates[at], amounts[at], own_rows[at], other_rows[at]
         scales[at], doubts[at] = scales[at + 1] * book.ratio[events[at]], doubts[at + 1]
         if cash == 0 or doubts[at]:
             continue
-        mine, other = (rows[: day[rows].searchsorted(ex_date)][-1:] for rows in (priced, others))
-        if len(other) and not (len(mine) and series["time"][mine[0]] >= series["time"][other[0]]):
-            row, close = other[0], closes[other[0]] * series["scale"][other[0]]
-            close /= context.splits_since(series["instrument"][other], series["time"][other], ex_date)[0]
-        elif len(mine):
-            row, close = mine[0], closes[mine[0]] * scales[at] + cash  # it was delivered as (C - D) / scale
-        if not len(other) + len(mine) or (day[own[-1]] < ex_date and day[row] < ex_date - _LONGEST_WEEKEND):
+        if other >= 0 and (mine < 0 or series["time"][mine] < series["time"][other]):
+            row, close = other, closes[other] * series["scale"][other]
+            close /= context.splits_since(series["instrument"][[other]], series["time"][[other]], ex_date)[0]
+        else:
+            row, close = mine, closes[mine] * scales[at] + cash  # it was delivered as (C - D) / scale
+        if row < 0 or (day[own[-1]] < ex_date and day[row] < ex_date - _LONGEST_WEEKEND):
             doubts[at] = Doubt.NO_CLOSE
         elif not cash < close:
             doubts[at] = Doubt.BAD_CASH
         else:
             scales[at] /= 1 - cash / close
-    first_event = book.ex_date[events].searchsorted(day[own], "right")
+    first_event = ex_dates.searchsorted(day[own], "right")
     series["scale"][own] = scales[first_event]
     series["doubt"][own] = np.maximum(series["doubt"][own], doubts[first_event])

@@ -85,11 +85,9 @@ def _patched(rows: Columns, start: int, field_columns: Sequence[str]) -> Edition
 
 
 def _edition(spine: Columns, patches: Columns, start: int, field_columns: Sequence[str]) -> Edition:
-    flags = (
-        int(np.bitwise_or.reduce(row_flags(spine)) | np.bitwise_or.reduce(row_flags(patches)))
-        if "scale" in spine
-        else 0
-    )
+    flags = 0
+    if "scale" in spine:
+        flags = int(np.bitwise_or.reduce(row_flags(spine)) | np.bitwise_or.reduce(row_flags(patches)))
     names, count = layout.column_names(field_columns, flags != 0), len(spine["time"])
     spine_cells = cells_of(spine, names, count + count // 16 + 32)
     mix(spine["time"]).cumsum(out=spine_cells[layout.TIME_SUM, :count])

@@ -123,9 +123,8 @@ def _corrections(entries: Entries, rows: Columns, good: Array, context: Context)
     rows["position"] = position = np.empty(len(series), np.int64)
     for start, end in zip(starts, [*starts[1:], None], strict=False):
         position[start:end] = entries.column(series[start], layout.TIME).searchsorted(rows["time"][start:end])
-    good[series[(position == entries.count[series]) | (entries.at(series, position, layout.TIME) != rows["time"])]] = (
-        False
-    )
+    fills_a_gap = (position == entries.count[series]) | (entries.at(series, position, layout.TIME) != rows["time"])
+    good[series[fills_a_gap]] = False
     standing = {"present": entries.at(series, position, layout.KNOWN) != NO_TIME}
     for column, name in enumerate(context.columns, layout.FIRST_FIELD):
         standing[name] = entries.at(series, position, column).view(np.float64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, distinct, pick
+from pit.arrays import Array, distinct, first_marked, pick
 from pit.bars import layout
 from pit.bars.held import HeldStock
 from pit.bars.window import Window
@@ -21,7 +21,7 @@ def check_rows(window: Window, mode: str) -> None:
         unsettled = (stock.book.chosen[window.instruments] == sources.SEVERAL) & (window.high > window.low)
         if mode == "none":
             unsettled &= stock.feed["restated_until"][window.instruments] > DAWN
-        for series in unsettled.nonzero()[0][:1]:
+        if (series := first_marked(unsettled)) is not None:
             asked = stock.knowledge.action_sources(window.instruments[series])
             raise sources.several_sources(f"The actions of {_ticker(window, series)}", asked, argument=False)
     if not entries.flags.any():
@@ -32,16 +32,16 @@ def check_rows(window: Window, mode: str) -> None:
     if (suspect := doubtful | (entries.flags & layout.SEAMED != 0)).any():
         cut = window.only(suspect).rows()
         known, doubt, level = cut.read([layout.KNOWN, entries.detail("doubt"), entries.detail("level")])
-        series, present = cut.owners(), known != NO_TIME
-        check_doubts(window, series[present], doubt[present], mode)
-        series, level = series[present], level[present]
-        for at in np.flatnonzero((level[1:] != level[:-1]) & (series[1:] == series[:-1]))[:1]:
-            raise _seam(window, series[at], level[at : at + 2])
+        present = known != NO_TIME
+        owners, level = cut.owners()[present], level[present]
+        check_doubts(window, owners, doubt[present], mode)
+        if (at := first_marked((level[1:] != level[:-1]) & (owners[1:] == owners[:-1]))) is not None:
+            raise _seam(window, owners[at], level[at : at + 2])
 
 
 def check_doubts(window: Window, series: Array, doubts: Array, mode: str) -> None:
     kinds = doubt_kinds(doubts)
-    for at in np.flatnonzero((kinds != 0) & ((kinds != Doubt.NO_ACTIONS) | (mode == "none")))[:1]:
+    if (at := first_marked((kinds != 0) & ((kinds != Doubt.NO_ACTIONS) | (mode == "none")))) is not None:
         delivery = window.stock.knowledge.deliveries[int(doubts[at] >> DOUBT_BITS)]
         if kinds[at] == Doubt.DOUBLED_SPLIT:
             raise doubled_split(window, series[at], None)

@@ -24,11 +24,8 @@ from pit.times import DAWN, DAY, When
 
 
 def checked_fields(fields: str | Sequence[str], selection: Selection) -> list[str]:
-    names = (
-        list(dict.fromkeys(map(str, fields)))
-        if isinstance(fields, Iterable) and not isinstance(fields, str)
-        else [str(fields)]
-    )
+    several = isinstance(fields, Iterable) and not isinstance(fields, str)
+    names = list(dict.fromkeys(map(str, fields))) if several else [str(fields)]
     for name in names or [""]:
         if name not in selection.fields and selection.groups:
             raise not_found("field", str(name), selection.fields, f"These bars have {some(selection.fields, 20)}.")
@@ -93,7 +90,7 @@ class BarsQuery(results.Query):
 
     def batches(self, rows: int = 1 << 20) -> pa.RecordBatchReader:
         """`to_arrow` as a stream, for results larger than memory."""
-        size, reading = positive(rows, "batches"), self._read()
+        size, reading = results.batch_size(rows), self._read()
         fields = reading.selection.fields
         parts = reading.parts(fields, self._mode, size)
         first = frames.long_table(next(parts, joined([], len(fields))), reading, self._viewpoint.ref)

@@ -66,13 +66,8 @@ class Reading:
     def __init__(
         self, selection: Selection, chosen: Chosen, cutoff: int, bounds: list[Bounds], count: int | None
     ) -> None:
-        self.selection, self.chosen, self.cutoff, self.bounds, self.length = (
-            selection,
-            chosen,
-            cutoff,
-            bounds,
-            selection.length,
-        )
+        self.selection, self.chosen, self.cutoff = selection, chosen, cutoff
+        self.bounds, self.length = bounds, selection.length
         self.windows = [
             Window(stock, calendar, chosen.instruments[members], cutoff).between(DAWN if count else first, last)
             for (stock, calendar, members), (first, last) in zip(selection.groups, bounds, strict=True)

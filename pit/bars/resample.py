@@ -85,10 +85,8 @@ class Resampled(Reading):
             inside &= (labels >= first) & (labels <= last) & (calendar.closes(labels, self.length) <= self.cutoff)
             if inside.any():
                 rows, labels = rows.take(inside), labels[inside]
-                starts, columns = (
-                    np.flatnonzero(firsts(rows.owner, labels)),
-                    dict(zip(needed, rows.values, strict=True)),
-                )
+                starts = np.flatnonzero(firsts(rows.owner, labels))
+                columns = dict(zip(needed, rows.values, strict=True))
                 values = np.array([combined(field, columns, starts) for field in fields])
                 parts.append(Long(rows.owner[starts], labels[starts], np.maximum.reduceat(rows.known, starts), values))
         rows = joined(parts, len(fields))

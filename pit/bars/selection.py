@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, distinct
+from pit.arrays import Array, distinct, first_marked
 from pit.bars.index import Index
 from pit.bars.stock import Stock
 from pit.errors import AmbiguousError, not_found, some, warn
@@ -87,11 +87,10 @@ def _with_made_series(viewpoint: Viewpoint, chosen: Chosen, request: Request) ->
     """Each is a group of its own."""
     plain = chosen.stored
     stored = select(viewpoint, Chosen(chosen.instruments[plain], chosen.labels[plain]), request)
-    groups, held = (
-        [each._replace(members=plain[each.members]) for each in stored.groups],
-        np.zeros(len(chosen.labels), bool),
-    )
-    held[plain], fields = stored.held, set(stored.fields if groups else ())
+    groups = [each._replace(members=plain[each.members]) for each in stored.groups]
+    fields = set(stored.fields if groups else ())
+    held = np.zeros(len(chosen.labels), bool)
+    held[plain] = stored.held
     for at, series in chosen.made.items():
         if (group := series.group(viewpoint, request)) is not None:
             groups.append(group._replace(members=np.array([at])))
@@ -99,9 +98,8 @@ def _with_made_series(viewpoint: Viewpoint, chosen: Chosen, request: Request) ->
             fields.update(group.stock.fields)
     if len(intervals := sorted({each.stock.feed.name.feed for each in groups})) > 1:
         raise _several_lengths(intervals)
-    return Selection(
-        groups, held, groups[0].stock.length if groups else stored.length, field_order(fields) or USUAL_FIELDS
-    )
+    length = groups[0].stock.length if groups else stored.length
+    return Selection(groups, held, length, field_order(fields) or USUAL_FIELDS)
 
 
 def _several_lengths(intervals: list[str]) -> AmbiguousError:
@@ -138,7 +136,7 @@ def _one_source_each(
 ) -> list[tuple[Feed, Array]]:
     has = {feed.name.source: mask for feed, mask in present}
     chosen = sources.choose(has, knowledge.declarations, len(labels))
-    for at in np.flatnonzero(chosen == sources.SEVERAL)[:1]:
+    if (at := first_marked(chosen == sources.SEVERAL)) is not None:
         raise sources.several_sources(f"The bars of {labels[at]}", [name for name, mask in has.items() if mask[at]])
     used = [(feed, chosen == at) for at, (feed, _) in enumerate(present) if (chosen == at).any()]
     unranked = [feed.name.source for feed, _ in used if knowledge.declarations.priority(feed.name.source) == np.inf]

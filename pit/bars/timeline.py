@@ -118,8 +118,7 @@ def _with_withdrawals(rows: Columns, context: Context) -> Columns:
     bounds = zip([delivery.id for delivery in complete], parts[1::2], parts[2::2], strict=False)
     examples, by = withdrawals(parts[0], parts[0], rows["delivery"], bounds)
     gone = take(rows, examples) | {"delivery": by, "known": knowledge.deliveries.known(by, None)}
-    blank = {"present": False, "state": WITHDRAWN, "line": 0, "own_known": NO_TIME} | dict.fromkeys(
-        context.columns, np.nan
-    )
+    blank: dict[str, float] = {"present": False, "state": WITHDRAWN, "line": 0, "own_known": NO_TIME}
+    blank |= dict.fromkeys(context.columns, np.nan)
     gone |= {name: np.full(len(by), value) for name, value in blank.items()}
     return sorted_by(np.concatenate([parts[0], parts[0][examples]]), join([rows, gone]))[1]

@@ -8,7 +8,6 @@ import numpy as np
 from pit.arrays import NO_INTS, Array, Each, find, ranges, runs
 from pit.bars import layout
 from pit.bars.entries import Entries
-from pit.bars.steps import Steps
 from pit.bars.stock import Stock
 from pit.reference.calendars import Calendar
 from pit.times import DAWN, FOREVER, NO_TIME
@@ -25,17 +24,14 @@ class Window:
 
     def __init__(self, stock: Stock, calendar: Calendar, instruments: Array, cutoff: Each) -> None:
         self.stock, self.calendar, self.instruments, self.cutoff = stock, calendar, instruments, cutoff
-        self.shelf, self.numbers = shelf, _ = stock.entries(instruments, cutoff)
-        self.entries = entries = Entries(shelf.cells, shelf.records[self.numbers], len(stock.fields), cutoff)
+        self.shelf, self.numbers = stock.entries(instruments, cutoff)
+        records = self.shelf.records.take(self.numbers, axis=0)
+        self.entries = entries = Entries(self.shelf.cells, records, len(stock.fields), cutoff)
         all_known = (entries.records[layout.LAST_KNOWN] <= cutoff).all()
         self.visible = entries.count.copy() if all_known else entries.rows_up_to(layout.SHOWN, cutoff)
         if entries.any_hidden:
             entries.trim_hidden_ends(self.visible)
         self.low, self.high = np.zeros(len(instruments), np.int64), self.visible
-
-    @property
-    def steps(self) -> Steps:
-        return self.stock.steps(self.shelf)
 
     def narrowed(self, low: Array, high: Array) -> "Window":
         window = object.__new__(Window)

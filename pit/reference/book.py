@@ -155,14 +155,10 @@ def _spliced(old: Columns, new: Columns, replaced: Array) -> Columns:
     if not len(replaced):
         return old
     # Neighbours are replaced together.
-    first, last = (
-        replaced[firsts(replaced - np.arange(len(replaced)))],
-        replaced[lasts(replaced - np.arange(len(replaced)))],
-    )
-    old_from, old_to = (
-        [0, *old["instrument"].searchsorted(last, "right")],
-        [*old["instrument"].searchsorted(first), None],
-    )
+    run = replaced - np.arange(len(replaced))
+    first, last = replaced[firsts(run)], replaced[lasts(run)]
+    old_from = [0, *old["instrument"].searchsorted(last, "right")]
+    old_to = [*old["instrument"].searchsorted(first), None]
     new_from = [*new["instrument"].searchsorted(first), len(new["instrument"]), None]
     kept, added = list(map(slice, old_from, old_to)), list(map(slice, new_from, new_from[1:]))
     return {
@@ -176,12 +172,10 @@ def conversions(paid_in: Array, priced_in: Array) -> Array:
     factors = np.ones(len(paid_in))
     differ = (paid_in != 0) & (priced_in != 0) & (paid_in != priced_in)
     for paid, priced in set(zip(paid_in[differ].tolist(), priced_in[differ].tolist(), strict=True)):
-        (paid_major, paid_units), (priced_major, priced_units) = (
-            major_currency(str(labels.text(each))) for each in (paid, priced)
-        )
-        factors[(paid_in == paid) & (priced_in == priced)] = (
-            priced_units / paid_units if paid_major == priced_major else np.nan
-        )
+        paid_major, paid_units = major_currency(str(labels.text(paid)))
+        priced_major, priced_units = major_currency(str(labels.text(priced)))
+        factor = priced_units / paid_units if paid_major == priced_major else np.nan
+        factors[(paid_in == paid) & (priced_in == priced)] = factor
     return factors
 
 

@@ -136,7 +136,8 @@ class Universe:
     def _refuse_leavers_who_never_joined(self, rows: Array) -> None:
         rows = rows[lasts(self.changes["instrument"][rows], self.changes["start"][rows])]
         first = rows[firsts(self.changes["instrument"][rows])]
-        for row in first[self.changes["change"][first] < 0][:1]:
+        if len(leavers := first[self.changes["change"][first] < 0]):
+            row = leavers[0]
             raise PitError(
                 f"The members of {self.name!r} are unknown: {self._identity.names.texts[self.changes['symbol'][row]]} "
                 f"leaves on {times.show_day(self.changes['start'][row])}, but no earlier list says who was in. "

@@ -43,11 +43,9 @@ def find_commit(ledger: Ledger, pin: Pin | None) -> Commit:
 
 
 def _is_time(pin: Pin) -> bool:
-    return (
-        bool(NUMBER_OR_TIME.match(pin) and "-" in pin[1:])
-        if isinstance(pin, str)
-        else not isinstance(pin, int | np.integer)
-    )
+    if isinstance(pin, str):
+        return bool(NUMBER_OR_TIME.match(pin) and "-" in pin[1:])
+    return not isinstance(pin, int | np.integer)
 
 
 def is_time_or_ref(pin: Pin) -> bool:

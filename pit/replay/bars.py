@@ -42,10 +42,8 @@ class ReplayedBars(results.Query):
         self._raw, cutoffs = False, decisions.schedule.cutoffs
         self._universe = symbols if isinstance(symbols, ReplayedUniverse) else None
         if isinstance(symbols, ReplayedUniverse):
-            if (
-                not np.array_equal(symbols.decisions.schedule.cutoffs, cutoffs)
-                or symbols.decisions.last.ref != decisions.last.ref
-            ):
+            theirs = symbols.decisions
+            if not np.array_equal(theirs.schedule.cutoffs, cutoffs) or theirs.last.ref != decisions.last.ref:
                 raise InputError(
                     "The universe is from another replay. Use one replay for both, or pass universe.ids()."
                 )
@@ -54,9 +52,8 @@ class ReplayedBars(results.Query):
         names = list(symbols) if isinstance(symbols, Iterator) else symbols
         self._chosen = choose(decisions.last, names)
         self._ids = np.tile(self._chosen.instruments, (len(cutoffs), 1))
-        if (
-            decisions.last.knowledge.identity.has_claims and not self._chosen.whole_universe
-        ):  # a ticker may change hands
+        if decisions.last.knowledge.identity.has_claims and not self._chosen.whole_universe:
+            # A ticker may change hands.
             for row, cutoff in zip(self._ids, cutoffs.tolist(), strict=True):
                 row[:] = choose(decisions.at(cutoff), names).instruments
 

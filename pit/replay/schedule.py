@@ -57,8 +57,9 @@ def scheduled(
     kept = begun & ((dates if last_is_day else cutoffs) <= last) & (cutoffs <= now)
     if days is None:
         return Schedule(cutoffs[kept], None, NO_INTS)
-    for day in days[kept & ((days < sessions.first_day) | (days >= sessions.end_day))][: calendar is not None]:
-        raise sessions.unknown(day, "Use every=[times].")
+    beyond = days[kept & ((days < sessions.first_day) | (days >= sessions.end_day))]
+    if calendar is not None and len(beyond):
+        raise sessions.unknown(beyond[0], "Use every=[times].")
     return Schedule(cutoffs[kept], days[kept], cutoffs[~begun][-1:])
 
 

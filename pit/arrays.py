@@ -62,6 +62,10 @@ def run_starts(first: Array) -> Array:
     return np.maximum.accumulate(np.where(first, np.arange(len(first)), 0))
 
 
+def least_from_here(values: Array) -> Array:
+    return np.ascontiguousarray(np.minimum.accumulate(values[::-1])[::-1])
+
+
 def equal(one: Array, other: Array) -> Array:
     """Two absent values are equal."""
     same: Array = (one == other) | (np.isnan(one) & np.isnan(other))

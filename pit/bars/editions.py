@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pit.arrays import Array, Columns, firsts, mix, run_starts, take
+from pit.arrays import Array, Columns, firsts, least_from_here, mix, run_starts, take
 from pit.bars import checksums, layout
 from pit.bars.timeline import AS_TRADED
 from pit.reference.resolve import visible_until
@@ -47,14 +47,10 @@ def editions(series: Columns, field_columns: Sequence[str]) -> Iterator[Edition]
         yield _edition(series, take(series, slice(0)) | {"position": since[:0]}, DAWN, field_columns)
         return
     until = visible_until(series["time"], since)
-    late = since[first] > _least_from_here(since[first])
+    late = since[first] > least_from_here(since[first])
     starts = _starts(np.sort(np.concatenate([since[~first], since[first][late]])), layout.most_patches(len(late)))
     for start, end in zip(starts, [*starts[1:], FOREVER], strict=True):
         yield _patched(take(series, (since < end) & (until > start)), start, field_columns)
-
-
-def _least_from_here(values: Array) -> Array:
-    return np.minimum.accumulate(values[::-1])[::-1]
 
 
 def _starts(changes: Array, most: int) -> list[int]:
@@ -73,7 +69,7 @@ def _patched(rows: Columns, start: int, field_columns: Sequence[str]) -> Edition
     first = firsts(rows["time"])
     rows["position"] = first.cumsum() - 1
     spine = take(rows, first)
-    spine["since"] = _least_from_here(spine["since"])
+    spine["since"] = least_from_here(spine["since"])
     # A bar that arrived after a later one is shown with that one, so a patch hides it until it really came.
     late = first & (rows["since"] > np.maximum(spine["since"], start)[rows["position"]])
     hiding = int(late.sum())

@@ -17,12 +17,20 @@ from pit.times import DAY
 
 _PANDAS_3 = int(pd.__version__.split(".")[0]) >= 3
 _INTERNALS: Any = import_module("pandas.api.internals" if _PANDAS_3 else "pandas.core.internals")
+_A_DATE: Any = pd.DatetimeIndex([0], dtype="datetime64[us]").array
+_A_MOMENT: Any = _A_DATE.tz_localize("UTC")
 
 
 def time_index(labels: Array, length: int) -> pd.DatetimeIndex:
     """Daily bars are labelled by date, and others by their start in UTC."""
-    index = pd.DatetimeIndex(labels.view("M8[us]").copy(), name="time", copy=False)
-    return index if length == DAY else index.tz_localize("UTC")
+    return pd.DatetimeIndex(_time_array(labels, length), name="time", copy=False)
+
+
+def _time_array(labels: Array, length: int) -> Any:
+    """Filling a copy of one is several times quicker than any of pandas' constructors."""
+    array = (_A_DATE if length == DAY else _A_MOMENT).repeat(len(labels))
+    array.asi8[:] = labels
+    return array
 
 
 def panel_frame(values: Array, index: Any, labels: Labels, fields: str | Sequence[str], ref: str) -> pd.DataFrame:
@@ -51,10 +59,9 @@ def long_frame(rows: Long, reading: Reading, ref: str) -> pd.DataFrame:
         return results.to_frame(long_table(rows, reading, ref))
     labels, fields, length = reading.chosen.labels, reading.selection.fields, reading.length
     symbols = labels.values.take(rows.owner)
-    times: Any = rows.time.view("M8[us]") if length == DAY else time_index(rows.time, length).array.copy()
     blocks = [
         symbols[None] if isinstance(symbols, np.ndarray) else symbols,
-        times[None],
+        _time_array(rows.time, length).reshape(1, -1),
         rows.values,
         (rows.known > reading.cutoff)[None],
     ]

@@ -41,7 +41,8 @@ class Shelf:
         self._damaged, self._changed_at, self._strangers = False, 0, 0
         self._checked, self._checker = np.zeros(1, bool), Checker()
         self.by_key: dict[int, int] = {}
-        self.by_lineage: dict[int, tuple[int, int]] = {}  # the furthest record of each, and how far that is
+        self._furthest: dict[int, tuple[int, int]] = {}
+        self._compared = 1  # how many records `_furthest` has seen
         if not _size(self._directory) and not _size(self._file):
             header = np.zeros(layout.RECORD_SIZE, np.int64)
             header[[_PAIR, _BOOTED, _SYNCED]] = int.from_bytes(os.urandom(7), "little"), _booted(), 1
@@ -130,13 +131,19 @@ class Shelf:
             self._checked = grown(self._checked, len(self.records), False)
         self.records[self.count : self.count + len(records)] = records
         keyed = np.flatnonzero(records[:, layout.KEY])
-        columns = (records[keyed, column].tolist() for column in (layout.KEY, layout.LINEAGE, layout.THROUGH))
-        for number, key, lineage, through in zip((keyed + self.count).tolist(), *columns, strict=True):
-            self.by_key[key] = number
-            if through >= self.by_lineage.get(lineage, (0, 0))[1]:
-                self.by_lineage[lineage] = number, through
+        self.by_key.update(zip(records[keyed, layout.KEY].tolist(), (keyed + self.count).tolist(), strict=True))
         self.count += len(records)
         self.end = int(records[:, layout.END].max(initial=self.end))
+
+    def furthest(self, lineages: Array) -> Array:
+        """For each lineage, the record that was built through the latest delivery, and that delivery; or zeros."""
+        numbers = self._compared + np.flatnonzero(self.records[self._compared : self.count, layout.KEY])
+        columns = (self.records[numbers, column].tolist() for column in (layout.LINEAGE, layout.THROUGH))
+        for number, lineage, through in zip(numbers.tolist(), *columns, strict=True):
+            if through >= self._furthest.get(lineage, (0, 0))[1]:
+                self._furthest[lineage] = number, through
+        self._compared = self.count
+        return np.array([self._furthest.get(each, (0, 0)) for each in lineages.tolist()], np.int64).reshape(-1, 2)
 
     def _map(self) -> None:
         if (size := _size(self._file) // 8) > len(self.cells):

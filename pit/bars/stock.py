@@ -87,10 +87,7 @@ class Stock(Context):
 
     def _extend(self, shelf: Shelf, wanted: Array, stale: Array) -> None:
         """Series that are as far behind as a wanted one come along, since the same blocks hold their new rows."""
-        lineages = self._headers[stale, layout.LINEAGE].tolist()
-        numbers, through = (
-            np.array([shelf.by_lineage.get(each, (0, 0)) for each in lineages], np.int64).reshape(-1, 2).T
-        )
+        numbers, through = shelf.furthest(self._headers[stale, layout.LINEAGE]).T
         for last in distinct(through[np.isin(stale, wanted)]).tolist():
             if 0 < last < self.feed.deliveries.ids[-1] and (shelf, last) not in self._extended:
                 self._extended.add((shelf, last))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pit import times
-from pit.arrays import NO_INTS, Array, Columns, Each
+from pit.arrays import NO_INTS, Array, Columns, Each, least_from_here
 from pit.errors import InputError
 from pit.ledger.hashing import hash_bytes, short_hash
 from pit.ledger.packing import pack
@@ -97,10 +97,17 @@ class Calendar:
         return np.where(moments - days == DAY - 1, days, reached)
 
     def begun(self, moments: Each, length: int) -> Each:
-        """The last day that each moment has reached, or of which it can have seen a bar."""
-        tomorrow = moments // DAY * DAY + DAY
-        begins = self._of_days("open" if length == DAY else "start", np.atleast_1d(tomorrow), 0)
-        return tomorrow - DAY * ((begins if isinstance(moments, np.ndarray) else int(begins[0])) > moments)
+        """Each moment's UTC day, or the next if it may have reached that or seen a bar of it."""
+        today = moments // DAY * DAY
+        begun = self._beginnings["open" if length == DAY else "start"].searchsorted(moments, "right")
+        days: Each = today + DAY * (self.first_day + DAY * (begun - 1) > today)
+        return days
+
+    @cached_property
+    def _beginnings(self) -> Columns:
+        """Of each day or of any later one, whichever is first, so that they are in order."""
+        days = self.first_day + DAY * np.arange(self._count)
+        return {name: least_from_here(self._of_days(name, days, 0)) for name in ("open", "start")}
 
     def sessions(self, first_day: int, last_day: int) -> Array:
         """The trading days between two, inclusive. Beyond the bounds, every weekday may be one."""

@@ -33,6 +33,7 @@ READS = [key for key, row in ROWS.items() if row.shape]
 
 # Work that the rows above leave out, shown so that none is hidden.
 UNTARGETED = {
+    "first": Row("The close panel as a new connection's first read"),
     "actions": Row("Loading the backfill's actions (only pit adjusts)"),
     "tidy": Row("Sorting or indexing after the last delivery"),
 }

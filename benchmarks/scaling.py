@@ -16,6 +16,7 @@ from benchmarks.parts import (
     interfaces,
     minutes,
     pins,
+    ragged,
     reference,
     scale_out,
     sql,
@@ -27,6 +28,7 @@ from benchmarks.timing import Effort, progress
 
 PARTS = {
     "pins": pins,
+    "ragged": ragged,
     "databases": databases,
     "minutes": minutes,
     "footprint": footprint,

@@ -74,9 +74,19 @@ class Trial:
         if reads := [row for row in READS if row in rows]:
             if not (self.finished.exists() and self.folder.exists()):
                 self._build()
+            self.seconds["first"] = self.plan.long_effort.take(self._first_reads())
             with closing(kind(self.folder, self.market)) as system:
+                system.read(next(workload.reads(self.market, workload.WHOLE_MARKET)))  # so that every series is warm
                 self._time_reads(system, reads)
         return dict(self.seconds)
+
+    def _first_reads(self) -> Iterator[float]:
+        """With the opening of the store, whose files are in the page cache."""
+        for read in workload.reads(self.market, workload.CLOSE_PANEL):
+            opening, system = timed(self.kind, self.folder, self.market)
+            with closing(system):
+                reading, _ = timed(system.read, read)
+            yield opening + reading
 
     @contextmanager
     def _ready_for_backfill(self, folder: Path) -> Iterator[System]:

@@ -45,6 +45,7 @@ OHLCV_PANEL = Shape(1 / 6, 10 * YEAR, FIELDS)
 CROSS_SECTION = Shape(1, 20, ends_anywhere=True)
 ONE_INSTRUMENT = Shape(None, 20 * YEAR, FIELDS)
 DECISION = Shape(1 / 6, YEAR)
+WHOLE_MARKET = Shape(1, 20 * YEAR)
 NEWEST_CLOSES = Shape(1, 1)
 CORRECTABLE_BARS = Shape(1, MONTH, FIELDS)
 

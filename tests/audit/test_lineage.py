@@ -223,3 +223,10 @@ def test_what_only_decodes_or_measures_is_behind_it_too(store):
     ]
     store.clean.drop("A", D3, reason="bad")
     assert store.as_of().bars("A").between(D1, D1).lineage().operations["operation"].tolist() == [2]
+
+
+def test_an_answer_whose_only_bar_was_withdrawn_names_the_withdrawal(store):
+    load_closes(store, {D1: 1, D2: 2, D3: 3})
+    load_closes(store, {D1: 1, D3: 3}, complete=True, known_at=D4)
+    rows = store.as_of().bars("A").between(D2, D2).lineage().rows
+    assert rows[["used_for", "delivery"]].values.tolist() == [["withdrawal", 2]]

@@ -45,10 +45,9 @@ def read_workbook(content: bytes, expected: Expected) -> Grid:
     for other in sheets:
         if other not in same and expected.score(other.top[other.header]) >= max(expected.score(names), 2):
             warn(f"{expected.title}: the sheet {best.name!r} was read, and not {other.name!r}. Save that one apart.")
-    layout, download = expected.headless(names), download_header(best.top[:3])
-    if download is not None:
-        names, tickers, height = download
-        return stack_download(_grid([best], names, height - best.header), tickers)
+    layout = expected.headless(names)
+    if (download := download_header(best.top[:3])) is not None:
+        return stack_download(_grid([best], download.names, download.height - best.header), download.tickers)
     if layout is not None:
         return _grid([best], list(layout.names[: len(names)]), 0, layout=layout.name)
     grid = _grid(same, [names[0] or DATE_INDEX, *names[1:]], 1, titles=best.top[: best.header])
@@ -79,16 +78,19 @@ def _inspect(content: bytes, title: str) -> None:
         raise InputError(f"{title} is a document, but not an Excel workbook. Save it as .xlsx or CSV.")
     archives.refuse_expansion(sum(member.file_size for member in archive.infolist()), len(content), title)
     for member in archive.infolist():
-        width = height = 0
         xml = archive.read(member)
         if error := _ERROR_CELL.search(xml):
             warn(f"{title}: cells that hold an error, such as {error[1].decode()}, were read as empty. Correct them.")
-        for found in _FILLED_CELL.finditer(xml):
-            column = sum(((letter & 31) * 26**power for power, letter in enumerate(found[1][:-5:-1])))
-            width, height = max(width, column), max(height, int(found[2][:12]))
-        cells += width * height
+        places = _FILLED_CELL.findall(xml)
+        width = max(map(_column_number, {letters for letters, _ in places}), default=0)
+        cells += width * max((int(row[:12]) for row in {row for _, row in places}), default=0)
     if cells > MOST_CELLS:
         raise InputError(f"{title} spans {cells:,} cells, over the limit of {MOST_CELLS:,}. Save its table as CSV.")
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27. No real column has over three letters."""
+    return sum((letter & 31) * 26**power for power, letter in enumerate(reversed(letters[-4:])))
 
 
 def _grid(sheets: list[_Sheet], names: list[str], header_rows: int, **more: Any) -> Grid:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pit.loaders.frames import stacked
@@ -11,12 +12,18 @@ from pit.loaders.headers import DATE, squashed
 from pit.loaders.names import symbol_in_name
 
 
-def download_header(top: list[list[str]]) -> tuple[list[str], list[str], int] | None:
-    """The names, their tickers, and how many rows they take: Price and Ticker in either order, then Date."""
+class DownloadHeader(NamedTuple):
+    names: list[str]
+    tickers: list[str]  # of all columns but the first
+    height: int  # in rows
+
+
+def download_header(top: list[list[str]]) -> DownloadHeader | None:
+    """Its rows are Price and Ticker, in either order, and then Date."""
     if len(top) < 3 or len(top[0]) != len(top[1]) or not all(top[:3]):
         return None
     if squashed(top[0][0]) in DATE and not top[1][0] and "Close" in top[0] and _are_tickers(top[1][1:]):
-        return top[0], top[1][1:], 2  # after reset_index()
+        return DownloadHeader(top[0], top[1][1:], 2)  # after reset_index()
     levels = {squashed(row[0]): row[1:] for row in top[:2]}
     if levels.keys() == {""} and not any(top[2][1:]):  # older versions do not name the levels
         fields, tickers = sorted((row[1:] for row in top[:2]), key=lambda names: "Close" not in names)
@@ -24,7 +31,7 @@ def download_header(top: list[list[str]]) -> tuple[list[str], list[str], int] | 
     if levels.keys() != {"price", "ticker"}:
         return None
     height = 2 if re.search(r"\d", top[2][0]) else 3  # an index with no name has no row
-    return ["Date", *levels["price"]], levels["ticker"], height
+    return DownloadHeader(["Date", *levels["price"]], levels["ticker"], height)
 
 
 def _are_tickers(cells: list[str]) -> bool:

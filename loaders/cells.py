@@ -1,6 +1,8 @@
 """One column of an input, which can say where each of its values came from."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -17,7 +19,11 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 
 # How an absent number or date is written. Never applied to text: NA and NAN are tickers.
-MISSING = ("", "null", "NULL", "Null", "None", "nan", "NaN", "NAN", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "-", ".")
+MISSING = (
+    *("", "null", "NULL", "Null", "None", "nan", "NaN", "NAN", "NaT", "<NA>", r"\N", ".", "..", "-", "--"),
+    *("NA", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#N/A N/A", "ND"),
+)
+_DASHES = r"^:?[-\x{2013}\x{2014}]+:?$"  # also a rule under a header
 _MISSING = pa.array(MISSING)
 _PADDING = ' \t\r\n"\u00a0\u200b\u202f\ufeff'
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1) | dict.fromkeys(("false", "f", "no", "n", "0", ""), 0)
@@ -45,7 +51,16 @@ def in_use(texts: pa.Array, codes: Codes) -> Mask:
 
 
 def is_missing(texts: Any) -> Mask:
-    return to_numpy(pc.is_in(texts, _MISSING))
+    return np.asarray(to_numpy(pc.is_in(texts, _MISSING)) | matches(texts, _DASHES))
+
+
+def matches(texts: Any, pattern: str) -> Mask:
+    """False where there is no text."""
+    return to_numpy(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def any_matches(texts: Any, pattern: str) -> bool:
+    return bool(matches(texts, pattern).any())
 
 
 @dataclass(frozen=True)
@@ -92,22 +107,32 @@ class Cells:
         kind = self.values.type
         return not (pa.types.is_temporal(kind) or pa.types.is_nested(kind) or pa.types.is_binary(kind))
 
+    def holds_numbers(self) -> bool:
+        """By its type. `numbers.is_numeric` also looks at text."""
+        return bool(pa.types.is_floating(self.values.type) or pa.types.is_integer(self.values.type))
+
+    def matching(self, pattern: str) -> Mask:
+        texts, codes = self.distinct()
+        return matches(texts, pattern)[codes]
+
     def trimmed(self) -> pa.Array:
         texts, codes = self.distinct()
         return texts.take(codes)
 
     def empty(self) -> Mask:
-        texts, codes = self.distinct()
-        return np.asarray(to_numpy(pc.binary_length(texts))[codes] == 0)
+        if self.holds_numbers() or not self.holds_text():
+            return to_numpy(self.values.is_null(nan_is_null=True))
+        return self.matching("^$")
 
     def wordless(self) -> Mask:
         """Empty, or only punctuation, such as a rule drawn under a table."""
-        texts, codes = self.distinct()
-        return np.asarray(~to_numpy(pc.match_substring_regex(texts, r"[\pL\pN]"))[codes])
+        if self.holds_numbers() or not self.holds_text():
+            return self.empty()
+        return ~self.matching(r"[\pL\pN]")
 
     def texts(self) -> NDArray[np.object_]:
         texts, codes = self.distinct()
-        return np.array([text or None for text in texts.to_pylist()], object)[codes]
+        return np.array([_as_typed(text) or None for text in texts.to_pylist()], object)[codes]
 
     def symbols(self) -> tuple[list[str], Codes]:
         """The symbols that occur, once each, and each row's position in them. An empty one is refused."""
@@ -116,7 +141,7 @@ class Cells:
         positions: dict[str, int] = {}
         merged = np.zeros(len(texts), np.int32)
         # A spreadsheet's user writes ="0700" or '0700 to keep the zero.
-        written = (text.removeprefix('="').removeprefix("'") for text in to_numpy(texts)[used])
+        written = (_as_typed(text).removeprefix('="').removeprefix("'") for text in to_numpy(texts)[used])
         merged[used] = [positions.setdefault(text, len(positions)) for text in written]
         if len(positions) < len(texts):
             codes = merged[codes]
@@ -159,7 +184,14 @@ def reads_as_words(symbol: str) -> bool:
     return " " in symbol and not symbol.removesuffix(" Equity").isupper()
 
 
+def _as_typed(text: str) -> str:
+    """macOS writes an accent apart from its letter, and a web page has no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
 def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(values.type):
         values = pc.if_else(pc.is_nan(values), None, values)  # pandas fills an empty column with NaN
+        with suppress(pa.ArrowInvalid):  # and makes floats of whole numbers, which Arrow would write as 1.6e+12
+            values = values.cast(pa.int64())
     return values if pa.types.is_large_string(values.type) else values.cast(pa.string())

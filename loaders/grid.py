@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pit.loaders.cells import Cells, Floats, Ints, Mask, as_written, reads_as_words, to_numpy
+from pit.loaders.cells import Cells, Floats, Ints, Mask, as_written, reads_as_words
 from pit.loaders.headers import DATE_INDEX, DETAILS, squashed
 from pit.loaders.numbers import read_numbers
 from pit.loaders.rows import ReadOptions
@@ -164,7 +164,7 @@ class Grid:
 def blank_rows(columns: Iterable[Cells], count: int) -> Mask:
     blank = np.ones(count, bool)
     for cells in columns:
-        blank &= cells.wordless() if cells.holds_text() else to_numpy(cells.values.is_null())
+        blank &= cells.wordless()
         if not blank.any():
             break
     return blank

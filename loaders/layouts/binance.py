@@ -52,9 +52,10 @@ def _microseconds(grid: Grid, header: str, options: ReadOptions) -> Ints:
         ~((counts >= _FIRST_MICROSECOND) & (counts < 4 * _FIRST_MICROSECOND)),
         "is not a count of milliseconds or microseconds since 1970. Correct or remove the row.",
     )
-    if grid[header].holds_text() and not pa.types.is_floating(grid[header].values.type):
-        rounded = np.array(["e" in str(text).lower() for text in grid[header].texts()], bool)
-        grid[header].refuse(rounded, "was rounded by a spreadsheet. Load the file as Binance wrote it.")
+    if not grid[header].holds_numbers():
+        grid[header].refuse(
+            grid[header].matching("[eE]"), "was rounded by a spreadsheet. Load the file as Binance wrote it."
+        )
     return counts.astype(np.int64)
 
 

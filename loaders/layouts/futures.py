@@ -49,7 +49,7 @@ def _with_month(grid: Grid, options: ReadOptions) -> Grid:
 
 
 def _only_futures(grid: Grid, options: ReadOptions) -> Grid:
-    is_comment = np.array([str(market).startswith("#") for market in grid["market"].texts()], bool)
+    is_comment = grid["market"].matching("^#")
     return grid.keep((grid["type"].texts() == "future") & (grid["symbol"].texts() != "[*]") & ~is_comment)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import moments
-from pit.loaders.cells import Cells, Mask, to_numpy
+from pit.loaders.cells import Cells, Mask
 from pit.loaders.grid import Grid
 from pit.loaders.layout import Layout
 from pit.loaders.rows import ReadOptions
@@ -98,7 +98,7 @@ def _as_of(grid: Grid) -> tuple[int, str] | None:
 
 
 def _matches(cells: Cells, pattern: str) -> Mask:
-    return to_numpy(pc.match_substring_regex(cells.trimmed(), pattern, ignore_case=True))
+    return cells.matching(f"(?i){pattern}")
 
 
 def _directory(grid: Grid, options: ReadOptions) -> Grid:

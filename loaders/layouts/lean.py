@@ -1,6 +1,7 @@
 """QuantConnect's LEAN: bars, quotes, ticks, factor files and map files. None has a header."""
 
 import re
+from datetime import date
 from fractions import Fraction
 
 import numpy as np
@@ -15,6 +16,7 @@ from pit.loaders.layouts.common import NUMBER, in_name, of_interval
 from pit.loaders.names import stem_of
 from pit.loaders.rows import ReadOptions
 
+from pit import times
 from pit.errors import InputError
 from pit.times import DAY, NO_TIME
 
@@ -24,7 +26,7 @@ _DAY_FILE = r"(\d{8})_(?:(.+?)_(minute|second)_)?(?:trade|quote)(_.+)?"
 _TICK_FILE = r"(\d{8})_(?:(.+?)_tick_)?quote"
 _DAY, _TIME = r"(19|20)\d{6}", r"(\d{8} \d\d:\d\d|\d{1,8})"
 _EQUITY_SCALE = 10_000
-_OPEN_END = int(np.datetime64("2050-01-01", "us").astype(np.int64))
+_OPEN_END = times.from_datetime(date(2050, 1, 1))
 _FACTOR_ROUNDING = 1e-7
 
 

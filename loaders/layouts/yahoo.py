@@ -1,6 +1,7 @@
 """Yahoo: its CSV downloads, yfinance's frames, and replies of the chart API."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ _OWN = {
     for header in (*OHLC, "Adj Close", "Volume", "vol", *_ACTIONS.values(), *headers.DATE, "time", "symbol")
 } | {*map(headers.squashed, (*headers.SYMBOL, "withdrawn", "known_at", "Repaired?"))}
 _OLD_ORDER = ["date", "open", "high", "low", "close", "volume", "adjclose"]
-_OLD_SERVICE_CLOSED = int(np.datetime64("2017-05-19", "us").astype(np.int64))
-_COLONS_BEGAN = int(np.datetime64("2020-03-01", "us").astype(np.int64))
+_OLD_SERVICE_CLOSED = times.from_datetime(date(2017, 5, 19))
+_COLONS_BEGAN = times.from_datetime(date(2020, 3, 1))
 _MINOR_UNITS = {"GBp": "GBX", "ZAc": "ZAC"}
 _CALENDARS = {
     **dict.fromkeys(("NYQ", "NMS", "NGM", "NCM", "ASE", "PCX", "BTS"), "XNYS"),
@@ -65,7 +66,7 @@ def _old_download(grid: Grid, options: ReadOptions) -> Grid:
 def _splits(grid: Grid, options: ReadOptions) -> Grid:
     if not (_days(grid, options) >= _COLONS_BEGAN).any():
         grid["Stock Splits"].refuse(
-            np.array(["/" in (text or "") for text in grid["Stock Splits"].texts()], bool),
+            grid["Stock Splits"].matching("/"),
             "is ambiguous: with a slash, Yahoo has written splits both ways round. Write new:old, as in 7:1.",
         )
     return grid

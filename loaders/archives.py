@@ -1,19 +1,29 @@
-"""gzip and zip, opened within limits that no real file comes near."""
+"""Compressed files and zips, opened within limits that no real file comes near."""
 
+import bz2
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+import pyarrow as pa
 from pit.loaders.names import is_data_file
 
 from pit.errors import InputError, some
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+ZIP = b"PK\x03\x04"
+# By their first bytes.
+COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+}
 MOST_BYTES = 2 << 30  # of anything that is held whole
 MOST_EXPANSION = 200  # real tables shrink by 3 to 30 times
 ALWAYS_ALLOWED = 32 << 20
@@ -26,10 +36,11 @@ def unpacked(content: bytes, name: str | None, title: str) -> tuple[bytes, str |
     size = len(content)
     for _ in range(MOST_LAYERS + 1):
         with damage_reported(title):
-            if content.startswith(GZIP):
-                content = _read_within_limits(gzip.GzipFile(fileobj=io.BytesIO(content)), size, title)
+            opener = next((opener for start, opener in COMPRESSIONS.items() if content.startswith(start)), None)
+            if opener is not None:
+                content = _read_within_limits(opener(io.BytesIO(content)), size, title)
             elif content.startswith(ZIP) and not is_workbook(archive := zipfile.ZipFile(io.BytesIO(content))):
-                member = only_table(archive, size, title)
+                member = _only_table(archive, size, title)
                 content, name = archive.read(member), str(PurePosixPath(name or "").parent / member.filename)
             else:
                 return content, name
@@ -52,7 +63,7 @@ def tables_in(archive: zipfile.ZipFile, size: int, title: str) -> list[zipfile.Z
     return sorted(tables, key=lambda member: member.filename)
 
 
-def only_table(archive: zipfile.ZipFile, size: int, title: str) -> zipfile.ZipInfo:
+def _only_table(archive: zipfile.ZipFile, size: int, title: str) -> zipfile.ZipInfo:
     first, *others = tables_in(archive, size, title)
     if others:
         raise InputError(f"{title} holds {len(others) + 1} tables inside another archive. Unpack the outer one.")
@@ -77,13 +88,13 @@ def damage_reported(title: str, *others: Any) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, EOFError, zlib.error, zipfile.BadZipFile, *others) as error:
+    except (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *others) as error:
         raise InputError(f"{title} is damaged or cut short ({error}). Fetch it again.") from None
     except (RuntimeError, NotImplementedError) as error:  # zipfile's words for a password, and for a rare method
         raise InputError(f"{title} cannot be unpacked ({error}). Unpack it, and load what it holds.") from None
 
 
-def _read_within_limits(file: IO[bytes] | gzip.GzipFile, size: int, title: str) -> bytes:
+def _read_within_limits(file: IO[bytes], size: int, title: str) -> bytes:
     whole = io.BytesIO()
     while part := file.read(1 << 22):
         whole.write(part)

@@ -96,11 +96,14 @@ def _find_header(content: bytes, expected: Expected) -> _Header | None:
     names, titles = _split(_text(line), delimiter), [_split(_text(title), delimiter) for title in above]
     if (layout := expected.headless(names)) is not None:
         return _Header(list(layout.names[: len(names)]), delimiter, number, line.start(), titles, layout.name)
-    for first in range(max(number - 1, 0), number + 1) if names[0].lower() in ("price", "ticker", "", *DATE) else ():
-        lines = top(first + 3)[first:]
-        if download := download_header([_split(_text(each), delimiter) for each in lines]):
-            names, tickers, height = download
-            return _Header(names, delimiter, first + height, lines[height - 1].end(), titles, tickers=tickers)
+    if names[0].lower() in ("price", "ticker", "", *DATE):
+        for first in range(max(number - 1, 0), number + 1):  # either of its rows may have been taken for the header
+            lines = top(first + 3)[first:]
+            if download := download_header([_split(_text(each), delimiter) for each in lines]):
+                end = lines[download.height - 1].end()
+                return _Header(
+                    download.names, delimiter, first + download.height, end, titles, tickers=download.tickers
+                )
     return _Header([names[0] or DATE_INDEX, *names[1:]], delimiter, number + 1, line.end(), titles)
 
 
@@ -114,7 +117,7 @@ def _delimiter(header: str) -> str:
 
 
 def _text(line: re.Match[bytes]) -> str:
-    return line[0].decode("utf-8-sig", "replace").rstrip("\r\n")
+    return line[0].decode().rstrip("\r\n")
 
 
 def _split(row: str, delimiter: str) -> list[str]:

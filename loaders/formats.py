@@ -41,11 +41,10 @@ def title_of(document: Document) -> str:
 
 def as_utf8(content: bytes) -> bytes:
     """Text in the encoding that its byte-order mark names; with none, UTF-8 or else Windows' Western one."""
-    if content.isascii():  # nothing to decode, which spares a large file being copied
-        return content
-    from bs4.dammit import UnicodeDammit  # slow to import, and seldom needed
+    from bs4.dammit import UnicodeDammit  # here, so that connecting does not wait for it
 
-    return (UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or "").encode()
+    # Early 4.13 turns no bytes into the text "b''".
+    return content and str(UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup).encode()
 
 
 def _content(document: Document, title: str) -> bytes:
@@ -70,7 +69,9 @@ def _from_bytes(content: bytes, expected: Expected) -> Grid:
         return read_workbook(content, expected)
     content = as_utf8(content)
     if b"\0" in content[:1000] or content.startswith(b"%PDF"):
-        raise InputError(f"{title} is not text, Parquet, a workbook, gzip or zip. Save it as CSV UTF-8.")
+        raise InputError(
+            f"{title} is not text, Parquet, a workbook or an archive that can be read. Save it as CSV UTF-8."
+        )
     if _MARKUP.match(content):
         raise InputError(f"{title} is a web page or XML, not a table. Check that the download worked.")
     return read_json(content, expected) if JSON_START.match(content) else read_delimited(content, expected)
@@ -97,5 +98,12 @@ def _header(field: pa.Field) -> str:
 
 def is_plain_text(top: bytes) -> bool:
     """Whether a file that starts so is delimited text that can be taken a line at a time."""
-    others = (PARQUET, archives.GZIP, *WORKBOOKS, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+    others = (
+        PARQUET,
+        *archives.COMPRESSIONS,
+        *WORKBOOKS,
+        codecs.BOM_UTF16_LE,
+        codecs.BOM_UTF16_BE,
+        codecs.BOM_UTF32_BE,
+    )
     return not top.startswith(others) and not JSON_START.match(top.removeprefix(codecs.BOM_UTF8))

@@ -44,21 +44,30 @@ def documents(data: Any) -> Sequence[Document]:
     )
 
 
-def _symbol_list(symbols: Iterable[str]) -> Document:
+def _symbol_list(symbols: list[Any]) -> Document:
     """Tickers as a membership list."""
-    # A set has no order of its own, and the same list must give the same document.
-    listed = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
-    for row, symbol in enumerate(listed, 1):
+    for row, symbol in enumerate(symbols, 1):
         if not isinstance(symbol, str):
             raise InputError(f"The list, row {row}: {symbol!r} is not a symbol. Give each one as a string.")
-    return Document(None, frame=pa.table({"symbol": pa.array(listed, pa.string())}))
+    return Document(None, frame=pa.table({"symbol": pa.array(symbols, pa.string())}))
 
 
 @dataclass(frozen=True)
-class _File:
+class _Whole:
     name: str
-    source: Path | io.BytesIO
-    member: str | None = None  # if the source is a zip of several tables
+    path: Path
+
+
+@dataclass(frozen=True)
+class _Member:
+    """Of a zip of several tables."""
+
+    name: str
+    archive: Path | io.BytesIO
+    member: str
+
+
+_File = _Whole | _Member
 
 
 class _Files(Sequence[Document]):
@@ -79,11 +88,12 @@ class _Files(Sequence[Document]):
         return replace(self._document(self._files[index]), among_others=len(self) > 1)
 
     def _document(self, file: _File) -> Document:
-        if file.member is not None or not isinstance(path := file.source, Path):
+        if isinstance(file, _Member):
             with archives.damage_reported(file.name):
-                return Document(file.name, content=self._archive(file.source).read(file.member or ""))
+                return Document(file.name, content=self._archive(file.archive).read(file.member))
+        path = file.path
         try:
-            if path.stat().st_size > LARGE_FILE and path.suffix.lower() != ".gz":
+            if path.stat().st_size > LARGE_FILE:
                 return Document(file.name, path=path)
             return Document(file.name, content=path.read_bytes())
         except OSError as error:
@@ -102,14 +112,14 @@ def _members(name: str | None, file: Path | io.BytesIO, size: int) -> list[_File
     with archives.damage_reported(title), zipfile.ZipFile(file) as archive:
         tables = [] if archives.is_workbook(archive) else archives.tables_in(archive, size, title)
     members = [table.filename for table in tables] if len(tables) > 1 else []
-    return [_File(f"{name}/{member}" if name else member, file, member) for member in members]
+    return [_Member(f"{name}/{member}" if name else member, file, member) for member in members]
 
 
 def _tables(name: str, path: Path) -> list[_File]:
     if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with suppress(InputError):  # its reader will meet the fault too, and knows whether it came with other files
-            return _members(name, path, path.stat().st_size) or [_File(name, path)]
-    return [_File(name, path)]
+            return _members(name, path, path.stat().st_size) or [_Whole(name, path)]
+    return [_Whole(name, path)]
 
 
 def _files_at(path: Path) -> list[_File]:
@@ -147,9 +157,10 @@ def member_documents(data: Any) -> Sequence[Document]:
     if isinstance(data, dict):
         raise InputError("A dict is not a list of members. Give a list of symbols, a frame or a file.")
     if isinstance(data, list | tuple | Set | Generator | np.ndarray | pd.Index):
-        items = data = data if isinstance(data, set | frozenset) else list(data)
-        if not len(items) or not all(map(_is_path, items)):
-            return [_symbol_list(items)]
+        # A set has no order of its own, and the same list must give the same document.
+        data = sorted(data, key=str) if isinstance(data, set | frozenset) else list(data)
+        if not data or not all(map(_is_path, data)):
+            return [_symbol_list(data)]
     return documents(data)
 
 

@@ -7,10 +7,12 @@ from urllib.parse import unquote
 
 from pit import times
 
-_DATA_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx|xlsm|xls|zip)(\.gz)?$", re.IGNORECASE)
+_COMPRESSED = r"\.(gz|bz2|xz|zst)$"
+_DATA_SUFFIX = re.compile(rf"\.(csv|tsv|txt|parquet|pq|jsonl?|ndjson|xls[xm]?|zip)($|{_COMPRESSED})", re.IGNORECASE)
 _NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|license)\.txt$)", re.IGNORECASE)
 _DATE = r"\d{4}-\d\d-\d\d"
-_AFTER_SYMBOL = re.compile(rf"(_(actions|dividends|splits)| Historical Data)?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
+_CONTENTS = r"_(actions|dividends|splits)| Historical Data"
+_AFTER_SYMBOL = re.compile(rf"({_CONTENTS})?(_{_DATE}.*)?( \(\d+\))?$", re.IGNORECASE)
 _VENDOR = re.compile(r"(?:yahoo|yfinance|investing|nasdaq|stooq|tiingo)(?:\.?com)?[-_](.+?)(?:_\d{4}-\d\d)?")
 # Capitals tell AAPL.csv from prices.csv, and a letter tells 7203.T.csv from 2020.csv.
 _TICKER = re.compile(r"(?=.*[A-Z])\^?[A-Z\d&]{1,12}([-.=][A-Z]{1,4}){0,2}")
@@ -34,7 +36,7 @@ def date_in_name(name: str | None) -> int | None:
 
 
 def stem_of(name: str | None) -> str:
-    return _DATA_SUFFIX.sub("", (name or "").rpartition("/")[2]).removesuffix(".gz")
+    return re.sub(_COMPRESSED, "", _DATA_SUFFIX.sub("", (name or "").rpartition("/")[2]))
 
 
 def series_in_name(name: str | None) -> str | None:

@@ -1,6 +1,5 @@
 """A kept delivery as it was written: all of it, or the rows that a trace points to."""
 
-import gzip
 import io
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -13,7 +12,7 @@ import pyarrow.parquet as pq
 from pit.loaders import actions, archives, bars, futures, instruments, members, rates, records
 from pit.loaders.cells import Ints
 from pit.loaders.expected import Expected
-from pit.loaders.formats import PARQUET, WORKBOOKS, as_utf8, is_plain_text, read_grid, title_of
+from pit.loaders.formats import PARQUET, as_utf8, is_plain_text, read_grid, title_of
 from pit.loaders.grid import Grid
 from pit.loaders.headers import DATE, SYMBOL, Vocabulary
 from pit.loaders.rows import Document, ReadOptions
@@ -49,23 +48,20 @@ def show_rows(file: BinaryIO, name: str | None, numbers: Sequence[int], kind: st
 
 def _rows_at(file: BinaryIO, name: str | None, numbers: Sequence[int], kind: str | None) -> list[str]:
     stream: Any = file if hasattr(file, "peek") else io.BufferedReader(file)
-    if stream.peek(2).startswith(archives.GZIP):
-        stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
     top = stream.peek(256)
     if top.startswith(PARQUET):
         return _parquet_rows(pq.ParquetFile(stream, pre_buffer=False), numbers)
     if is_plain_text(top):
         return _lines(stream, numbers)
-    content, _ = archives.unpacked(stream.read(), name, name or "The input")
-    if content.startswith(PARQUET):
-        return _parquet_rows(pq.ParquetFile(pa.BufferReader(content)), numbers)
-    if not content.startswith(WORKBOOKS) and is_plain_text(text := as_utf8(content)):
-        return _lines(io.BytesIO(text), numbers)
+    packed = stream.read()
+    content, _ = archives.unpacked(packed, name, name or "The input")
+    if content is not packed:
+        return _rows_at(io.BytesIO(content), name, numbers, kind)
     try:
         grid = _grid(Document(name, content), _VOCABULARIES.get(kind, _ANY))
     except InputError:  # it was read with a format or columns of the caller's own, or as another kind
         grid = _grid(Document(name, content), _ANY)
-    if grid.unit == "line":
+    if grid.unit == "line":  # JSON Lines, or UTF-16
         return _lines(io.BytesIO(as_utf8(content)), numbers)
     return [_grid_row(grid, number) for number in numbers]
 
@@ -76,9 +72,11 @@ def _grid(document: Document, vocabulary: Vocabulary) -> Grid:
 
 def _lines(file: BinaryIO, numbers: Sequence[int]) -> list[str]:
     # Latin-1 passes every byte through, so that only the lines that are wanted need be decoded.
-    text, found, passed = io.TextIOWrapper(file, "latin-1"), {}, 0
+    text = io.TextIOWrapper(file, "latin-1")
+    found, passed = {}, 0
     for number in sorted({number for number in numbers if number > 0}):
-        found[number], passed = next(islice(text, number - passed - 1, None), "").rstrip("\n"), number
+        found[number] = next(islice(text, number - passed - 1, None), "").rstrip("\n")
+        passed = number
     return [as_utf8(found.get(number, "").encode("latin-1")).decode() for number in numbers]
 
 

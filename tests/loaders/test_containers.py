@@ -1,12 +1,15 @@
 """Every container gives the same rows, can show them again, and has limits."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 from datetime import datetime
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pit.loaders import archives, inputs, pieces
 from reading import column, read, refused, table, workbook, zipped
@@ -28,6 +31,9 @@ CONTAINERS = {
     "utf-16, big end": ("\ufeff" + CSV).encode("utf-16-be"),
     "excel's hint": ("sep=;\n" + CSV.replace(",", ";").replace(".", ",")).encode(),
     "gzip": gzip.compress(CSV.encode("cp1252")),
+    "bzip2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode(), preset=0),
+    "zstandard": pa.compress(CSV.encode(), "zstd", asbytes=True),
     "zip": zipped({"a.csv": CSV, "README.txt": "Hello", "__MACOSX/._a.csv": "?"}),
     "gzip in zip": zipped({"a.csv.gz": gzip.compress(CSV.encode())}),
     "parquet": FRAME.to_parquet(),
@@ -90,6 +96,8 @@ def _far_corner() -> bytes:
 
 BAD = {
     "gzip bomb": (lambda: gzip.compress(b"0" * 3_000_000), "expands to over 200 times"),
+    "zstandard bomb": (lambda: pa.compress(b"0" * 3_000_000, "zstd", asbytes=True), "expands to over 200 times"),
+    **{f"cut {form}": (lambda form=form: CONTAINERS[form][:-9], "cut short") for form in ("bzip2", "xz", "zstandard")},
     "zip bomb": (lambda: zipped({"a.csv": b"0" * 3_000_000}), "expands to over 200 times"),
     "workbook bomb": (lambda: zipped({"xl/workbook.xml": b"0" * 3_000_000}), "expands to over 200 times"),
     "far corner": (_far_corner, "over the limit of 50,000,000"),
@@ -116,7 +124,7 @@ def test_bad_input_is_refused_with_its_cause(case, monkeypatch):
     assert message in refused("bars", content())
 
 
-@pytest.mark.parametrize("form", ["windows-1252", "utf-16", "zip", "json", "workbook"])
+@pytest.mark.parametrize("form", ["windows-1252", "utf-16", "gzip", "zip", "json", "workbook"])
 def test_a_large_file_may_be_of_any_format(form, write, monkeypatch):
     monkeypatch.setattr(inputs, "LARGE_FILE", 10)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 30)

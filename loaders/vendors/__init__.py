@@ -24,7 +24,6 @@ def client_class(vendor: str) -> "type[Client]":
 def stream_of(vendor: str, symbols: list[str], url: str | None, quotes: bool) -> "Stream":
     if vendor not in _STREAMING:
         raise not_found("stream", str(vendor), _STREAMING, f"There are {', '.join(_STREAMING)}; a file is replayed.")
-    found: Stream = getattr(import_module(f"{__name__}.{vendor}_stream"), f"{_CLASSES[vendor]}Stream")(
-        symbols, url, quotes
-    )
+    stream_class = getattr(import_module(f"{__name__}.{vendor}_stream"), f"{_CLASSES[vendor]}Stream")
+    found: Stream = stream_class(symbols, url, quotes)
     return found

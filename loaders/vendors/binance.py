@@ -32,7 +32,7 @@ class Binance(BarsClient):
 
     def reach(self, length: int) -> Reach:
         since_1970 = times.day_of(times.now())
-        return Reach(since_1970, _USUAL_BARS * length, (_PAGE - 1) * length, 24 * length)
+        return Reach(back=since_1970, usual=_USUAL_BARS * length, page=(_PAGE - 1) * length, overlap=24 * length)
 
     def bars(self, symbol: str, interval: str, window: Window) -> Iterator[Page]:
         length, first = times.interval_length(interval), window.first

@@ -37,9 +37,10 @@ class Client:
         self.wire = self._connect()
 
     def _connect(self) -> Wire:
+        if self.settings.url is not None:
+            return Wire(self.settings.url, "url=", self.settings, self.secrets)
         variable = f"PIT_{self.name.upper()}_URL"
-        address = os.environ.get(variable) or self.usual_url if self.settings.url is None else self.settings.url
-        return Wire(address, variable if self.settings.url is None else "url=", self.settings, self.secrets)
+        return Wire(os.environ.get(variable) or self.usual_url, variable, self.settings, self.secrets)
 
     def __enter__(self) -> Self:
         return self

@@ -39,15 +39,18 @@ class Fred(Client):
                 return
             if "vintage dates" not in said and "does not exist in ALFRED" not in said:
                 raise
-        for window in self._windows(series, since) if "vintage dates" in said else [None]:
-            yield from self._observations(series, window)
+        if "vintage dates" in said:  # too many for one request
+            for window in self._windows(series, since):
+                yield from self._observations(series, window)
+        else:  # it has no vintages at all
+            yield from self._observations(series, None)
 
     def judge(self, reply: Reply) -> Refusal | None:
         if (refusal := super().judge(reply)) is not None and "variable api_key" in self.message(reply).lower():
             return Refusal(f"{refusal} Check FRED_API_KEY.", reply, stops=True)
         return refusal
 
-    def _windows(self, series: str, since: int) -> list[Window | None]:
+    def _windows(self, series: str, since: int) -> list[Window]:
         """Neighbours share a day, or a value that was withdrawn between them would never be seen to end."""
         pages = self._paged("vintagedates", "vintage_dates", {"series_id": series, **_realtime(since, _OPEN_END)})
         days = sorted({_day(day, reply) for reply, rows, _ in pages for day in rows})

@@ -57,7 +57,8 @@ class Ig(BarsClient):
         return symbol  # an epic's case matters
 
     def reach(self, length: int) -> Reach:
-        return Reach(times.day_of(times.now()), _USUAL_BARS * length, _PAGE * length, _OVERLAP * length)
+        since_1970 = times.day_of(times.now())
+        return Reach(back=since_1970, usual=_USUAL_BARS * length, page=_PAGE * length, overlap=_OVERLAP * length)
 
     def market(self, epic: str) -> Reply:
         reply = self._in_session(Request(f"/markets/{segment(epic)}", headers={"VERSION": "3"}))
@@ -85,11 +86,13 @@ class Ig(BarsClient):
 
     def judge(self, reply: Reply) -> Refusal | None:
         refusal, code = super().judge(reply), self.message(reply)
-        if refusal is not None and any(limit in code for limit in _MINUTE_LIMITS):
+        if refusal is None:
+            return None
+        if any(limit in code for limit in _MINUTE_LIMITS):
             return Refusal(str(refusal), reply, passing=True, stops=True, wait=reply.retry_after or 60)
-        if refusal is not None and "unauthorised.access" in code:  # to this market, not to all
+        if "unauthorised.access" in code:  # to this market, not to all
             return Refusal(str(refusal), reply)
-        if refusal is not None and "historical-data-allowance" in code:
+        if "historical-data-allowance" in code:
             return Refusal(str(refusal), reply, stops=True)
         return refusal
 

@@ -23,8 +23,9 @@ class IgStream(Stream):
     name = "ig"
 
     def __init__(self, symbols: list[str], url: str | None, quotes: bool) -> None:
-        for epic in (epic for epic in symbols if " " in epic or ":" in epic):
-            raise InputError(f"{epic!r} is not an epic. Give one such as CS.D.EURUSD.MINI.IP.")
+        for epic in symbols:
+            if " " in epic or ":" in epic:
+                raise InputError(f"{epic!r} is not an epic. Give one such as CS.D.EURUSD.MINI.IP.")
         self.symbols = symbols
         self._rest = Ig(Settings(url, attempts=1))
         self._logging_in = threading.Lock()

@@ -32,10 +32,11 @@ class Yahoo(BarsClient):
 
     def reach(self, length: int) -> Reach:
         if length == DAY:
-            return Reach(_CENTURY, _CENTURY, _CENTURY, 10 * DAY)
+            return Reach(back=_CENTURY, usual=_CENTURY, page=_CENTURY, overlap=10 * DAY)
         # Half a day short of its limits, which move on while a long run lasts.
         days, page = {MINUTE: (30, 8), HOUR: (730, 730)}.get(length, (60, 60))
-        return Reach(days * DAY - DAY // 2, days * DAY - DAY // 2, page * DAY - DAY // 2, DAY)
+        back = days * DAY - DAY // 2
+        return Reach(back=back, usual=back, page=page * DAY - DAY // 2, overlap=DAY)
 
     def bars(self, symbol: str, interval: str, window: Window) -> Iterator[Page]:
         daily = interval == "1d"

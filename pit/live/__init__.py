@@ -56,7 +56,9 @@ class Live:
         from pit.live.keeping import Markets
         from pit.live.settings import CaptureSettings, bar_lengths, settings_of
 
-        lengths, chosen, now = bar_lengths(interval), settings_of(CaptureSettings, settings), times.counting(clock)
+        lengths = bar_lengths(interval)
+        chosen = settings_of(CaptureSettings, settings)
+        now = times.counting(clock)
         end = times.FOREVER if duration is None else now() + times.duration(duration, "duration")
         if not symbols:
             raise InputError("Say what to capture: give one or more pairs or epics.")
@@ -106,7 +108,7 @@ class Live:
         declarations.checked(terms | {"zone": zone})
         symbol = None if symbol is None else text(symbol, "symbol")
         reading = loaders.ReadOptions(
-            symbol, None, zone, None, dict(columns or {}), decimal, date_format, format=layout
+            symbol, zone=zone, columns=dict(columns or {}), decimal=decimal, date_format=date_format, format=layout
         )
         given = {name: value for name, value in terms.items() if value is not None}
         waited = settings_of(CaptureSettings, {"grace": grace}).grace
@@ -126,10 +128,12 @@ class Live:
         from pit.live.refetching import refetch
         from pit.live.settings import GapSettings, settings_of
 
-        begin, chosen, moment = self._runs(settings, source), settings_of(GapSettings, settings), _moment(now)
+        conduct, own = _apart(settings, source)
+        chosen, moment = settings_of(GapSettings, own), _moment(now)
         if chosen.fewest_weeks > chosen.weeks:
             raise InputError(f"fewest_weeks={chosen.fewest_weeks} is more than weeks={chosen.weeks}. Lower it.")
-        return refetch(self._shelves, None if flag(dry_run, "dry_run") else begin(), symbols, source, moment, chosen)
+        run = None if flag(dry_run, "dry_run") else self._run(conduct)
+        return refetch(self._shelves, run, symbols, source, moment, chosen)
 
     def sweep(
         self,
@@ -145,24 +149,29 @@ class Live:
         from pit.live.settings import SweepSettings, settings_of
         from pit.live.sweeping import sweep
 
-        begin, chosen, moment = self._runs(settings, source), settings_of(SweepSettings, settings), _moment(now)
+        conduct, own = _apart(settings, source)
+        chosen, moment = settings_of(SweepSettings, own), _moment(now)
         found = sweep(self._shelves(), symbols, source, moment, chosen)
         if not flag(fetch, "fetch") or not found.lacks:
             return found
-        failures = mend(self._shelves(), begin(), found.lacks)
+        failures = mend(self._shelves(), self._run(conduct), found.lacks)
         return sweep(self._shelves(), symbols, source, moment, chosen).after(found, failures)
 
-    def _runs(self, settings: dict[str, Any], source: str | None) -> Callable[[], Run]:
-        """Takes a fetch's options out of the settings."""
-        conduct = {name: settings.pop(name) for name in Conduct.__annotations__ if name in settings}
-        if source is None and isinstance(conduct.get("url"), str):
-            raise InputError("url= would send every vendor's keys to one address. Give source= too.")
-        return lambda: Run(self._ledger, Loader(self._ledger), cast(Conduct, {"errors": "ignore"} | conduct))
+    def _run(self, conduct: Conduct) -> Run:
+        return Run(self._ledger, Loader(self._ledger), {"errors": "ignore", **conduct})
 
     def _shelves(self) -> Shelves:
         from pit.live.series import Shelves
 
         return Shelves(pins.at_commit(self._ledger), self._index)
+
+
+def _apart(settings: dict[str, Any], source: str | None) -> tuple[Conduct, dict[str, Any]]:
+    """A fetch's options, and the rest."""
+    conduct = {name: value for name, value in settings.items() if name in Conduct.__annotations__}
+    if source is None and isinstance(conduct.get("url"), str):
+        raise InputError("url= would send every vendor's keys to one address. Give source= too.")
+    return cast(Conduct, conduct), {name: value for name, value in settings.items() if name not in conduct}
 
 
 def _moment(now: When | None) -> int:

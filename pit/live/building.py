@@ -31,9 +31,8 @@ def merged(rows: Columns) -> Columns:
     keys = bar_keys(rows["market"], rows["time"])
     order = np.argsort(keys, kind="stable")
     starts, ends = np.flatnonzero(firsts(keys[order])), np.flatnonzero(lasts(keys[order]))
-    bars = {name: rows[name][order[starts]] for name in ("market", "time")} | {
-        "volume": run_sums(rows["volume"][order], starts)
-    }
+    bars = {name: rows[name][order[starts]] for name in ("market", "time")}
+    bars["volume"] = run_sums(rows["volume"][order], starts)
     for side in _SIDES:
         is_absent = np.isnan(rows[f"{side}open"]).all()
         for part, when, places in (("open", "first", starts), ("close", "last", ends)):

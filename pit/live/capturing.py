@@ -10,7 +10,8 @@ from pit.board import Board
 from pit.errors import some
 from pit.ledger.commits import Ledger
 from pit.live.keeping import Markets
-from pit.live.outbox import Outbox, Poster, log
+from pit.live.outbox import Outbox, log
+from pit.live.poster import Poster
 from pit.live.readings import StreamReading
 from pit.live.recent import Recent
 from pit.live.report import Captured, Tally
@@ -47,7 +48,8 @@ class Capture:
                 markets.refuse_end_stamps(knowledge, interval)
             self._hours = Openings([knowledge.calendar(labels.code(name)) for name in self._calendars])
         self._tally = Tally(len(markets.symbols))
-        self._bars, self._watchdog = OpenBars(lengths, settings, self._tally), Watchdog(self._hours, settings)
+        self._bars = OpenBars(lengths, settings, self._tally)
+        self._watchdog = Watchdog(self._hours, settings)
         self._pulses = Pulses(len(markets.symbols), self._hours, settings)
         self._recent = Recent(len(markets.symbols), settings.window, now())
         self._outbox = Outbox(
@@ -111,7 +113,8 @@ class Capture:
             log.info("Connected to %s.", self._stream.name)
         if len(ticks["market"]):
             reached = self._bars.reached
-            if len((priced := self._bars.add(ticks))["market"]):
+            priced = self._bars.add(ticks)
+            if len(priced["market"]):
                 self._recent.add(priced)
                 self._pulses.heard(priced)
             if len(priced["market"]) or self._bars.reached > reached:
@@ -154,14 +157,22 @@ class Capture:
         for thread in filter(None, (self._poster, connection)):
             thread.join(_GOODBYE)
 
+    @property
+    def _reconnects(self) -> int:
+        return max(self._attempts - 1, 0)
+
     def _report(self) -> Captured:
-        markets = self._markets
-        return self._tally.report(markets.source, markets.symbols, max(self._attempts - 1, 0), self._unreadable)
+        return self._tally.report(self._markets.source, self._markets.symbols, self._reconnects, self._unreadable)
 
     def _readings(self, now: int) -> list[StreamReading]:
-        shared = {"source": self._markets.source, "connected": self._is_subscribed}
-        shared |= {"reconnects": max(self._attempts - 1, 0), "stopped": self._was_stopped}
-        shared |= {"quoted": self._stream.quoted, "unwritten_seconds": self._outbox.overdue(now) // SECOND}
+        shared = {
+            "source": self._markets.source,
+            "connected": self._is_subscribed,
+            "reconnects": self._reconnects,
+            "stopped": self._was_stopped,
+            "quoted": self._stream.quoted,
+            "unwritten_seconds": self._outbox.overdue(now) // SECOND,
+        }
         own = self._markets.symbols, self._calendars, self._tally.counts["late"].tolist(), self._recent.by_market(now)
         return [
             StreamReading.model_validate({"symbol": symbol, "calendar": calendar, "late": late, **recent, **shared})

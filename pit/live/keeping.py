@@ -51,8 +51,10 @@ class Markets:
         return [labels.text(code) or declared for code in codes.tolist()]
 
     def refuse_end_stamps(self, knowledge: Knowledge, interval: str) -> None:
-        instruments, declared = self.instruments(knowledge), self.context(knowledge, interval).declared
-        if declared is not None and (wrong := declared.codes["stamp"][instruments] == labels.code("end")).any():
+        if (declared := self.context(knowledge, interval).declared) is None:
+            return
+        wrong = declared.codes["stamp"][self.instruments(knowledge)] == labels.code("end")
+        if wrong.any():
             raise InputError(
                 f"The {interval} bars of {some(np.array(self.symbols)[wrong])} from {self.source} are declared to be "
                 "stamped at their end, and bars from ticks are stamped at their start. Use another source's name."
@@ -80,8 +82,7 @@ class Markets:
         blocks = find_blocks(knowledge.snapshot, context.feed.name, symbols, within=(int(time.min()), int(time.max())))
         if not blocks:
             return np.zeros(len(time), bool)
-        held = timeline.counting(
-            timeline.tied(read_blocks(knowledge.snapshot, blocks, symbols, (), time), context), context
-        )
+        stored = read_blocks(knowledge.snapshot, blocks, symbols, (), time)
+        held = timeline.counting(timeline.tied(stored, context), context)
         keys = bar_keys(np.append(instruments, held["instrument"]), np.append(time, held["time"]))
         return np.isin(keys[: len(time)], keys[len(time) :])

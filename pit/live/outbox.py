@@ -1,4 +1,4 @@
-"""Finished bars on their way to the store, and readings on theirs to the board. Neither holds up the ticks."""
+"""Finished bars on their way to the store, without holding up the ticks."""
 
 import logging
 import shlex
@@ -13,11 +13,9 @@ import pyarrow.parquet as pq
 
 from pit import times
 from pit.arrays import Columns, join
-from pit.board import Board
 from pit.errors import StoreError
 from pit.ledger.commits import Ledger
 from pit.live.keeping import Markets
-from pit.live.readings import TOPIC, StreamReading
 from pit.live.report import Tally
 from pit.live.settings import CaptureSettings
 from pit.times import DAWN, SECOND
@@ -47,7 +45,8 @@ class Outbox(threading.Thread):
         self._trying_since: int | None = None
 
     def run(self) -> None:
-        settings, period, pause = self._settings, DAWN, self._settings.pause
+        settings = self._settings
+        period, pause = DAWN, settings.pause  # the period of `write_every` that was last written
         while not self._abandoned and (self.waiting or not self._ending.is_set()):
             time.sleep(settings.pulse / SECOND)
             if not self.waiting:
@@ -109,30 +108,6 @@ class Outbox(threading.Thread):
         terms = {"source": self._markets.source, "interval": interval} | self._terms
         options = [f"--{name}={value}" for name, value in terms.items() if value]
         return shlex.join(["pit", "load", "bars", file.name, *options, "--no-backfill"])
-
-
-class Poster(threading.Thread):
-    """Only the latest readings matter, so those that the board is too slow for are passed over."""
-
-    def __init__(self, board: Board) -> None:
-        super().__init__(name="pit poster", daemon=True)
-        self._board = board
-        self._latest: deque[tuple[list[StreamReading], int, bool]] = deque(maxlen=1)
-        self._posted = threading.Semaphore(0)
-
-    def post(self, readings: list[StreamReading], at: int, is_last: bool = False) -> None:
-        self._latest.append((readings, at, is_last))
-        self._posted.release()
-
-    def run(self) -> None:
-        is_last = False
-        while not is_last and self._posted.acquire():
-            if self._latest:
-                readings, at, is_last = self._latest.pop()
-                try:
-                    self._board.post(TOPIC, {each.key: each.model_dump() for each in readings}, at)
-                except Exception as error:  # health will see that the readings are old; the bars matter more
-                    log.warning("The stream's readings were not posted (%s).", type(error).__name__)
 
 
 def _last_end(bars: dict[str, Columns]) -> int:

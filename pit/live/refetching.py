@@ -77,11 +77,11 @@ def refetch(
 ) -> Refetched:
     """With no run, nothing is fetched."""
     last = (now - settings.wait) // MINUTE * MINUTE
-    first, before = (last - settings.back) // MINUTE * MINUTE, shelves()
+    first = (last - settings.back) // MINUTE * MINUTE
     weeks = Weeks(first, last, settings)
     gaps: list[Gap] = []
     found: dict[str, list[tuple[Series, Array]]] = {}
-    for series in before.minute_series(symbols, source, weeks.since):
+    for series in shelves().minute_series(symbols, source, weeks.since):
         if (known_from := weeks.known_from(series)) > first:
             reason = f"It has under {settings.fewest_weeks} weeks of history before then."
             gaps.append(Gap(series.source, series.symbol, first, min(known_from, last), None, "unknown", 0, reason))
@@ -104,7 +104,8 @@ def _settled(
     gaps = [Gap(source, series.symbol, *_window(minutes), len(minutes), "no vendor") for series, minutes in found]
     if source not in again.SOURCES:
         return gaps
-    feed, wanted = FeedName("bars", source, MINUTES), dict[str, list[Window]]()
+    feed = FeedName("bars", source, MINUTES)
+    wanted: dict[str, list[Window]] = {}
     answered = again.answered(shelves().viewpoint.knowledge, feed, {gap.symbol for gap in gaps}, settings.settle)
     for at, (series, minutes) in enumerate(found):
         minutes = again.unanswered(minutes, answered[series.symbol])

@@ -40,19 +40,23 @@ class Replaying:
     def run(self, documents: Sequence[Document], dry_run: bool) -> Captured:
         """One commit. The files are read first, one at a time, so that a capture is not kept waiting for the lock."""
         positions: dict[str, int] = {}
-        tallies, parts, implied = [], dict[str, list[Columns]](), dict[str, set[str | None]]()
+        tallies: list[tuple[Array, Tally]] = []
+        parts: dict[str, list[Columns]] = {}  # by interval
+        implied: dict[str, set[str | None]] = {"basis": set(), "calendar": set()}  # by the files' layouts
         for document in documents:
             rows = read_ticks(document, self.reading)
             markets = np.array([positions.setdefault(each, len(positions)) for each in rows.symbols], np.int64)
-            tallies.append((markets, tally := Tally(len(markets))))
+            tally = Tally(len(markets))
+            tallies.append((markets, tally))
             ticks = self._in_time(rows, title_of(document), tally)
             if rows.interval is not None and not dry_run:
                 warn(f"{title_of(document)} holds bars, so its closing quotes were only counted. Use `pit load bars`.")
-            for name, length in self.lengths.items() if rows.interval is None and len(ticks["time"]) else ():
-                bars = self._with_edges(bars_of(ticks, length), length, rows)
-                parts.setdefault(name, []).append(bars | {"market": markets[bars["market"]]})
-            for name in ("basis", "calendar"):
-                implied.setdefault(name, set()).add(getattr(rows, name))
+            if rows.interval is None and len(ticks["time"]):
+                for name, length in self.lengths.items():
+                    bars = self._with_edges(bars_of(ticks, length), length, rows)
+                    parts.setdefault(name, []).append(bars | {"market": markets[bars["market"]]})
+            implied["basis"].add(rows.basis)
+            implied["calendar"].add(rows.calendar)
         total = Tally(len(positions))
         for markets, tally in tallies:
             for name, counts in tally.counts.items():

@@ -35,8 +35,10 @@ class OpenBars:
 
     def add(self, heard: Columns) -> Columns:
         """Ticks and heartbeats, in order of arrival. Returns the ticks that have a price."""
-        arrived, is_tick, priced = heard["arrived"], heard["market"] != BEAT, is_priced(heard)
-        heard = heard | {"time": (time := np.where(heard["stamp"] == NO_TIME, arrived, heard["stamp"]))}
+        arrived = heard["arrived"]
+        time = np.where(heard["stamp"] == NO_TIME, arrived, heard["stamp"])
+        heard = heard | {"time": time}
+        is_tick, priced = heard["market"] != BEAT, is_priced(heard)
         sound = (priced | ~is_tick) & (time <= arrived + self._settings.ahead)
         late = sound & (time < self._sealed // self._shortest * self._shortest)
         self._tally.count(where(heard, is_tick), sound[is_tick], late[is_tick])
@@ -45,9 +47,10 @@ class OpenBars:
                 self._lead = max(int((time - arrived)[timely].max()), 0)
             self.reach(int(np.minimum(time, arrived)[timely].max()), int(arrived[-1]))
         ticks = where(heard, timely & is_tick)
-        for name, length in self._lengths.items() if len(ticks["time"]) else ():
-            bars = bars_of(ticks, length)
-            self._open[name] = merged(join([self._open[name], bars])) if name in self._open else bars
+        if len(ticks["time"]):
+            for name, length in self._lengths.items():
+                bars = bars_of(ticks, length)
+                self._open[name] = merged(join([self._open[name], bars])) if name in self._open else bars
         return where(heard, priced)
 
     def reach(self, moment: int, now: int) -> None:

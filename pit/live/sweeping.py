@@ -39,10 +39,12 @@ class Swept(results.Result):
     @property
     def alerts(self) -> list[str]:
         """A sentence for each market; those that have no hourly bars at all share their source's."""
-        alerts, without = [], dict[str, list[str]]()
-        for (source, symbol, *_), hours, _, has_hourly in self.lacks:
-            if has_hourly:
-                listed = some(map(times.show, hours.tolist()), 3)
+        alerts = []
+        without: dict[str, list[str]] = {}
+        for lack in self.lacks:
+            source, symbol = lack.series.source, lack.series.symbol
+            if lack.has_hourly:
+                listed = some(map(times.show, lack.hours.tolist()), 3)
                 alerts.append(f"{symbol} from {source} has minute bars but no hourly bar for {listed}.")
             else:
                 without.setdefault(source, []).append(symbol)

@@ -7,7 +7,7 @@ from pit.arrays import Array
 from pit.errors import InputError
 from pit.fetch import charts, vendors
 from pit.fetch.held import holdings, present
-from pit.fetch.plan import Plan
+from pit.fetch.plan import plan_for_gaps
 from pit.fetch.prices import job_of
 from pit.fetch.running import Run
 from pit.fetch.series import Series
@@ -38,7 +38,8 @@ def unanswered(labels: Array, windows: Iterable[Window]) -> Array:
 
 
 def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> None:
-    if not (gaps := {symbol: windows for symbol, windows in gaps.items() if windows}):
+    gaps = {symbol: windows for symbol, windows in gaps.items() if windows}
+    if not gaps:
         return
     try:
         client = vendors.connected(run, feed.source)
@@ -49,18 +50,14 @@ def fetch_again(run: Run, feed: FeedName, gaps: Mapping[str, list[Window]]) -> N
     with client:
         knowledge, jobs = present(run.ledger), []
         earliest = times.now() - client.reach(times.interval_length(feed.feed)).back
+        actions_answered = charts.actions_answered(knowledge)
         for symbol, held in holdings(knowledge, feed, gaps, only=lambda _: True).items():
-            # Nothing between two gaps is asked for: the vendor's bars would revise those that were captured.
-            windows = [Window(max(first, earliest), last) for first, last in gaps[symbol] if last > earliest]
-            plan = Plan([], windows, Window(gaps[symbol][0].first, gaps[symbol][-1].last), earliest, False, False, True)
             target = Target(symbol, client.spelled(symbol), feed.feed, frozenset([None]))
             keeper = run.keeper(feed, symbol)
-            given = client, keeper, target, held, plan, times.DAWN
             if knowledge.lookup.holder(target.spelled, times.now()) != held.owner:
                 why = f"{feed.source} calls it {target.spelled}, which is not the same instrument in the store."
                 run.pass_over(keeper, f"{why} Fetch that, and merge the two: `pit identity merge`.")
-            elif feed.source == charts.SOURCE:
-                jobs.append(job_of(charts.Charts(*given, int(charts.actions_answered(knowledge)[held.owner]))))
-            else:
-                jobs.append(job_of(Series(*given)))
+                continue
+            series = Series(client, keeper, target, held, plan_for_gaps(gaps[symbol], earliest), times.DAWN)
+            jobs.append(job_of(charts.with_actions(series, actions_answered)))
         run.do(jobs)

@@ -25,9 +25,8 @@ class Charts(Series):
     def fetch(self) -> None:
         plan = self.plan
         if self.answered > DAWN:  # each page that was fetched came with the actions up to it
-            self.answered = max(
-                [self.answered, *(each.label.window.last for each in self.held.answers if each.fetched)]
-            )
+            ends = [each.label.window.last for each in self.held.answers if each.fetched]
+            self.answered = max([self.answered, *ends])
         if plan.windows and not (plan.is_open_ended and self._spans_the_rest(plan.windows[0])):
             self.fetch_actions()
         super().fetch()
@@ -63,6 +62,11 @@ class Charts(Series):
         receipt = self.keeper.keep(page.reply, name, self.target.spelled, kind="actions", empty=not _has_actions(page))
         self.keeper.counts.update(replies=1, actions=receipt.rows)
         self.answered = now
+
+
+def with_actions(series: Series, answered: Array) -> Series:
+    """Another vendor's series is left as it is. `answered` is from `actions_answered`."""
+    return Charts(**vars(series), answered=int(answered[series.held.owner])) if series.client.name == SOURCE else series
 
 
 def _has_actions(page: Page) -> bool:

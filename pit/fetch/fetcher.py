@@ -48,7 +48,8 @@ class Fetcher:
 
     def fred(self, series: Symbols, *, full: bool = False, **conduct: Unpack[Conduct]) -> Report:
         """Every vintage. Needs FRED_API_KEY."""
-        names, run = listed(series), Run(self._ledger, self._load, conduct)
+        names = listed(series)
+        run = Run(self._ledger, self._load, conduct)
         with vendors.connected(run, vendors.FRED) as client:
             records.fetch_rates(run, client, names, flag(full, "full"))
         return run.report()
@@ -67,17 +68,9 @@ class Fetcher:
 
         The guard refuses a list that is empty or changes too much, unless `accept` is set.
         """
-        run, accept = Run(self._ledger, self._load, conduct), flag(accept, "accept")
-        if origin is None:
-            origins = [
-                each.origin for each in subscriptions.at_head(self._ledger) if each.of == "list" and each.name == name
-            ]
-            if not (origins := [each for each in origins if source in (None, each.source)]):
-                raise NotFoundError(
-                    f"The list of {name!r} has no subscription. Give a web address, a file or 'binance'."
-                )
-        else:
-            origins = [Origin.of(name, origin, source)]
+        run = Run(self._ledger, self._load, conduct)
+        accept = flag(accept, "accept")
+        origins = self._subscribed_origins(name, source) if origin is None else [Origin.of(name, origin, source)]
         if flag(subscribe, "subscribe"):
             subscriptions.add(self._ledger, map(Subscription.to_list, origins))
         for each in origins:
@@ -91,8 +84,9 @@ class Fetcher:
                 "url= would send every vendor's keys to one address. Give one for each: url={'fred': ...}."
             )
         if vendor is not None:
-            client_class(vendor)
-        run, every = Run(self._ledger, self._load, conduct), subscriptions.at_head(self._ledger)
+            client_class(vendor)  # which refuses an unknown one
+        run = Run(self._ledger, self._load, conduct)
+        every = subscriptions.at_head(self._ledger)
         chosen = [each for each in every if vendor in (None, each.source)]
         universes = {each.name for each in chosen if each.of == "universe"}
         vendors.refresh_subscribed(run, (each for each in every if each in chosen or each.name in universes))
@@ -131,12 +125,25 @@ class Fetcher:
         """A row for each."""
         return subscriptions.listing(subscriptions.at_head(self._ledger))
 
+    def _subscribed_origins(self, universe: str, source: str | None) -> list[Origin]:
+        every = subscriptions.at_head(self._ledger)
+        found = [
+            each for each in every if each.of == "list" and each.name == universe and source in (None, each.source)
+        ]
+        if not found:
+            raise NotFoundError(
+                f"The list of {universe!r} has no subscription. Give a web address, a file or 'binance'."
+            )
+        return [each.origin for each in found]
+
     def _bars(self, vendor: str, symbols: Symbols, options: BarsOptions, **parts: bool) -> Report:
         refuse_unknown("argument", options, BarsOptions.__annotations__, "docs/fetching.md")
         rest: dict[str, Any] = dict(options)
         choice = cast(Choice, {name: rest.pop(name) for name in Choice.__annotations__ if name in rest})
-        wanted, names = Wanted.of(vendors.bars_client(vendor), choice), listed(symbols, choice.get("universe"))
-        end, full = end_of(rest.pop("end", None), wanted.start), flag(rest.pop("full", False), "full")
+        wanted = Wanted.of(vendors.bars_client(vendor), choice)
+        names = listed(symbols, choice.get("universe"))
+        end = end_of(rest.pop("end", None), wanted.start)
+        full = flag(rest.pop("full", False), "full")
         run = Run(self._ledger, self._load, cast(Conduct, rest))
         with vendors.connected(run, vendor) as client:
             targets = wanted.targets(type(client), names, pins.at_commit(self._ledger))

@@ -29,17 +29,30 @@ class Keeper:
         self.counts: Counter[str] = Counter()
         self.note = f"Fetch {feed.kind} of {name} from {feed.source}"
 
-    def keep(self, reply: Reply, name: str, subject: str | None, *, empty: bool = False, **more: Any) -> Receipt:
-        """Load a reply, as known when it was received. `kind=` and `known=` say otherwise."""
-        feed = FeedName(more.pop("kind"), self.feed.source, "") if "kind" in more else self.feed
-        document, known = Document(name, reply.content), more.pop("known", reply.received)
+    def keep(
+        self,
+        reply: Reply,
+        name: str,
+        subject: str | None,
+        *,
+        empty: bool = False,
+        kind: str | None = None,
+        known: int | None = None,
+        **options: Any,
+    ) -> Receipt:
+        """Load a reply: by default into this feed, and as known when it was received."""
+        feed = self.feed if kind is None else FeedName(kind, self.feed.source, "")
+        known = reply.received if known is None else known
+        document = Document(name, reply.content)
         if empty:
             return self._record_unread(feed, document, [subject or self.name], known, None)
-        more |= {} if subject is None else {_ARGUMENTS.get(feed.kind, "symbol"): subject}
-        more |= {"interval": feed.feed} if feed.kind == "bars" else {}
+        if subject is not None:
+            options[_ARGUMENTS.get(feed.kind, "symbol")] = subject
+        if feed.kind == "bars":
+            options["interval"] = feed.feed
         try:
             receipt: Receipt = getattr(self.load, feed.kind)(
-                document, source=feed.source, known_at=times.to_datetime(known), note=self.note, **more
+                document, source=feed.source, known_at=times.to_datetime(known), note=self.note, **options
             )
         # InputError is among these. The rest are from a reply so odd that its reader fails, which must stop no other.
         except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
@@ -61,10 +74,12 @@ class Keeper:
                 self._record_unread(feed, document, subjects, times.now(), reason)
 
     def outcome(self, status: Status | None = None, reason: str | None = None) -> Outcome:
-        counts, (kind, source, feed) = self.counts, self.feed
+        counts = self.counts
+        kind, source, feed = self.feed
         if status is None and any(counts[name] for name in ("new", "revised", "joined", "left")):
             status = "stored"
-        status = status or ("empty" if counts["kept"] and not counts["rows"] else "unchanged")
+        elif status is None:
+            status = "empty" if counts["kept"] and not counts["rows"] else "unchanged"
         numbers = {name: counts[name] for name in ("replies", *_COUNTED[1:])}
         return Outcome(source, kind, self.name, feed if kind == "bars" else None, status, reason=reason, **numbers)
 

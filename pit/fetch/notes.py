@@ -59,6 +59,7 @@ def is_for_good(reason: str) -> bool:
 
 
 def _written(moment: int) -> str:
+    """Unlike `times.show`, it writes a day's last instant in full."""
     return times.to_datetime(moment).isoformat().replace("+00:00", "Z")
 
 

@@ -36,7 +36,8 @@ class Plan(NamedTuple):
 
 def plan(target: Target, held: Held, reach: "Reach", now: int, restated: int) -> Plan:
     """Answers from before `restated` are in another unit, and so no longer count."""
-    length, earliest = times.interval_length(target.interval), now - reach.back
+    length = times.interval_length(target.interval)
+    earliest = now - reach.back
     last = min(now, target.end, target.follow_until)
     began = min((each.label.since for each in held.answers), default=last - reach.usual)
     first = min(began if start is None else start for start in target.starts)
@@ -47,11 +48,19 @@ def plan(target: Target, held: Held, reach: "Reach", now: int, restated: int) ->
         answered = divided(answered, held.last_time)[0]
     overlap = max(reach.overlap if target.overlap is None else target.overlap, length)
     missing = [Window(max(hole.first - overlap, wanted.first), hole.last) for hole in holes(wanted, answered)]
-    rest, opening = joined(missing, reach.page), list[Window]()
+    rest = joined(missing, reach.page)
+    opening: list[Window] = []
     if held.last_time == DAWN or held.parts:
         recent = now - HISTORY_AFTER - length - _SLACK
         if last > recent:
             rest, opening = divided(rest, min(recent, last - reach.page))
     asked_from = min((start for start in target.starts if start is not None), default=earliest)
     loses = length < times.DAY and (held.last_time if held.last_time > DAWN else asked_from) < earliest
-    return Plan(opening, rest[::-1], wanted, earliest, last == now, loses)
+    return Plan(opening, rest[::-1], wanted, earliest, is_open_ended=last == now, loses=loses)
+
+
+def plan_for_gaps(gaps: list[Window], earliest: int) -> Plan:
+    """Nothing between two gaps is asked for: the vendor's bars would revise those that were captured."""
+    windows = [Window(max(first, earliest), last) for first, last in gaps if last > earliest]
+    wanted = Window(gaps[0].first, gaps[-1].last)
+    return Plan([], windows, wanted, earliest, is_open_ended=False, loses=False, for_gaps=True)

@@ -41,20 +41,22 @@ def fetch_bars(run: Run, client: "BarsClient", targets: Sequence[Target]) -> lis
 
 def fetch_late_actions(run: Run, client: "BarsClient", targets: Sequence[Target], since: int) -> None:
     """Bars bring the last days' actions with them. This finds those that Yahoo added or corrected later."""
-    known, feed, jobs = present(run.ledger), FeedName("actions", client.name, ""), []
+    known, jobs = present(run.ledger), []
     daily = merged(replace(in_stores_spelling(each, client.name, known), interval="1d") for each in targets)
-    bars = FeedName("bars", client.name, "1d")
+    bars, actions = FeedName("bars", client.name, "1d"), FeedName("actions", client.name, "")
     for chart in _due(client, known, {each: run.keeper(bars, each.symbol) for each in daily if each.is_followed}):
         assert isinstance(chart, Charts)
-        again = replace(chart, keeper=run.keeper(feed, chart.target.symbol), answered=min(chart.answered, since))
+        again = replace(chart, keeper=run.keeper(actions, chart.target.symbol), answered=min(chart.answered, since))
         jobs.append(Job(again.keeper, again.fetch_actions, [chart.target.symbol], chart.held))
     run.do(jobs)
 
 
 def _due(client: "BarsClient", knowledge: Knowledge, keepers: dict[Target, Keeper]) -> list[Series]:
-    now, has_actions = times.now() // SECOND * SECOND, client.name == charts.SOURCE
-    restated = charts.restatements(knowledge) if has_actions else np.full(knowledge.identity.size, DAWN)
-    answered, due = charts.actions_answered(knowledge), list[Series]()
+    now = times.now() // SECOND * SECOND
+    is_restated = client.name == charts.SOURCE
+    restated = charts.restatements(knowledge) if is_restated else np.full(knowledge.identity.size, DAWN)
+    answered = charts.actions_answered(knowledge)
+    due = []
     for feed in dict.fromkeys(keeper.feed for keeper in keepers.values()):
         own = [target for target, keeper in keepers.items() if keeper.feed == feed]
         found = holdings(knowledge, feed, [name for target in own for name in (target.spelled, target.symbol)])
@@ -64,8 +66,7 @@ def _due(client: "BarsClient", knowledge: Knowledge, keepers: dict[Target, Keepe
         for target, held, close in zip(own, helds, _last_closes(knowledge, feed, helds), strict=True):
             steps = plan(target, held, reach, now, int(restated[held.owner]))
             if target.follow_until > now or (steps.windows and not _is_gone(held, target)):
-                given = client, keepers[target], target, held, steps, close
-                due.append(Charts(*given, int(answered[held.owner])) if has_actions else Series(*given))
+                due.append(charts.with_actions(Series(client, keepers[target], target, held, steps, close), answered))
     return due
 
 

@@ -1,6 +1,6 @@
 """Fetching reference data: FRED's vintages, Binance's pairs, and IG's markets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -39,10 +39,8 @@ def fetch_rates(run: Run, client: "Fred", series: Sequence[str], full: bool = Fa
             name = Label(page.window, client.earliest, page.window.first == page.window.last).name(keeper.name)
             keeper.count(keeper.keep(page.reply, name, keeper.name, empty=page.empty))
 
-    feed, knowledge = FeedName("rates", client.name, ""), present(run.ledger)
-    found = holdings(knowledge, feed, map(client.spelled, series))
-    keepers = {name: run.keeper(feed, name) for name in found}
-    run.do([Job(keepers[name], partial(fetch, keepers[name], held), [name], held) for name, held in found.items()])
+    knowledge = present(run.ledger)
+    _fetch_each(run, knowledge, FeedName("rates", client.name, ""), map(client.spelled, series), fetch)
 
 
 def fetch_markets(run: Run, client: "Ig", epics: Sequence[str]) -> None:
@@ -59,10 +57,9 @@ def fetch_markets(run: Run, client: "Ig", epics: Sequence[str]) -> None:
             receipt = keeper.keep(reply, f"{epic} market.json", epic)
         keeper.count(receipt)
 
-    feed, knowledge = FeedName("terms", client.name, ""), present(run.ledger)
-    found, unknown = holdings(knowledge, feed, epics), set(_undescribed(knowledge, client.name, epics))
-    keepers = {epic: run.keeper(feed, epic) for epic in found}
-    run.do([Job(keepers[epic], partial(fetch, keepers[epic], held), [epic], held) for epic, held in found.items()])
+    knowledge = present(run.ledger)
+    unknown = set(_undescribed(knowledge, client.name, epics))
+    _fetch_each(run, knowledge, FeedName("terms", client.name, ""), epics, fetch)
 
 
 def describe_pairs(run: Run, client: "Binance", pairs: Sequence[str]) -> None:
@@ -74,6 +71,16 @@ def describe_pairs(run: Run, client: "Binance", pairs: Sequence[str]) -> None:
     for few in map(list, batched(_undescribed(present(run.ledger), client.name, pairs), _PAIRS_AT_ONCE)):
         keeper = run.keeper(FeedName("instruments", client.name, ""), some(few, 3))
         run.do([Job(keeper, partial(fetch, keeper, few), few)])
+
+
+def _fetch_each(
+    run: Run, knowledge: Knowledge, feed: FeedName, subjects: Iterable[str], fetch: Callable[[Keeper, Held], None]
+) -> None:
+    jobs = []
+    for subject, held in holdings(knowledge, feed, subjects).items():
+        keeper = run.keeper(feed, subject)
+        jobs.append(Job(keeper, partial(fetch, keeper, held), [subject], held))
+    run.do(jobs)
 
 
 def _undescribed(knowledge: Knowledge, source: str, symbols: Sequence[str]) -> list[str]:

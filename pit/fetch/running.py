@@ -54,7 +54,7 @@ class Run:
         self._outcomes: dict[Keeper, Outcome] = {}
         self._stopped: dict[str, str | None] = {}
         self._failures: Counter[str] = Counter()
-        self.settings("")
+        self.settings("")  # so that a bad one is refused before any request
         if ledger.writer is not None:
             raise InputError("A fetch inside a batch would hold the write lock while it downloads. Fetch outside it.")
         with ledger.write():  # a store that cannot be written should not cost a request
@@ -122,7 +122,10 @@ class Run:
         refusals = own.where(~own.column("live") & ~own.column("void"))
         # A frame is no reply, and a capture adds one every minute.
         last = next((each for each in reversed(refusals) if each.row.format != "frame"), None)
-        if last is None or notes.not_before(reason := last.row.reason or "") <= times.now():
+        if last is None:
+            return None
+        reason = last.row.reason or ""
+        if notes.not_before(reason) <= times.now():
             return None
         if any(each != "frame" for each in own.after(last.id).stored("format")):  # it has been asked since
             return None

@@ -80,7 +80,8 @@ class Wanted:
         suffix, found = self.suffix or "", []
         for symbol, last in until.items():
             spelled = client.spelled(symbol if symbol.endswith(suffix) else symbol.rstrip(".") + suffix)
-            found.append(Target(symbol, spelled, self.interval, frozenset([self.start]), self.overlap, FOREVER, last))
+            starts = frozenset([self.start])
+            found.append(Target(symbol, spelled, self.interval, starts, self.overlap, follow_until=last))
         return found
 
     def _members(self, viewpoint: Viewpoint, subscribed: int | None) -> dict[str, int]:
@@ -91,7 +92,8 @@ class Wanted:
         universe = knowledge.universe(str(self.universe), self.universe_source, cutoff)
         until: dict[str, int] = {}
         for row in UniverseQuery(viewpoint, universe, DAWN, today + _ANNOUNCED).to_arrow().to_pylist():
-            symbol, left = row["symbol"], FOREVER if row["end"] is None else times.from_datetime(row["end"].date())
+            symbol = row["symbol"]
+            left = FOREVER if row["end"] is None else times.from_datetime(row["end"].date())
             # A vendor answers for today's holder of a ticker, which may be another company.
             if left > since and knowledge.lookup.holder(symbol, cutoff) == row["id"]:
                 until[symbol] = max(until.get(symbol, DAWN), min(left + linger, FOREVER))
@@ -103,9 +105,8 @@ def listed(symbols: Symbols, universe: str | None = None) -> list[str]:
         raise InputError(
             f"{symbols!r:.80} is not a symbol or a list of them. For a universe, give its name as universe=."
         )
-    found = [
-        text(each, "symbol") for each in ([symbols] if isinstance(symbols, str) else () if symbols is None else symbols)
-    ]
+    given = [symbols] if isinstance(symbols, str) else symbols
+    found = [] if given is None else [text(each, "symbol") for each in given]
     if bool(found) == (universe is not None):
         raise InputError("Say what to fetch: either symbols, or universe= (--universe) where the vendor has bars.")
     return list(dict.fromkeys(found))
@@ -127,7 +128,8 @@ def end_of(end: When | None, start: int | None) -> int:
     if end is None:
         return FOREVER
     moment, bare = times.instant(end, "end")
-    if (last := moment + (DAY if bare else times.SECOND)) <= (DAWN if start is None else start):
+    last = moment + (DAY if bare else times.SECOND)
+    if start is not None and last <= start:
         raise InputError(f"end={str(end)!r} is before the start. Swap them.")
     return last
 

@@ -55,7 +55,8 @@ def fetch_subscribed(
 
     `kind` is what `fetch` asks for, if not the subscriptions' bars.
     """
-    if not (subscriptions := [each for each in subscriptions if each.source == vendor and each.of != "list"]):
+    subscriptions = [each for each in subscriptions if each.source == vendor and each.of != "list"]
+    if not subscriptions:
         return
     try:
         client = connected(run, vendor)

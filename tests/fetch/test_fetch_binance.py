@@ -38,6 +38,16 @@ def test_a_rerun_asks_for_the_overlap_alone_and_the_open_kline_comes_when_it_has
     assert [int(each.query["startTime"]) for each in server.asked] == [seconds("2025-03-13T21:00Z") * 1000]
 
 
+def test_bars_that_came_one_at_a_time_are_asked_for_once_from_the_earliest(store, server, binance):
+    for hour in ("12", "05", "09", "20", "15"):
+        bar = f"time,close\n2025-03-14T{hour}:00Z,1\n".encode()
+        store.load.bars(bar, source="binance", symbol="BTCUSDT", interval="1h", basis="raw", calendar="24/7")
+    for _ in range(2):
+        store.fetch.binance("BTCUSDT", interval="1h", overlap="1h")
+    starts = [int(query["startTime"]) // 1000 for query in server.queries(KLINES)]
+    assert starts == [seconds("2025-03-14T05:00Z"), seconds("2025-03-14T19:00Z")]
+
+
 @pytest.mark.parametrize(
     ("interval", "start", "fails_at"),
     [("1h", "2024-10-01", 1), ("1h", "2024-10-01", 2), *(("1m", "2025-03-06", page) for page in (0, 3, 11, 12))],

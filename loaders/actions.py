@@ -15,8 +15,8 @@ from pit.loaders.sheet import Sheet
 from pit.errors import InputError
 
 _TYPES = {
-    "split": ("splits", "stock_split", "stock_splits", "reverse_split"),
-    "dividend": ("dividends", "cash_dividend", "cash", "div"),
+    "split": ("splits", "stock_split", "stock_splits", "forward_split", "reverse_split", "reverse_stock_split"),
+    "dividend": ("dividends", "cash_dividend", "cash", "div", "regular_dividend", "special_dividend"),
     "capital_gain": ("capital_gains",),
     "spin_off": (),
     "delisting": ("delisted", "delist"),
@@ -30,11 +30,14 @@ VOCABULARY = headers.Vocabulary(
     "actions",
     {
         "symbol": headers.SYMBOL,
-        "ex_date": ("ex_dividend_date", *headers.DATE, "time", headers.DATE_INDEX),
+        "ex_date": ("ex_dividend_date", "execution_date", *headers.DATE, "time", headers.DATE_INDEX),
         "type": ("action", "action_type", "kind", "event"),
-        "value": ("amount", "ratio"),
+        "value": ("amount", "cash_amount"),
+        "ratio": (),
+        "stock_splits": ("split", "splits", "stock_split", "split_ratio"),
+        "dividends": ("dividend", "cash_dividend", "dividend_amount"),
         "known_at": headers.KNOWN_AT,
-        **dict.fromkeys(("withdrawn", *_TEXTS, *TYPE_COLUMNS), ()),
+        **dict.fromkeys(("withdrawn", *_TEXTS, "capital_gains"), ()),
     },
 )
 _RATIO = r"(?i)^(?P<new>[\d.,]+)\s*(?::|/|-?for-?)\s*(?P<old>[\d.,]+)$"
@@ -75,13 +78,27 @@ def actions_in(sheet: Sheet) -> Rows:
 def _from_rows(sheet: Sheet) -> dict[str, NDArray[Any]]:
     types = np.array(list(_TYPES), object)[sheet["type"].choices(_SPELLINGS, tuple(_TYPES))]
     needs_value = (types != "delisting") & ~sheet.withdrawn()
-    if "value" not in sheet and not needs_value.any():
+    if "value" not in sheet and "ratio" not in sheet and not needs_value.any():
         return {"type": types, "value": np.full(len(sheet), np.nan)}
-    cells = sheet["value"]
+    cells = _value_cells(sheet, types == "split")
     values = _values(sheet, {"value": cells}, {"value": types == "split"})["value"]
     cells.refuse(needs_value & np.isnan(values), "is empty, and only a delisting may have no value. Fill it in.")
     _refuse_impossible_splits(cells, needs_value & (types == "split") & (values <= 0))
+    cells.refuse(
+        sheet["type"].matching("(?i)reverse") & (values > 1),
+        "gives more shares, and a reverse split leaves fewer. Give new shares per old, such as 0.1 or 1:10.",
+    )
     return {"type": types, "value": values}
+
+
+def _value_cells(sheet: Sheet, is_split: Mask) -> Cells:
+    """Splits may have a column of their own, beside that of cash."""
+    if "ratio" not in sheet:
+        return sheet["value"]
+    if "value" not in sheet:
+        return sheet["ratio"]
+    value, ratio = sheet["value"], sheet["ratio"]
+    return value.holding(pc.if_else(is_split & ~ratio.missing(), ratio.trimmed(), value.trimmed()))
 
 
 def _from_type_columns(sheet: Sheet) -> tuple[NDArray[np.int64], dict[str, NDArray[Any]]]:

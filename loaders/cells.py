@@ -25,6 +25,7 @@ MISSING = (
 )
 _DASHES = r"^:?[-\x{2013}\x{2014}]+:?$"  # also a rule under a header
 _MISSING = pa.array(MISSING)
+_DATE = r"^(\d+[-/. ]\w+[-/. ]\d|(19|20)\d\d[01]\d[0-3]\d$|[A-Za-z]{3,9} \d\d?,? \d{4})"
 _PADDING = ' \t\r\n"\u00a0\u200b\u202f\ufeff'
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1) | dict.fromkeys(("false", "f", "no", "n", "0", ""), 0)
 
@@ -111,6 +112,14 @@ class Cells:
         """By its type. `numbers.is_numeric` also looks at text."""
         return bool(pa.types.is_floating(self.values.type) or pa.types.is_integer(self.values.type))
 
+    def holds_dates(self) -> bool:
+        """By its type, or by the look of every cell that is filled."""
+        if pa.types.is_temporal(self.values.type) or not self.holds_text():
+            return bool(pa.types.is_temporal(self.values.type))
+        texts, codes = self.distinct()
+        filled = in_use(texts, codes) & ~is_missing(texts)
+        return bool(filled.any() and matches(texts, _DATE)[filled].all())
+
     def matching(self, pattern: str) -> Mask:
         texts, codes = self.distinct()
         return matches(texts, pattern)[codes]
@@ -123,6 +132,11 @@ class Cells:
         if self.holds_numbers() or not self.holds_text():
             return to_numpy(self.values.is_null(nan_is_null=True))
         return self.matching("^$")
+
+    def missing(self) -> Mask:
+        """Empty, or marked as having no number or date."""
+        texts, codes = self.distinct()
+        return is_missing(texts)[codes]
 
     def wordless(self) -> Mask:
         """Empty, or only punctuation, such as a rule drawn under a table."""

@@ -89,7 +89,9 @@ def read_written(cells: Cells, texts: pa.Array, codes: Codes, date_format: str |
     days = _read_dates(cells, dates.texts, dates.codes[codes], date_format, month_first)[dates.codes]
     since_midnight = _read_times_of_day(clocks.texts)[clocks.codes]
     cells.refuse(
-        (since_midnight == NO_TIME)[codes], "has no time of day such as 20:00, 20:00:30 or 8:00 PM. Correct it."
+        (since_midnight == NO_TIME)[codes],
+        "does not end in a time such as 20:00:30, 8:00 PM or 20:00-04:00. Correct it, or give zone= and date_format=, "
+        "such as '%Y-%m-%d %H:%M EST'.",
     )
     return np.where(days == NO_TIME, NO_TIME, days + since_midnight)
 

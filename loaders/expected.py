@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pit.loaders.grid import Grid
-from pit.loaders.headers import Vocabulary, squashed
+from pit.loaders.headers import Vocabulary, is_code, squashed
 from pit.loaders.layout import Layout
 from pit.loaders.layouts import all_layouts
 from pit.loaders.rows import ReadOptions
@@ -17,12 +17,22 @@ from pit.errors import InputError, misspelt, some
 
 MOST_TITLE_ROWS = 30
 _SURELY_THE_HEADER = 3  # recognised names in one row
+_OF_MARKETS = ("bars", "actions", "ticks")
 PLAIN = Layout("plain", ())
 
 
+class _Likeness(NamedTuple):
+    """Of a row to the header. The greater is the likelier."""
+
+    names: int  # that are recognised
+    has_several_cells: bool
+
+
 class Expected:
-    def __init__(self, vocabulary: Vocabulary, options: ReadOptions, title: str) -> None:
+    def __init__(self, vocabulary: Vocabulary, options: ReadOptions, title: str, nameless: bool = False) -> None:
+        """An input is `nameless` if neither the caller nor its file's name gives a symbol."""
         self.vocabulary, self.options, self.title = vocabulary, options, title
+        self._takes_a_code = nameless and vocabulary.kind in _OF_MARKETS
         self._layouts, self._names, self._symbols = _candidates(vocabulary.kind, options.format)
 
     def score(self, cells: Sequence[str]) -> int:
@@ -32,21 +42,23 @@ class Expected:
 
     def header_among(self, rows: Iterable[Sequence[str]]) -> int | None:
         """The row near the top that has the most known names; or the first row of a layout that has no header."""
-        best, best_score, best_roles = None, (-1, False), set[str]()
-        numbered = after_gap = False
+        best: int | None = None
+        best_score, best_roles = _Likeness(-1, False), set[str]()
+        has_passed_figures = after_gap = False
         for number, cells in enumerate(islice(rows, MOST_TITLE_ROWS)):
-            filled, is_numbered = sum(bool(cell.strip()) for cell in cells), cells[0][:1].isdigit()
-            score, roles = (self.score(cells), filled > 1), self.vocabulary.roles_among(cells)
+            filled = sum(bool(cell.strip()) for cell in cells)
+            score, roles = _Likeness(self.score(cells), filled > 1), self.vocabulary.roles_among(cells)
             # A title such as "Series, GDP" can tie with the header, which then has more cells or follows a gap.
-            follows_title = after_gap and score[0] == best_score[0] and bool(roles - best_roles)
+            follows_title = after_gap and score.names == best_score.names and bool(roles - best_roles)
             if filled and (score > best_score or follows_title):
                 best, best_score, best_roles = number, score, roles
-            after_gap = not filled
-            if best_score[0] >= _SURELY_THE_HEADER:
+            if best_score.names >= _SURELY_THE_HEADER:
                 break
-            if best_score[0] == 0 and is_numbered and any(layout.starts(cells) for layout in self._layouts):
-                return best if numbered else number  # a faulty first row must not pass for a title
-            numbered |= is_numbered and filled > 1
+            if cells[0][:1].isdigit():
+                if best_score.names == 0 and any(layout.starts(cells) for layout in self._layouts):
+                    return best if has_passed_figures else number  # a faulty first row must not pass for a title
+                has_passed_figures |= filled > 1
+            after_gap = not filled
         return best
 
     def headless(self, cells: Sequence[str]) -> Layout | None:
@@ -68,7 +80,12 @@ class Expected:
             free = set(map(squashed, headers)) - set(map(squashed, chosen.values()))
             declared = {role: header for role, header in layout.columns.items() if squashed(header) in free}
             chosen = {role: header for role, header in declared.items() if self.vocabulary.accepts(role)} | chosen
-        return self.vocabulary.positions(headers, chosen, self.title, layout.ignored)
+        roles = self.vocabulary.positions(headers, chosen, self.title, layout.ignored)
+        if self._takes_a_code and "symbol" not in roles:
+            codes = [at for at, header in enumerate(headers) if is_code(header) and at not in roles.values()]
+            if len(codes) == 1:
+                roles["symbol"] = codes[0]
+        return roles
 
     def is_text(self, header: str) -> bool:
         """Whether a layout may take this column for a symbol, whose leading zeros would matter."""

@@ -10,20 +10,47 @@ from pit.errors import InputError, some
 DATE_INDEX = "index"
 SYMBOL_INDEX = "index_symbol"
 
-SYMBOL = ("ticker", "ticker_symbol", "act_symbol", "sym", SYMBOL_INDEX)
+SYMBOL = (
+    "ticker",
+    "ticker_symbol",
+    "act_symbol",
+    "sym",
+    "stock_symbol",
+    "stock_ticker",
+    "trading_symbol",
+    SYMBOL_INDEX,
+)
+# These name the symbol in some files, and something else in others.
+CODES = ("code", "stock_code", "security_code", "ts_code", "ric", "epic", "instrument", "pair", "permno")
 DATE = ("date", "datetime", "timestamp", "dates")
-START = ("start_date", "valid_from", "from", "from_date")
-END = ("end_date", "valid_to", "to", "to_date", "thru")
+START = ("start_date", "valid_from", "from", "from_date", "effective_from", "date_from")
+END = ("end_date", "valid_to", "to", "to_date", "thru", "effective_to", "date_to")
 SETTLEMENT = ("settle", "settlement", "settlement_price", "settle_price", "px_settle")
 DETAILS = {
-    "isin": (),
+    "isin": ("isin_code",),
     "name": ("security_name", "company_name", "security", "company"),
     "exchange": ("listing_exchange",),
-    "currency": ("ccy",),
+    "currency": ("ccy", "price_currency"),
     "asset_class": (),
     "sector": ("gics_sector",),
 }
 KNOWN_AT = ("known",)
+
+_PRICES = {"open": "opening", "high": "highest", "low": "lowest", "close": "closing"}
+_CURRENCIES = ("usd", "eur", "gbp", "gbx", "chf", "jpy", "cad", "aud", "hkd", "cny", "inr")
+# Less usual headers. One takes a role only if the role has no usual header, and no second such one.
+_RARER = {
+    **{
+        price: (word, f"{word}_price", f"{price}_price", f"price_{price}", *(price + each for each in _CURRENCIES))
+        for price, word in _PRICES.items()
+    },
+    "volume": ("trading_volume", "traded_volume", "volume_traded", "share_volume", "volume_shares", "shares_traded"),
+    "time": ("time_utc", "time_gmt", "utc_time", "gmt_time", "local_time", "datetime_utc", "timestamp_utc"),
+    "date": (
+        *("trading_date", "price_date", "quote_date", "exchange_date", "business_date", "as_of_date", "date_utc"),
+        *("ts", "ts_event", "window_start", "start_time", "snapped_at", "dt", "dtyyyymmdd"),
+    ),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -36,6 +63,15 @@ def squashed(header: str) -> str:
 def snake_case(header: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("%", " percent "))
     return "_".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def is_code(header: str) -> bool:
+    return squashed(header) in map(squashed, CODES)
+
+
+def is_in_utc(header: str) -> bool:
+    """As "Gmt time" and "Date (UTC)" are, and "Time (UTC+2)" is not."""
+    return not re.search(r"\d", header) and not {"utc", "gmt"}.isdisjoint(snake_case(header).split("_"))
 
 
 def is_row_number(header: str) -> bool:
@@ -55,10 +91,12 @@ class Vocabulary:
         self._last: tuple[object, dict[str, int]] | None = None
         self._spellings = {role: dict.fromkeys(map(squashed, (role, *others))) for role, others in roles.items()}
         self._roles = {name: role for role, names in self._spellings.items() for name in names}
+        self._rarer = {role: set(map(squashed, names)) for role, names in _RARER.items() if role in roles}
+        self._known = set(self._roles).union(*self._rarer.values())
 
     def recognised(self, names: set[str], chosen: Mapping[str, str]) -> set[str]:
         """Those of some squashed headers that have a role."""
-        return names & self._roles.keys() | names & set(map(squashed, chosen.values()))
+        return names & self._known | names & set(map(squashed, chosen.values()))
 
     def roles_among(self, headers: Sequence[str]) -> set[str]:
         return {self._roles[name] for name in map(squashed, headers) if name in self._roles}
@@ -86,18 +124,26 @@ class Vocabulary:
                 raise InputError(f"{title} has no column {header!r}. In columns=, use one of {some(headers, 20)}.")
             position = headers.index(header) if header in headers else names.index(squashed(header))
             found[self.role_named(role)] = position
-        taken = {*found.values(), *(at for header in ignored for at in _all(names, squashed(header)))}
-        present = self.roles_among(headers)
-        for role in (role for role in self._spellings if role in present and role not in found):
-            matches = [
-                at for name in self._spellings[role] if name in names for at in _all(names, name) if at not in taken
-            ]
-            if not matches:
+        wanted = self._known - set(map(squashed, ignored))
+        free = {at: name for at, name in enumerate(names) if name in wanted and at not in found.values()}
+        for role, spellings in self._spellings.items():
+            best = next((name for name in spellings if name in free.values()), None)
+            if role in found or best is None:
                 continue
-            if len(matches) > 1 and names[matches[0]] == names[matches[1]]:
-                raise InputError(f"{title} has two columns called {headers[matches[0]]!r}. Rename or remove one.")
-            found[role] = matches[0]
-        return found
+            first, *twins = (at for at, name in free.items() if name == best)
+            if twins:
+                raise InputError(f"{title} has two columns called {headers[first]!r}. Rename or remove one.")
+            found[role] = first
+        return found | self._by_rarer_headers(free, found)
+
+    def _by_rarer_headers(self, free: dict[int, str], found: dict[str, int]) -> dict[str, int]:
+        filled = {*found, "date"} if "time" in found else set(found)  # beside a time, such a date is another one
+        fitting = {
+            role: [at for at, name in free.items() if name in spellings and at not in found.values()]
+            for role, spellings in self._rarer.items()
+            if role not in filled
+        }
+        return {role: positions[0] for role, positions in fitting.items() if len(positions) == 1}
 
     def role_named(self, name: str) -> str:
         if squashed(name) in self._roles:
@@ -105,7 +151,3 @@ class Vocabulary:
         if self.extras:
             return snake_case(name)
         raise InputError(f"columns= names {name!r}, which is not loaded. Use one of {some(self._spellings, 20)}.")
-
-
-def _all(names: list[str], name: str) -> list[int]:
-    return [position for position, other in enumerate(names) if other == name]

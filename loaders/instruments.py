@@ -13,7 +13,7 @@ _DATES = {
 VOCABULARY = headers.Vocabulary(
     "instruments",
     {
-        "symbol": headers.SYMBOL,
+        "symbol": (*headers.SYMBOL, *headers.CODES),
         "start": headers.START,
         "end": headers.END,
         "known_at": headers.KNOWN_AT,

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pit.loaders import headers
 from pit.loaders.cells import Cells, Ints, to_numpy
+from pit.loaders.expected import PLAIN
 from pit.loaders.rows import Document, ReadOptions, Rows
 from pit.loaders.sheet import Sheet
 
@@ -16,19 +17,23 @@ from pit.errors import InputError, some, warn
 VOCABULARY = headers.Vocabulary(
     "members",
     {
-        "symbol": (*headers.SYMBOL, "code", "constituent", "member"),
+        "symbol": (*headers.SYMBOL, "holding_ticker", *headers.CODES, "constituent", "member"),
         "symbols": ("tickers", "constituents", "members"),
         "effective": ("effective_date", "as_of", "as_of_date", *headers.DATE),
         "start": (*headers.START, "joined", "entry_date", "in_date"),
-        "end": (*headers.END, "date_removed", "left", "exit_date", "out_date"),
+        "end": (*headers.END, "date_removed", "left", "exit_date", "out_date", "removal_date"),
         "date_added": (),
-        "add": ("added", "additions"),
-        "remove": ("removed", "removals", "deletions"),
+        "is_member": ("in_index", "in_universe", "is_constituent"),
+        "add": ("added", "additions", "added_ticker"),
+        "remove": ("removed", "removals", "deletions", "removed_ticker"),
         "action": ("change",),
         "known_at": headers.KNOWN_AT,
         **headers.DETAILS,
     },
 )
+_OF_LISTS = {"symbol", "effective", "is_member", "known_at", *headers.DETAILS}
+_TICKER = re.compile(r"(?!NAME$|STOCK$|LIST$|ISIN$|CUSIP$)([A-Z]{1,5}|\d{4,6})([-.][A-Z]{1,2})?")
+_ENDING = re.compile(r"(^|_)(end|until|till|exit|remov|delet|drop|last_da)")
 _CHANGES = {
     **dict.fromkeys(("add", "added", "addition", "in", "join", "joined", "+", "+1", "1"), 1),
     **dict.fromkeys(("remove", "removed", "removal", "delete", "deleted", "deletion", "out", "drop", "-", "-1"), -1),
@@ -37,6 +42,8 @@ _CHANGES = {
 
 def read_members(document: Document, options: ReadOptions) -> Rows:
     sheet = Sheet(document, VOCABULARY, options)
+    if document.frame is None and (first := _tickers_taken_for_headers(sheet)):
+        return _bare_list(sheet, first)
     _take_dates_from_index(sheet)
     if document.frame is None:  # in a frame, an empty row is likelier the ticker NA, and earns a warning
         sheet.drop(sheet.blank())
@@ -44,6 +51,10 @@ def read_members(document: Document, options: ReadOptions) -> Rows:
     if sheet.roles.get("symbol") != 0 or sheet.roles.keys() - {"symbol", "date_added", *headers.DETAILS}:
         sheet.refuse_ragged(allow_short=True)
     sheet.refuse_cut_off()
+    if "is_member" in sheet and sheet.roles.keys() <= _OF_LISTS:  # beside a range, it would mean "still in"
+        sheet.drop(~sheet["is_member"].flags())
+    if "end" not in sheet and "effective" not in sheet and sheet.layout is PLAIN:
+        _refuse_unread_ends(sheet)
     if "add" in sheet or "remove" in sheet:
         return _additions_and_removals(sheet)
     if "symbols" in sheet and "symbol" not in sheet:
@@ -67,6 +78,44 @@ def read_members(document: Document, options: ReadOptions) -> Rows:
     if (day := sheet.grid.facts.effective) is not None:
         return sheet.rows(symbols, columns | {"effective": np.full(len(sheet), day)}, "dated")
     return sheet.rows(symbols, columns, "list")
+
+
+def _tickers_taken_for_headers(sheet: Sheet) -> list[str]:
+    """Of a file with a ticker on each line. If one is spelled like a header, as SYM is, those above pass for titles."""
+    grid = sheet.grid
+    top = [",".join(cells) for cells in (*grid.titles, grid.headers)]
+    has_header = bool(sheet.roles) and not grid.titles
+    return [] if has_header or grid.unit == "record" or not all(map(_TICKER.fullmatch, top)) else top
+
+
+def _bare_list(sheet: Sheet, first: list[str]) -> Rows:
+    sheet.tidy()
+    warn(f"{sheet.title} has no header, so {first[0]!r} was taken as a member. If it is the header, write 'symbol'.")
+    texts = pa.chunked_array([pa.array(first), sheet.at(0).trimmed()])
+    lines = np.append(np.arange(1, len(first) + 1), sheet.lines)
+    symbols, codes = Cells("symbol", texts, lines, sheet.place).listed_symbols()
+    return Rows(symbols, {"symbol": codes, "line": lines}, "list")
+
+
+def _refuse_unread_ends(sheet: Sheet) -> None:
+    """Under headers that are not recognised, ranges would pass for one list, in which nobody ever left.
+
+    They show as a full column of dates, and another that is called an end or is empty for those who are still in.
+    """
+    starts, ends = [], []
+    for position in sheet.unloaded():
+        cells = sheet.at(position)
+        if not cells.holds_dates():
+            continue
+        if not cells.missing().any() and not _ENDING.search(headers.snake_case(cells.header)):
+            starts.append(cells.header)
+        elif position not in sheet.roles.values():
+            ends.append(cells.header)
+    if starts and ends:
+        raise InputError(
+            f"{sheet.title} may hold ranges that end on {ends[0]!r}. If so, give columns={{'start': {starts[0]!r}, "
+            f"'end': {ends[0]!r}}}, where an end is the first day out. If it is one list, remove that column."
+        )
 
 
 def _details(sheet: Sheet) -> Columns:

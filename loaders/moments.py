@@ -5,6 +5,8 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 from pit.loaders.cells import Cells, Codes, Ints, Mask
+from pit.loaders.dates import microseconds
+from pit.loaders.headers import is_in_utc
 from pit.loaders.rows import ReadOptions
 from pit.loaders.stamps import Stamps, read_stamps
 
@@ -75,7 +77,7 @@ def known_times(cells: Cells, options: ReadOptions) -> Ints:
 def _required_stamps(cells: Cells, options: ReadOptions) -> Stamps:
     stamps = read_stamps(cells, options)
     cells.refuse(stamps.clock == NO_TIME, "is empty, and this row needs a date. Fill it in or remove the row.")
-    return stamps
+    return Stamps(stamps.clock, stamps.clock) if stamps.utc is None and is_in_utc(cells.header) else stamps
 
 
 def _has_time_of_day(clock: Ints) -> Mask:
@@ -99,17 +101,17 @@ def _instants(cells: Cells, stamps: Stamps, wanted: Mask, zone: str | None, late
             "or give zone=, such as 'America/New_York'.",
         )
         return utc
-    clock = _index(stamps.clock[zoneless])
+    clock = pd.DatetimeIndex(stamps.clock[zoneless].view("M8[us]"))
     local = clock.tz_localize(times.zone_named(zone), ambiguous="NaT", nonexistent="NaT")
     utc = utc.copy()
-    utc[zoneless] = _counted(local.tz_convert(None))
+    utc[zoneless] = microseconds(local.tz_convert(None))
     unsettled = zoneless & (utc == NO_TIME)
     if not later:
         cells.refuse(unsettled, f"is skipped or repeated when the clocks change in {zone}. Write it with its offset.")
     for summer in (True, False):
         flags = np.full(np.count_nonzero(unsettled), summer)
         local = clock[unsettled[zoneless]].tz_localize(local.tz, ambiguous=flags, nonexistent=timedelta(hours=1))
-        utc[unsettled] = np.maximum(utc[unsettled], _counted(local.tz_convert(None)))
+        utc[unsettled] = np.maximum(utc[unsettled], microseconds(local.tz_convert(None)))
     return utc
 
 
@@ -123,11 +125,3 @@ def refuse_intraday(cells: Cells, symbols: Codes, dates: Ints, instants: Ints) -
     cells.refuse(
         second, "is a second time on one day for one symbol, so these are not daily bars. Give interval=, such as '1h'."
     )
-
-
-def _index(moments: Ints) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(moments.view("M8[us]"))
-
-
-def _counted(index: pd.DatetimeIndex) -> Ints:
-    return index.to_numpy().view(np.int64)

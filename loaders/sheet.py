@@ -1,18 +1,19 @@
 """An input seen through the roles of its columns, with what all readers do to it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import copy
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pit.loaders import moments
 from pit.loaders.cells import Cells, Codes, Floats, Ints, Mask
 from pit.loaders.expected import Expected, with_facts
 from pit.loaders.formats import read_grid, title_of
 from pit.loaders.grid import blank_rows
-from pit.loaders.headers import Vocabulary, squashed
+from pit.loaders.headers import Vocabulary, is_code, squashed
 from pit.loaders.names import symbol_in_name
 from pit.loaders.numbers import is_numeric, read_numbers
 from pit.loaders.rows import Document, ReadOptions, Rows
@@ -21,6 +22,7 @@ from pit.errors import InputError, some
 from pit.times import DAY, NO_TIME
 
 _NEVER = 253_370_764_800_000_000  # 9999-01-01: databases write that year for an open end
+_STILL = r"(?i)^(present|current|now|ongoing|active|open)$"
 _LEAVE_IT_OUT = " If this file does not belong, move it away, or name only the others, as in prices/*.csv."
 
 
@@ -31,17 +33,17 @@ class Sheet:
         self.title = title_of(document)
         # While a piece of a large file is being parsed, its lines are counted from its own start.
         skipped = f" (not counting its first {document.skipped:,} rows)" if document.skipped else ""
-        expected = Expected(vocabulary, options, self.title + skipped)
+        nameless = not (options.symbol or symbol_in_name(document.name))
+        expected = Expected(vocabulary, options, self.title + skipped, nameless)
         self._way_out = _LEAVE_IT_OUT if document.among_others else ""
         try:
             grid = read_grid(document, expected)
         except InputError as error:
             raise InputError(f"{error}{self._way_out}") from None
-        self.grid, self.layout = expected.applied(
-            grid if document.frame is not None else grid.without_margin().without_footer()
-        )
-        if document.frame is None:  # only now, since to a layout one may mark the end of its table
-            self.grid = self.grid.without_repeated_headers()
+        is_file = document.frame is None
+        grid, self.layout = expected.applied(grid.without_margin().without_footer() if is_file else grid)
+        # Only now, since to a layout a repeated header may mark the end of its table.
+        self.grid = grid.without_repeated_headers() if is_file else grid
         self.options = with_facts(options, self.grid)
         self.place = f"{self.title}, {self.grid.unit}"
         self.lines = self.grid.lines
@@ -116,14 +118,19 @@ class Sheet:
             self._refuse_widths(np.minimum(self.surplus(), 0), self.lines != self.grid.lines[-1])
 
     def _refuse_widths(self, surplus: Ints, allow_short: Mask) -> None:
-        for row in np.flatnonzero((surplus > 0) | ((surplus < 0) & ~allow_short))[:1]:
-            more, fix = ("more", "Quote any value that holds a delimiter")
-            if surplus[row] < 0:
-                more, fix = ("fewer", "Complete or remove the row; the file may have been cut short")
+        wrong = (surplus > 0) | ((surplus < 0) & ~allow_short)
+        if not wrong.any():
+            return
+        row = wrong.argmax()
+        start = f"{self.title}, line {self.lines[row]}: the row that starts {self.at(0).texts()[row]!r} has"
+        if surplus[row] > 0:
             raise InputError(
-                f"{self.title}, line {self.lines[row]}: the row that starts {self.at(0).texts()[row]!r} "
-                f"has {more} cells than the header, by {abs(surplus[row])}. {fix}."
+                f"{start} more cells than the header, by {surplus[row]}. Quote any value that holds a delimiter."
             )
+        raise InputError(
+            f"{start} fewer cells than the header, by {-surplus[row]}. "
+            "Complete or remove the row; the file may have been cut short."
+        )
 
     def numbers(self, columns: Mapping[str, Cells]) -> dict[str, Floats]:
         return read_numbers(columns, self.options.decimal, self.grid.semicolons)
@@ -133,14 +140,11 @@ class Sheet:
 
     def span(self) -> dict[str, Ints]:
         """`start` and `end`, with NO_TIME where open."""
-        start, end = (
-            moments.days(self[role], self.options, required=False) if role in self else np.full(len(self), NO_TIME)
-            for role in ("start", "end")
-        )
-        end = np.where(end >= _NEVER, NO_TIME, end)
+        start, end = np.full((2, len(self)), NO_TIME)
+        if "start" in self:
+            start = moments.days(self["start"], self.options, required=False)
         if "end" in self:
-            if squashed(self["end"].header) == "thru":  # Compustat's word for the last day in
-                end = np.where(end == NO_TIME, NO_TIME, end + DAY)
+            end = _ends(self["end"], self.options)
             self["end"].refuse(
                 (end != NO_TIME) & (end <= start),
                 "is not after its start. An end is exclusive: give the first day out, or leave it empty.",
@@ -160,7 +164,8 @@ class Sheet:
                     np.array([symbol != asked for symbol in symbols], bool)[codes],
                     f"contradicts symbol={asked!r}. Leave symbol= out, or check that this is the right input.",
                 )
-            return [asked] if asked else symbols or list(filter(None, [self.grid.facts.symbol])), codes
+            said = asked or self.grid.facts.symbol  # of a file that has no rows
+            return symbols or ([said] if said else []), codes
         symbol = asked or self.grid.facts.symbol or from_name(self.grid.name) or from_name(self._name)
         if symbol is None and len(self):
             raise InputError(
@@ -176,17 +181,24 @@ class Sheet:
             return
         order = np.argsort(time, kind="stable")
         repeats = np.flatnonzero(np.diff(time[order]) == 0)
-        for position in self.unloaded() if len(repeats) else ():
-            cells = self.at(position)
-            if position in self.roles.values() or is_numeric(cells) or not cells.holds_text():
-                continue
+        if not len(repeats):
+            return
+        for cells in self._possible_symbols():
             texts, differs = cells.texts()[order], np.zeros(len(time), bool)
             differs[order[repeats + 1]] = texts[repeats] != texts[repeats + 1]
+            role, meaning = ("known_at", "times of publication") if cells.holds_dates() else ("symbol", "symbols")
             cells.refuse(
                 differs,
-                f"has the time of an earlier row with another {cells.header}. If that column holds the symbols, "
-                f"give columns={{'symbol': {cells.header!r}}}; if not, remove it or one of the rows.",
+                f"has the time of an earlier row with another {cells.header}. If that column holds the {meaning}, "
+                f"give columns={{{role!r}: {cells.header!r}}}; if not, remove it or one of the rows.",
             )
+
+    def _possible_symbols(self) -> Iterator[Cells]:
+        spare = set(self.unloaded()) - set(self.roles.values())
+        for position, header in enumerate(self.grid.headers):
+            cells = self.at(position)
+            if is_code(header) or (position in spare and cells.holds_text() and not is_numeric(cells)):
+                yield cells
 
     def rows(self, symbols: list[str], columns: Mapping[str, NDArray[Any]], layout: str | None = None) -> Rows:
         """The result, with the columns that all kinds share."""
@@ -216,3 +228,12 @@ class Sheet:
 
     def texts(self, roles: Collection[str]) -> dict[str, NDArray[Any]]:
         return {role: self[role].texts() for role in roles if role in self}
+
+
+def _ends(cells: Cells, options: ReadOptions) -> Ints:
+    """The first day out."""
+    if cells.holds_text() and (is_open := cells.matching(_STILL)).any():
+        cells = cells.holding(pc.if_else(is_open, None, cells.trimmed()))
+    days = moments.days(cells, options, required=False)
+    after = DAY if squashed(cells.header) == "thru" else 0  # Compustat's word for the last day in
+    return np.where((days == NO_TIME) | (days >= _NEVER), NO_TIME, days + after)

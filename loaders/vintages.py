@@ -34,8 +34,9 @@ def vintage_columns(sheet: Sheet) -> dict[str, list[tuple[int, int]]]:
                 raise InputError(f"{sheet.title}: the vintage {header!r} is in the future. Correct its header.")
             series.setdefault(name, []).append((last_day, position))
     others = {*sheet.unloaded()} - {*sheet.roles.values(), *(at for each in series.values() for _, at in each)}
-    for position in (at for at in sorted(others) if series and is_numeric(sheet.at(at))):
-        raise InputError(f"{sheet.title}: {sheet.grid.headers[position]!r} is not a vintage as the others are. Fix it.")
+    strays = [sheet.grid.headers[at] for at in sorted(others) if series and is_numeric(sheet.at(at))]
+    if strays:
+        raise InputError(f"{sheet.title}: {strays[0]!r} is not a vintage as the others are. Fix it.")
     return {name: sorted(columns) for name, columns in series.items()}
 
 
@@ -117,9 +118,14 @@ def _window(reply: Any) -> tuple[int, int] | None:
 
 def _cut_edges(reply: Any, count: int) -> list[int]:
     """The rows whose date may have later values on another page."""
-    offset, total = (number if isinstance(number := dig(reply, key), int) else 0 for key in ("offset", "count"))
-    descending = dig(reply, "sort_order") == "desc"
-    return [edge for edge, cut in ((0, offset > 0 and descending), (-1, offset + count < total)) if cut]
+    offset, total = _count(reply, "offset"), _count(reply, "count")
+    edges = [0] if offset > 0 and dig(reply, "sort_order") == "desc" else []
+    return [*edges, -1] if offset + count < total else edges
+
+
+def _count(reply: Any, key: str) -> int:
+    found = dig(reply, key)
+    return found if isinstance(found, int) else 0
 
 
 def _day_ends(days: Ints) -> Ints:

@@ -4,11 +4,11 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from pit.loaders.layout import Layout
-from pit.loaders.layouts import binance, exports, futures, holdings, ig, lean, rates, yahoo, zipline
+from pit.loaders.layouts import actions, binance, exports, futures, holdings, ig, lean, rates, terminals, yahoo, zipline
 
 from pit.errors import warn
 
-_BUILT_IN = (exports, yahoo, binance, lean, ig, futures, rates, holdings, zipline)
+_BUILT_IN = (exports, actions, terminals, yahoo, binance, lean, ig, futures, rates, holdings, zipline)
 
 
 @cache

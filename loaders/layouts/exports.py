@@ -1,4 +1,4 @@
-"""Bars as web sites, data vendors and trading terminals export them."""
+"""Bars as web sites and data vendors export them."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from pit.loaders.grid import Facts, Grid
 from pit.loaders.headers import squashed
 from pit.loaders.layout import Layout
-from pit.loaders.layouts.common import NUMBER, OHLC, in_name, named, of_interval
+from pit.loaders.layouts.common import OHLC, in_name, named, of_interval
 from pit.loaders.names import stem_of
 from pit.loaders.rows import ReadOptions
 
@@ -23,11 +23,6 @@ _STOOQ_POLISH = {"date": "Data", "open": "Otwarcie", "high": "Najwyzszy", "low":
 _INVESTING_GERMAN = {"date": "Datum", "close": "Zuletzt", "open": "Eröffn.", "high": "Hoch", "low": "Tief"}
 _PERIODS = {"D": "1d", "W": "a week", "M": "a month", "Q": "a quarter", "Y": "a year"}
 _ALPHA_VANTAGE_NAME = r"(?:daily(?:_adjusted)?|intraday_(\d+min))_((?-i:[A-Z][A-Z\d.-]*))"
-_METATRADER_NAME = r"((?-i:[A-Z][\w.#]*?))[_,]?((?-i:[MH]\d\d?|D1|Daily|W1|Weekly|MN1?|Monthly))(?:_\d{8,12}){0,2}"
-# The symbol and the minutes run together, and US30 and GER30 are symbols themselves.
-_METATRADER_4_NAME = r"((?-i:[A-Z]{4}[A-Za-z.#]*|[A-Z]+\d+(?=240|1440|10080|43200)))(1|5|15|30|60|240|1440|10080|43200)"
-_METATRADER_PERIODS = {"D1": "1d", "Daily": "1d"}
-_METATRADER_DAY = r"\d{4}\.\d\d\.\d\d"
 
 
 def _stooq_download(grid: Grid, options: ReadOptions) -> Grid:
@@ -100,28 +95,9 @@ def _unnumbered(record: dict[str, Any]) -> dict[str, Any]:
     return {re.sub(r"^\d+[a-z]?[.:] ", "", key): value for key, value in record.items()}
 
 
-def _metatrader(grid: Grid, options: ReadOptions) -> Grid:
-    if name := in_name(_METATRADER_4_NAME, grid):
-        return of_interval(grid.saying(symbol=name[1]), f"{name[2]}m")
-    if name := in_name(_METATRADER_NAME, grid):
-        period = re.sub(r"^([MH])(\d+)$", lambda found: found[2] + found[1].lower(), name[2])
-        return of_interval(grid.saying(symbol=name[1]), _METATRADER_PERIODS.get(period, period))
-    return grid
-
-
-def _ohlcv(grid: Grid, options: ReadOptions) -> Grid:
-    """Only a name as MetaTrader gives it, or the caller, vouches for the order of these columns."""
-    if options.format is None and not (in_name(_METATRADER_4_NAME, grid) or in_name(_METATRADER_NAME, grid)):
-        raise InputError(
-            f"{grid.title} has no header. Add one; or, if its columns are time, open, high, low, close and volume, "
-            "give layout='ohlcv'."
-        )
-    return _metatrader(grid, options)
-
-
+_LETTERS = {"time": "t", "open": "o", "high": "h", "low": "l", "close": "c"}
 _ADJUSTED = tuple(f"adj {name}" for name in (*OHLC, "Volume"))
 _ALPHA_VANTAGE = {"dividends": "dividend amount", "stock_splits": "split coefficient"}
-_PRICES = rf"(\|{NUMBER}){{5}}"
 LAYOUTS = (
     Layout(
         "tiingo",
@@ -196,13 +172,7 @@ LAYOUTS = (
     Layout("metastock", ("bars",), ("<TICKER>", "<PER>", "<DATE>", "<CLOSE>"), ignored=("<PER>",), adapt=_with_period),
     Layout("nasdaq", ("bars",), ("Close/Last",), facts=_NASDAQ),
     Layout("nasdaq", ("bars",), OHLC, _is_nasdaq, facts=_NASDAQ, adapt=_nasdaq),
-    Layout(
-        "nasdaq",
-        ("actions",),
-        ("Ex/EFF Date", "Type", "Cash Amount"),
-        columns={"ex_date": "Ex/EFF Date", "value": "Cash Amount"},
-        facts=Facts(action_basis="raw", month_first=True),
-    ),
+    Layout("letters", ("bars",), tuple(_LETTERS.values()), columns=_LETTERS | {"volume": "v", "vwap": "vw"}),
     Layout("investing", ("bars",), ("Date", "Price", "Open", "High", "Low", "Change %"), facts=Facts(basis="split")),
     Layout(
         "investing",
@@ -211,27 +181,5 @@ LAYOUTS = (
         columns=_INVESTING_GERMAN,
         ignored=("+/- %",),
         facts=Facts(basis="split"),
-    ),
-    Layout("metatrader", ("bars",), ("<DATE>", "<TICKVOL>"), columns={"tick_volume": "<TICKVOL>"}, adapt=_metatrader),
-    Layout(
-        "metatrader-4",
-        ("bars",),
-        first_row=rf"{_METATRADER_DAY}\|\d\d?:\d\d(:\d\d)?{_PRICES}",
-        names=("date", "time", *OHLC, "volume"),
-        adapt=_metatrader,
-    ),
-    Layout(
-        "metatrader-5",
-        ("bars",),
-        first_row=rf"{_METATRADER_DAY}( \d\d:\d\d(:\d\d)?)?{_PRICES}\|\d+",
-        names=("time", *OHLC, "tick_volume", "volume"),
-        adapt=_metatrader,
-    ),
-    Layout(
-        "ohlcv",
-        ("bars",),
-        first_row=rf"\d+[-/.]\d+[-/.]\d+([ T][\d:.+Z-]+)?{_PRICES}",
-        names=("time", *OHLC, "volume"),
-        adapt=_ohlcv,
     ),
 )

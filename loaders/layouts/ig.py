@@ -120,12 +120,8 @@ LAYOUTS = (
         keys=("markets", "markets.0.epic"),
         columns={"symbol": "epic", "name": "instrumentName", "asset_class": "instrumentType"},
     ),
-    Layout("ig-prices", ("bars",), keys=("prices", "instrumentType"), columns=_VOLUME, adapt=_prices),
-    Layout(
-        "ig-prices",
-        ("bars",),
-        keys=("prices", "prices.0.closePrice"),
-        columns=_VOLUME,
-        adapt=_prices,
+    *(
+        Layout("ig-prices", ("bars",), keys=("prices", other), columns=_VOLUME, adapt=_prices)
+        for other in ("instrumentType", "prices.0.closePrice")
     ),
 )

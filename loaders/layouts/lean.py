@@ -22,8 +22,8 @@ from pit.times import DAY, NO_TIME
 
 _PRICES = ("open", "high", "low", "close")
 _QUOTES = tuple(f"{side}_{part}" for side in ("bid", "ask") for part in (*_PRICES, "size"))
-_DAY_FILE = r"(\d{8})_(?:(.+?)_(minute|second)_)?(?:trade|quote)(_.+)?"
-_TICK_FILE = r"(\d{8})_(?:(.+?)_tick_)?quote"
+_DAY_FILE = r"(?P<day>\d{8})_(?:(?P<symbol>.+?)_(?P<length>minute|second)_)?(?:trade|quote)(?P<month>_.+)?"
+_TICK_FILE = r"(?P<day>\d{8})_(?:(?P<symbol>.+?)_tick_)?quote"
 _DAY, _TIME = r"(19|20)\d{6}", r"(\d{8} \d\d:\d\d|\d{1,8})"
 _EQUITY_SCALE = 10_000
 _OPEN_END = times.from_datetime(date(2050, 1, 1))
@@ -39,9 +39,9 @@ def _bars(grid: Grid, options: ReadOptions) -> Grid:
     elif name is None:
         raise _undated(grid, "20140605_aapl_minute_trade.csv")
     else:
-        grid, milliseconds = _on_day(grid, options, name[1])
-        grid = grid.saying(symbol=None if name[4] else name[2] and name[2].upper())  # [4] is a contract's month
-        grid = of_interval(grid, "1s" if name[3] == "second" or (milliseconds % 60_000).any() else "1m")
+        grid, milliseconds = _on_day(grid, options, name["day"])
+        grid = grid.saying(symbol=None if name["month"] else _symbol(name))
+        grid = of_interval(grid, "1s" if name["length"] == "second" or (milliseconds % 60_000).any() else "1m")
     headers = grid.headers[:]
     headers.remove("time")
     numbers = dict(zip(headers, grid.numbers(options, *headers), strict=True))
@@ -56,7 +56,12 @@ def _bars(grid: Grid, options: ReadOptions) -> Grid:
 def _ticks(grid: Grid, options: ReadOptions) -> Grid:
     if (name := in_name(_TICK_FILE, grid)) is None:
         raise _undated(grid, "20140505_eurusd_tick_quote.csv")
-    return _on_day(grid, options, name[1])[0].saying(symbol=name[2] and name[2].upper())
+    grid, _ = _on_day(grid, options, name["day"])
+    return grid.saying(symbol=_symbol(name))
+
+
+def _symbol(name: re.Match[str]) -> str | None:
+    return name["symbol"].upper() if name["symbol"] else None
 
 
 def _not_bars(grid: Grid, options: ReadOptions) -> Grid:
@@ -76,7 +81,7 @@ def _on_day(grid: Grid, options: ReadOptions, written: str) -> tuple[Grid, Float
 def _undated(grid: Grid, example: str) -> InputError:
     return InputError(
         f"{grid.title} has no header, or counts time from a midnight that only its name can give. "
-        f"Add a header, or keep LEAN's name, such as {example}."
+        f"Add a header, or keep LEAN's name, such as {example}. For another vendor's bars, see layout='ohlcv'."
     )
 
 
@@ -116,7 +121,7 @@ def _next_sessions(days: Ints, wanted: Mask) -> Ints:
 def _map(grid: Grid, options: ReadOptions) -> Grid:
     """The first row is the day of listing. Each other is the last day under its ticker."""
     grid = grid.take(np.argsort(moments.days(grid["date"], options), kind="stable"))
-    grid["symbol"].symbols()
+    grid["symbol"].symbols()  # which refuses an empty one
     days, tickers = moments.days(grid["date"], options), [ticker.upper() for ticker in grid["symbol"].texts()]
     last = np.flatnonzero([this != after for this, after in zip(tickers, [*tickers[1:], None], strict=True)])
     ends = np.where((days[last] >= _OPEN_END) | (len(grid) == 1), NO_TIME, days[last] + DAY)

@@ -1,7 +1,5 @@
 """FRED's replies and the New York Fed's reference rates. FRED's downloads need no layout: they are plain tables."""
 
-from typing import Any
-
 from pit.loaders.grid import Facts, Grid
 from pit.loaders.layout import Layout
 from pit.loaders.rows import ReadOptions
@@ -18,10 +16,6 @@ def _levels(grid: Grid, options: ReadOptions) -> Grid:
     return grid
 
 
-def _not_observations(reply: Any) -> list[Any]:
-    return [{"keys": ", ".join(reply)}]
-
-
 def _refused(grid: Grid, options: ReadOptions) -> Grid:
     holds = [key for key, value in grid.reply.items() if isinstance(value, list)]
     raise InputError(
@@ -36,9 +30,7 @@ def _published_rates(grid: Grid, options: ReadOptions) -> Grid:
 
 LAYOUTS = (
     Layout("fred", ("rates",), keys=("observations",), adapt=_levels),
-    Layout(
-        "fred-other", ("rates",), keys=("realtime_start", "realtime_end"), records=_not_observations, adapt=_refused
-    ),
+    Layout("fred-other", ("rates",), keys=("realtime_start", "realtime_end"), records=lambda reply: [], adapt=_refused),
     Layout(
         "new-york-fed",
         ("rates",),

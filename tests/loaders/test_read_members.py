@@ -74,7 +74,7 @@ def test_a_doubtful_row_earns_a_warning(store, write, row, warning, expected):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("AAPL\nMSFT\n", "list.csv has no symbol column"),
+        ("Apple\nMicrosoft\n", "list.csv has no symbol column"),
         (RANGES + "X,2020-06-22,2020-06-22\n", "line 5: end_date '2020-06-22' is not after its start"),
         (RANGES + "X,soon,\n", "line 5: start_date 'soon' is not a date"),
         (RANGES + "X,2020-06-22", "line 5: the row that starts 'X' has fewer cells"),

@@ -14,7 +14,7 @@ from pit.times import DAWN, FOREVER
 
 # The major currency of each minor unit, of which there are a hundred.
 _MINOR_UNITS = {"GBX": "GBP", "GBp": "GBP", "ZAC": "ZAR", "ZAc": "ZAR", "ILA": "ILS", "USX": "USD"}
-_FEW, _MOST_STEPS = 100, 8
+_FEW = 100
 
 
 class Book:
@@ -70,20 +70,20 @@ class Book:
         wanted = day_key(instruments, days)
         if wanted.size < _FEW or not len(self.keys):
             return self.keys.searchsorted(wanted, "right")
-        # Bisecting a long array is slow. Start from the first event of the day's period, and step on from there.
+        # Bisecting a long array is slow. Start from the first event of the day's period, which is seldom two short.
         start, length, table, keys = self._periods
         at: Array = table[instruments, np.minimum(np.maximum((days - start) // length, 0), table.shape[1] - 1)]
-        for _ in range(_MOST_STEPS):
-            if not (behind := keys[at] <= wanted).any():
-                return at
-            at += behind
-        return self.keys.searchsorted(wanted, "right")
+        at += keys[at] <= wanted
+        if len(behind := (keys[at] <= wanted).nonzero()[0]):
+            at[behind] = self.keys.searchsorted(wanted[behind], "right")
+        return at
 
     @cached_property
     def _periods(self) -> tuple[int, int, Array, Array]:
-        """Equal periods that have about one event of an instrument each, and the first event in or after each."""
+        """Equal periods that seldom have two events of an instrument, and the first event in or after each."""
         size, start = len(self.chosen), int(self.ex_date.min())
-        periods = len(self.keys) // size + 1
+        payers = int(np.count_nonzero(np.diff(self.first_event)))
+        periods = 2 * len(self.keys) // max(payers, size // 4) + 1
         length = (int(self.ex_date.max()) - start) // periods + 1
         counts = np.bincount(self.instrument * periods + (self.ex_date - start) // length, minlength=size * periods)
         return start, length, (counts.cumsum() - counts).reshape(size, periods), np.append(self.keys, FOREVER)
@@ -155,14 +155,10 @@ def _spliced(old: Columns, new: Columns, replaced: Array) -> Columns:
     if not len(replaced):
         return old
     # Neighbours are replaced together.
-    first, last = (
-        replaced[firsts(replaced - np.arange(len(replaced)))],
-        replaced[lasts(replaced - np.arange(len(replaced)))],
-    )
-    old_from, old_to = (
-        [0, *old["instrument"].searchsorted(last, "right")],
-        [*old["instrument"].searchsorted(first), None],
-    )
+    run = replaced - np.arange(len(replaced))
+    first, last = replaced[firsts(run)], replaced[lasts(run)]
+    old_from = [0, *old["instrument"].searchsorted(last, "right")]
+    old_to = [*old["instrument"].searchsorted(first), None]
     new_from = [*new["instrument"].searchsorted(first), len(new["instrument"]), None]
     kept, added = list(map(slice, old_from, old_to)), list(map(slice, new_from, new_from[1:]))
     return {
@@ -176,12 +172,10 @@ def conversions(paid_in: Array, priced_in: Array) -> Array:
     factors = np.ones(len(paid_in))
     differ = (paid_in != 0) & (priced_in != 0) & (paid_in != priced_in)
     for paid, priced in set(zip(paid_in[differ].tolist(), priced_in[differ].tolist(), strict=True)):
-        (paid_major, paid_units), (priced_major, priced_units) = (
-            major_currency(str(labels.text(each))) for each in (paid, priced)
-        )
-        factors[(paid_in == paid) & (priced_in == priced)] = (
-            priced_units / paid_units if paid_major == priced_major else np.nan
-        )
+        paid_major, paid_units = major_currency(str(labels.text(paid)))
+        priced_major, priced_units = major_currency(str(labels.text(priced)))
+        factor = priced_units / paid_units if paid_major == priced_major else np.nan
+        factors[(paid_in == paid) & (priced_in == priced)] = factor
     return factors
 
 

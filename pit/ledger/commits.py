@@ -6,16 +6,16 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any, NamedTuple
 
+from blake3 import blake3
 from sqlalchemy import ColumnElement, Connection, NestedTransaction, Table, Text, func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from pit.errors import InputError, StoreError
 from pit.ledger import schema
 from pit.ledger.database import Database
-from pit.ledger.hashing import encode_rows, hash_commit, hash_encoded
+from pit.ledger.hashing import encode_each, hash_commit, hashed_part, new_hasher
 from pit.ledger.mirror import LOCK, Mirror, Snapshot, row_type
 
 _HEAD = 'SELECT id, recorded_at, hash FROM "commit" ORDER BY id DESC LIMIT 1'
@@ -25,6 +25,12 @@ class Commit(NamedTuple):
     number: int
     recorded_at: int
     hash: bytes
+
+
+class _Added(NamedTuple):
+    table: Table
+    first_id: int
+    hasher: blake3  # of these rows, and those that the commit added to the table before them
 
 
 @dataclass
@@ -38,7 +44,7 @@ class Writer:
     notes: list[str] = field(default_factory=list)
     done_before: int | None = None  # the commit that already has this one's key
     afterwards: list[Callable[[], object]] = field(default_factory=list)
-    added: list[tuple[Table, int, bytes]] = field(default_factory=list)  # the first id, and the rows' encoding
+    added: list[_Added] = field(default_factory=list)
     last_time: int = 0
     dry_run: bool = False  # whether what is being added now is sure to be rolled back
     hash: bytes | None = None  # once it is sealed
@@ -63,31 +69,36 @@ class Writer:
             return (self.connection.scalar(select(func.max(table.c.id))) or 0) + 1
         return self.snapshot().count(table) + 1
 
-    def add(self, table: Table, values: Sequence[Mapping[str, Any]]) -> list[Any]:
-        if not values:
-            return []
-        make = row_type(table)
-        rows = [
-            make(number, self.number, *map(row.get, make._fields[2:]))
-            for number, row in enumerate(values, self.next_id(table))
-        ]
-        self.add_rows(table, rows)
-        return rows
+    def add(self, table: Table, values: Sequence[Mapping[str, Any]]) -> range:
+        """Returns the rows' ids."""
+        first_id = self.next_id(table) if values else 0
+        ids = range(first_id, first_id + len(values))
+        self.add_columns(table, ids, [[row.get(name) for row in values] for name in table.columns.keys()[2:]])
+        return ids
 
-    def add_rows(self, table: Table, rows: list[Any]) -> None:
-        """They have their ids and this commit's number."""
-        if rows:
-            self.insert(table, rows)
-            self.added.append((table, rows[0].id, encode_rows(rows)))  # first, so that Ctrl-C leaves none unaccounted
-            if table.info["mirrored"]:
-                self.snapshot().add(table, rows)
+    def add_columns(self, table: Table, ids: range, own: Sequence[Sequence[Any]]) -> None:
+        """`own` has the columns that follow `id` and `commit`."""
+        if not ids:
+            return
+        columns = [ids, [self.number] * len(ids), *own]
+        self._insert(table, columns)
+        earlier = next((each.hasher for each in reversed(self.added) if each.table is table), None)
+        hasher = new_hasher() if earlier is None else earlier.copy()
+        hasher.update(b"".join(encode_each(columns[hashed_part(table.columns.keys())])))
+        self.added.append(_Added(table, ids[0], hasher))  # first, so that Ctrl-C leaves none unaccounted
+        if table.info["mirrored"]:
+            self.snapshot().add(table, list(map(row_type(table), *columns)))
 
-    def insert(self, table: Table, rows: list[Any]) -> None:
-        for at in (at for at, column in enumerate(table.columns) if isinstance(column.type, Text)):
-            for text in (text for text in set(map(itemgetter(at), rows)) if text and "\0" in text):
-                raise InputError(f"{text[:80]!r} holds a NUL character, which cannot be stored. Remove it.")
+    def _insert(self, table: Table, columns: Sequence[Sequence[Any]]) -> None:
+        given = {}
+        for column, values in zip(table.columns, columns, strict=True):
+            if isinstance(column.type, Text):
+                _refuse_nul(values)
+            if values[0] is not None or values.count(None) < len(values):  # passing a null is slow
+                given[column.name] = values
         self.ledger.database.require_lock(self.connection)
-        self.ledger.database.dialect.insert(self.connection, table.name, rows, rows[0]._fields)
+        rows = list(zip(*given.values(), strict=True))
+        self.ledger.database.dialect.insert(self.connection, table.name, rows, tuple(given))
 
     @contextmanager
     def step(self, keep: bool = True) -> Iterator[None]:
@@ -132,20 +143,24 @@ class Writer:
     def seal(self, note: str, key: str | None, author: str | None) -> None:
         self.ledger.database.uploads().wait()
         self.ledger.database.require_lock(self.connection)
-        tables: dict[str, list[bytes]] = {}
-        for table, _, encoded in self.added:
-            tables.setdefault(table.name, []).append(encoded)
+        hashers = {each.table.name: each.hasher for each in self.added}
         row = {
             "id": self.number,
             "recorded_at": self.now(),
             "author": author or current_user(),
             "note": note,
             "key": key,
+            "previous_hash": self.parent.hash,
         }
-        row["previous_hash"] = self.parent.hash
-        sealed = hash_commit(row, {name: hash_encoded(parts) for name, parts in tables.items()})
-        self.insert(schema.commit, [row_type(schema.commit)(**row, hash=sealed)])
+        sealed = hash_commit(row, {name: hasher.digest() for name, hasher in hashers.items()})
+        self._insert(schema.commit, [[value] for value in row_type(schema.commit)(**row, hash=sealed)])
         self.hash = sealed
+
+
+def _refuse_nul(texts: Sequence[str | None]) -> None:
+    for text in set(texts):
+        if text and "\0" in text:
+            raise InputError(f"{text[:80]!r} holds a NUL character, which cannot be stored. Remove it.")
 
 
 class Ledger:

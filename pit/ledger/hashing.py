@@ -1,8 +1,9 @@
 """BLAKE3 over a canonical encoding of values, which no database or library version can change."""
 
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any
 
 from blake3 import blake3
@@ -13,6 +14,7 @@ from pit.parallel import batched
 HASH_SIZE = 32
 _VERSION = b"pit/1"
 _whole = struct.Struct("<cq").pack
+_int = partial(_whole, b"i")
 _real = struct.Struct("<cd").pack
 
 
@@ -21,23 +23,48 @@ def _text(value: str) -> bytes:
     return _whole(b"s", len(value)) + value.encode()
 
 
+def _bytes(value: bytes) -> bytes:
+    return _whole(b"b", len(value)) + value
+
+
 _ENCODERS: dict[type, Callable[[Any], bytes]] = {
     type(None): lambda _: b"n",
     bool: lambda value: b"t" if value else b"f",
-    int: partial(_whole, b"i"),
+    int: _int,
     float: lambda value: b"n" if value != value else _real(b"r", value + 0.0),  # SQLite keeps neither NaN nor -0
-    bytes: lambda value: _whole(b"b", len(value)) + value,
+    bytes: _bytes,
     str: _text,
     quoted_name: _text,  # a table's name
 }
 
 
-def _encode(values: Iterable[Any]) -> bytes:
+def encode(values: Iterable[Any]) -> bytes:
     return b"".join([_ENCODERS[type(value)](value) for value in values])
 
 
+def encode_each(columns: Iterable[Sequence[Any]]) -> Iterable[bytes]:
+    """`encode` of each row of some columns."""
+    return map(b"".join, zip(*map(_encoded_column, columns), strict=True))
+
+
+def _encoded_column(values: Sequence[Any]) -> Iterable[bytes]:
+    if len(set(map(type, values))) != 1:
+        return [_ENCODERS[type(value)](value) for value in values]
+    encoder = _ENCODERS[type(values[0])]
+    if values[0] == values[-1] and values.count(values[0]) == len(values):
+        return repeat(encoder(values[0]), len(values))
+    return map(encoder, values)
+
+
 def hash_values(*values: Any) -> bytes:
-    return blake3(_VERSION + _encode(values)).digest()
+    return blake3(_VERSION + encode(values)).digest()
+
+
+def hash_revision(fact: bytes, number: int, known_at: int, previous: bytes | None) -> tuple[bytes, bytes]:
+    """Its content hash, from the encoding of its table's name and its fields; and its link in the key's chain."""
+    content = blake3(_VERSION + fact).digest()
+    link = _VERSION, _bytes(content), _int(number), _int(known_at), _ENCODERS[type(previous)](previous)
+    return content, blake3(b"".join(link)).digest()
 
 
 def hash_bytes(content: bytes | memoryview) -> bytes:
@@ -48,13 +75,21 @@ def short_hash(*values: Any) -> int:
     return int.from_bytes(hash_values(*values)[:8], "little", signed=True)
 
 
+def hashed_part(names: Sequence[str]) -> slice:
+    """Of a table's columns: all but a blob's content, which the blob's own hash covers."""
+    return slice(-1 if names[-1] == "content" else None)
+
+
 def encode_rows(rows: Iterable[Any]) -> bytes:
-    """Every column of every row, but for a blob's content, which the blob's own hash covers."""
-    return b"".join([_encode(row[:-1] if row._fields[-1] == "content" else row) for row in rows])
+    return b"".join([encode(row[hashed_part(row._fields)]) for row in rows])
+
+
+def new_hasher() -> blake3:
+    return blake3(_VERSION)
 
 
 def hash_encoded(parts: Iterable[bytes]) -> bytes:
-    hasher = blake3(_VERSION)
+    hasher = new_hasher()
     for part in parts:
         hasher.update(part)
     return hasher.digest()

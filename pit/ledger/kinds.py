@@ -1,9 +1,10 @@
 """A kind of reference data is a model and a key. Its table, its hashes and its packed numbers follow from those."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from operator import attrgetter
+from functools import cache, cached_property, lru_cache, partial
+from operator import attrgetter, itemgetter
 from typing import Annotated, Any, TypeAlias, get_args, get_type_hints
 
 import numpy as np
@@ -14,7 +15,7 @@ from pit import times
 from pit.arrays import Columns
 from pit.errors import InputError
 from pit.ledger import schema
-from pit.ledger.hashing import hash_values, short_hash
+from pit.ledger.hashing import encode, hash_revision, short_hash
 from pit.times import NO_TIME
 
 Day: TypeAlias = Annotated[int, "day"]
@@ -23,9 +24,30 @@ _SQL_TYPES: dict[str, Any] = {"bool": Boolean, "float": Double, "text": Text}
 
 
 class Fact(BaseModel):
-    """What a revision says. Its fields are the columns of the kind's table."""
+    """What a revision says. Its fields are the columns of the kind's table.
+
+    Facts are validated a column at a time, by each field's annotation. A `model_validator` must have the mode "after",
+    and is given a named tuple.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid", defer_build=True)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Valid facts, as a list for each field. Iterating gives named tuples."""
+
+    columns: dict[str, list[Any]]
+    row_type: type
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(partial(tuple.__new__, self.row_type), self.tuples(self.columns))
+
+    def tuples(self, names: Iterable[str]) -> Iterator[tuple[Any, ...]]:
+        return zip(*(self.columns[name] for name in names), strict=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,35 +107,69 @@ class Kind:
         show = {"day": times.show_day, "moment": times.show}.get(self.forms[name][0], str)
         return None if value is None else show(value)
 
-    def facts(self, values: Sequence[Mapping[str, Any]], place: Callable[[int], str]) -> list[Any]:
-        try:
-            return self._adapter.validate_python(values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            row, *name = problem["loc"]
-            said = f"{name[0]} {problem['input']!r:.80}: " if name and problem["type"] != "missing" else ""
-            rule = f"{name[0]} is empty" if problem["type"] == "missing" else problem["msg"]
-            raise InputError(f"{place(int(row))}: {said}{rule.removeprefix('Value error, ')}.") from None
-
     @cached_property
-    def _adapter(self) -> TypeAdapter[list[Any]]:
-        return TypeAdapter(list[self.model])  # type: ignore[name-defined]
+    def row_type(self) -> Any:
+        """Of a fact, with its defaults. A field that has none is None."""
+        defaults = [None if each.is_required() else each.default for each in self.model.model_fields.values()]
+        return namedtuple(self.table_name, self.forms, defaults=defaults)
+
+    def facts(self, values: Sequence[Mapping[str, Any]], place: Callable[[int], str], **shared: Any) -> Facts:
+        """The rows, validated, each with the `shared` fields. The error is that of the first bad row."""
+        given = set(shared).union(*values)
+        assert given <= self.forms.keys(), given
+        columns, problems = {}, []
+        for name, default in (self.row_type._field_defaults | shared).items():
+            if name in given and name not in shared:
+                column = [row.get(name, default) for row in values]
+            else:
+                column = [default] * len(values)
+            try:
+                columns[name] = _validator(self.model, name).validate_python(column)
+            except ValidationError as error:
+                problems.append(_problem(name, error))
+        facts = Facts(columns, self.row_type)
+        if problems := problems or self._broken_rule(facts):
+            row, text = min(problems, key=itemgetter(0))
+            raise InputError(f"{place(row)}: {text}.")
+        return facts
+
+    def _broken_rule(self, facts: Facts) -> list[tuple[int, str]]:
+        for rule in self.model.__pydantic_decorators__.model_validators.values():
+            for row, fact in enumerate(facts):
+                try:
+                    rule.func(fact)
+                except ValueError as error:
+                    return [(row, str(error))]
+        return []
 
     def hashes(self, fact: Any, revision: int, known_at: int, previous: bytes | None) -> tuple[bytes, bytes]:
         """A revision's content hash, and its link in the key's chain."""
-        content = hash_values(self.table_name, *self.content_of(fact))
-        return content, hash_values(content, revision, known_at, previous)
+        return hash_revision(encode((self.table_name, *self.content_of(fact))), revision, known_at, previous)
 
-    def packed_numbers(self, facts: Sequence[Any]) -> Columns:
+    def packed_numbers(self, facts: Facts) -> Columns:
         """`time`, `variant` and `withdrawn`, which all kinds have, and this one's own."""
         columns = {name: np.zeros(len(facts), np.int64) for name in ("time", "variant", "withdrawn")}
         if self.time:
-            columns["time"][:] = [NO_TIME if at is None else at for at in map(attrgetter(self.time), facts)]
+            columns["time"][:] = [NO_TIME if at is None else at for at in facts.columns[self.time]]
         if self.variants:
-            columns["variant"][:] = list(map(_variant, map(attrgetter(*self.variants), facts)))
+            columns["variant"][:] = list(map(_variant, facts.tuples(self.variants)))
         if "withdrawn" in self.forms:
-            columns["withdrawn"][:] = [fact.withdrawn for fact in facts]
+            columns["withdrawn"][:] = facts.columns["withdrawn"]
         return columns | {name: np.array(list(map(read, facts)), dtype) for name, (read, dtype) in self.numbers.items()}
+
+
+@cache
+def _validator(model: type[Fact], name: str) -> TypeAdapter[list[Any]]:
+    """Of a column."""
+    hint: Any = model.model_fields[name].rebuild_annotation()
+    return TypeAdapter(list[hint], config=model.model_config)
+
+
+def _problem(name: str, error: ValidationError) -> tuple[int, str]:
+    """A column's first bad row, and what is wrong with it."""
+    first = error.errors()[0]
+    row, value, rule = int(first["loc"][0]), first["input"], first["msg"].removeprefix("Value error, ")
+    return row, f"{name} is empty" if value is None else f"{name} {value!r:.80}: {rule}"
 
 
 def _parts(hint: Any) -> set[Any]:
@@ -123,5 +179,5 @@ def _parts(hint: Any) -> set[Any]:
 
 
 @lru_cache(maxsize=4096)
-def _variant(parts: Any) -> int:
-    return short_hash(*parts) if isinstance(parts, tuple) else short_hash(parts)
+def _variant(parts: tuple[Any, ...]) -> int:
+    return short_hash(*parts)

@@ -55,15 +55,13 @@ def record_facts(
     **columns: Any,
 ) -> None:
     writer, known, parts = intake.writer, arrival.known(), []
-    delivery, source = writer.next_id(schema.delivery), {"source": intake.feed.source}
-    # A subject's rows are taken together, so that no part has to fetch what the one before it wrote.
-    order = (
-        np.argsort(arrival.rows.columns["symbol"], kind="stable")
-        if len(values) > _ROWS_AT_ONCE
-        else np.arange(len(values))
-    )
+    delivery, order = writer.next_id(schema.delivery), np.arange(len(values))
+    if len(order) > _ROWS_AT_ONCE:  # a key's rows are taken together, so that no part fetches what those before wrote
+        by = [arrival.rows.columns[name] for name in kind.found_by[1:] if name in arrival.rows.columns]
+        order = np.lexsort([*by, arrival.rows.columns["symbol"]])
     for rows in np.array_split(order, len(order) // _ROWS_AT_ONCE + 1):
-        facts = kind.facts([values[at] | source for at in rows.tolist()], lambda at: arrival.place(rows[at]))  # noqa: B023
+        some = [values[at] for at in rows.tolist()]
+        facts = kind.facts(some, lambda at: arrival.place(rows[at]), source=intake.feed.source)  # noqa: B023
         parts.append(revisions.append(writer, kind, facts, known[rows].tolist(), delivery) | kind.packed_numbers(facts))
     asserted = take(join(parts), np.argsort(order))
     asserted |= {name: arrival.rows.columns[name] for name in ("line", "known") if name in arrival.rows.columns}

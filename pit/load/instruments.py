@@ -30,7 +30,7 @@ def stated_instruments(arrival: Arrival, claims_isins: bool) -> list[dict[str, A
 
 def load_instruments(intake: Intake, arrival: Arrival, claims_isins: bool = True) -> None:
     values = stated_instruments(arrival, claims_isins)
-    drafts = [listings.Listing.model_construct(source=intake.feed.source, **row) for row in values]
+    drafts = [listings.KIND.row_type(source=intake.feed.source, **row) for row in values]
     anchors = np.array([listings.anchor_day(draft, times.day_of(arrival.known_at)) for draft in drafts], np.int64)
     symbols = intake.register(arrival, anchors)
     claims = [(draft, holder) for draft in drafts if (holder := listings.holder_of(draft))]

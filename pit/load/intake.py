@@ -214,10 +214,10 @@ class Intake:
             "assertions": b"",
             "all_rows_known": bool(given.all()),
         }
-        (added,) = self.writer.add(schema.delivery, [row | columns])
-        self.recorded.append(added.id)
+        (number,) = self.writer.add(schema.delivery, [row | columns])
+        self.recorded.append(number)
         self.writer.notes.append(self._note)
-        return int(added.id)
+        return number
 
     def receipt(self) -> Receipt:
         self._refuse_too_much(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -40,10 +40,10 @@ class Names:
 
 
 def read_names(snapshot: Snapshot) -> Names:
-    count = snapshot.count(schema.name)
+    size = snapshot.count(schema.name)
 
     def build(earlier: Names | None) -> Names:
-        if earlier is None or len(earlier.texts) > count + 1:
+        if earlier is None or len(earlier.texts) > size + 1:
             earlier = Names(
                 {kind: {} for kind in (SYMBOL, HOLDER, UNCLAIMED, SERIES, ROOT, BROKER_SYMBOL, CALENDAR)},
                 np.array([""], object),
@@ -54,7 +54,7 @@ def read_names(snapshot: Snapshot) -> Names:
             ids[row.kind][row.text] = row.id
         return Names(ids, np.concatenate([earlier.texts, np.array([row.text for row in rows], object)]))
 
-    return snapshot.mirror.derived("names", count, build)
+    return snapshot.mirror.derived("names", size, build)
 
 
 def register(writer: Writer, kind: str, texts: Sequence[str], days: Sequence[Any] = ()) -> Array:
@@ -62,12 +62,11 @@ def register(writer: Writer, kind: str, texts: Sequence[str], days: Sequence[Any
     ids = read_names(writer.snapshot()).ids[kind]
     found = np.array(list(map(ids.get, texts, repeat(0))), np.int64)
     unseen = {texts[at]: at for at in np.flatnonzero(found == 0).tolist()}
-    rows = [
-        {"kind": kind, "text": text}
-        | {name: int(each[at]) for name, each in zip(("known_day", "row_day"), days, strict=False)}
-        for text, at in unseen.items()
-    ]
-    created = {row.text: row.id for row in writer.add(schema.name, rows)}
+    new = list(unseen.values())
+    first_id = writer.next_id(schema.name)
+    dated = [np.asarray(each)[new].tolist() for each in days] or [[None] * len(new)] * 2
+    writer.add_columns(schema.name, range(first_id, first_id + len(new)), [[kind] * len(new), list(unseen), *dated])
+    created = dict(zip(unseen, count(first_id)))
     found[found == 0] = [created[texts[at]] for at in np.flatnonzero(found == 0).tolist()]
     return found
 

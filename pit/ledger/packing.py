@@ -22,21 +22,41 @@ _MANY, SHORT = 8, 512  # from so many packs on, with at most so many rows each, 
 _WHOLE, _DECIMAL, _BITS = b"i", b"d", b"b"
 _NAN = -(2**53)
 _SAMPLE = 32
+_WIDTHS = (1, 1, 2, 4, 4, 8, 8, 8, 8)  # of the narrowest integer that holds so many planes, which is the quickest
 _LONGEST_CONSTANT = 1 << 20  # a longer one has a plane of zeros, so that a few bytes cannot ask for all memory
 
 
 def pack(columns: Mapping[str, Array]) -> bytes:
     parts = [_VERSION]
     for name, values in columns.items():
-        form, unit, whole = _as_decimals(values) if values.dtype.kind == "f" else _as_units(values.astype(np.int64))
-        first = int(whole[0]) if len(whole) else 0
-        steps = whole[1:] - whole[:-1]
-        zigzag = ((steps << 1) ^ (steps >> 63)).astype("<i8", copy=False).view("<u8")
-        planes = max((int(zigzag.max(initial=0)).bit_length() + 7) // 8, int(len(whole) > _LONGEST_CONSTANT))
-        label = name.encode()
-        parts += [_HEADER.pack(len(label), form, planes, len(whole), unit, first), label]
-        parts += [(zigzag >> np.uint64(8 * plane)).astype(np.uint8).tobytes() for plane in range(planes)]
+        form, unit, whole = _as_decimals(values) if values.dtype.kind == "f" else _as_units(values)
+        first, label = int(whole[0]) if len(whole) else 0, name.encode()
+        planes = _planes(whole[1:] - whole[:-1], int(len(whole) > _LONGEST_CONSTANT))
+        parts += [_HEADER.pack(len(label), form, len(planes), len(whole), unit, first), label, *planes]
     return b"".join(parts)
+
+
+def _planes(steps: Array, fewest: int) -> list[bytes]:
+    """Each step is doubled, and inverted if it is negative, so that small ones have high bytes of zero."""
+    largest = max(2 * int(steps.max(initial=0)), -2 * int(steps.min(initial=0)) - 1)
+    count = max((largest.bit_length() + 7) // 8, fewest)
+    narrow = steps.astype(f"i{_WIDTHS[count]}", copy=False)
+    zigzag = (narrow << 1) ^ (narrow >> (8 * narrow.itemsize - 1))
+    return [(zigzag >> (8 * plane)).astype(np.uint8).tobytes() for plane in range(count)]
+
+
+def _steps(planes: Array) -> Array:
+    """The reverse, from a row for each plane."""
+    zigzag = planes[-1].astype(f"u{_WIDTHS[len(planes)]}")
+    for plane in planes[-2::-1]:
+        zigzag <<= 8
+        zigzag |= plane
+    return _signed(zigzag)
+
+
+def _signed(zigzag: Array) -> Array:
+    steps: Array = ((zigzag >> 1) ^ -(zigzag & 1)).view(f"i{zigzag.itemsize}")
+    return steps
 
 
 def unpack(packed: bytes) -> Columns:
@@ -52,17 +72,14 @@ def _unpacked(packed: bytes) -> Columns:
         length, form, planes, rows, unit, first = _HEADER.unpack_from(packed, at)
         at += _HEADER.size + length
         name = packed[at - length : at].decode()
-        if rows > max(_LONGEST_CONSTANT, len(packed)):
-            raise ValueError(rows)
-        whole = np.zeros(rows, "<i8")
-        steps = whole[1:]
-        for plane in range(planes):
-            steps.view(np.uint8)[plane::8] = np.frombuffer(packed, np.uint8, rows - 1, at)
-            at += rows - 1
+        if rows > max(_LONGEST_CONSTANT, len(packed)) or planes > 8:
+            raise ValueError(name)
+        whole = np.full(rows, first, np.int64)
         if planes:
-            steps[:] = (steps.view(np.uint64) >> np.uint64(1)).view(np.int64) ^ -(steps & 1)
-        whole[:1] = first
-        whole.cumsum(out=whole)
+            body = np.frombuffer(packed, np.uint8, planes * len(whole[1:]), at)
+            whole[1:] = _steps(body.reshape(planes, -1))
+            whole.cumsum(out=whole)
+            at += len(body)
         columns[name] = _restored(form, unit, whole)
     return columns
 
@@ -131,7 +148,7 @@ def _joined(data: Array, heads: Array, bodies: Array) -> Array:
         steps = rows[has] - 1
         bytes_of = data[ranges(bodies[has] + plane * steps, steps)].astype(np.uint64)
         zigzag[ranges(starts[has] + 1, steps)] |= bytes_of << np.uint64(8 * plane)
-    whole = ((zigzag >> np.uint64(1)).view(np.int64) ^ -(zigzag.view(np.int64) & 1)).cumsum()
+    whole = _signed(zigzag).cumsum()
     whole += (heads["first"] - whole[starts]).repeat(rows)
     values = np.empty(len(whole), np.int64 if whole_form else np.float64)
     while len(rest := np.flatnonzero(rows)):
@@ -144,6 +161,7 @@ def _joined(data: Array, heads: Array, bodies: Array) -> Array:
 
 
 def _as_units(values: Array) -> tuple[bytes, int, Array]:
+    values = values.astype(np.int64, copy=False)
     for unit in (DAY, SECOND):
         if not (values[:_SAMPLE] % unit).any() and ((whole := values // unit) * unit == values).all():
             return _WHOLE, unit, whole
@@ -151,8 +169,8 @@ def _as_units(values: Array) -> tuple[bytes, int, Array]:
 
 
 def _as_decimals(values: Array) -> tuple[bytes, int, Array]:
-    absent = np.isnan(values)
-    present = np.where(absent, 0, values) if absent.any() else values
+    absent = np.flatnonzero(np.isnan(values))
+    present = np.where(np.isnan(values), 0, values) if len(absent) else values
     largest = max(present.max(initial=0), -present.min(initial=0))
     sample = present[:: len(present) // _SAMPLE + 1]
     for unit in (1, 10**2, 10**4, 10**6, 10**8):
@@ -163,4 +181,4 @@ def _as_decimals(values: Array) -> tuple[bytes, int, Array]:
             whole = scaled.astype(np.int64)
             whole[absent] = _NAN
             return _DECIMAL, unit, whole
-    return _BITS, 1, np.where(absent, np.nan, values).view(np.int64)  # NaN has many bit patterns
+    return _BITS, 1, np.where(np.isnan(values), np.nan, values).view(np.int64)  # NaN has many bit patterns

@@ -114,13 +114,14 @@ def _in_order(columns: Columns, ids: Array, fields: list[str]) -> Iterator[Colum
     by_id = np.argsort(ids)
     by_id = by_id[counts[by_id] > 0]
     for few in split_by_weight(by_id, counts[by_id], _ROWS_AT_ONCE):
-        at = ranges(first[few], counts[few])
+        start, count = first[few], counts[few]
+        in_one_run = (start[1:] == (start + count)[:-1]).all()
+        at = slice(start[0], start[-1] + count[-1]) if in_one_run else ranges(start, count)
         part = take(columns, at if order is None else order[at])
-        rows = {"symbol": ids[few].repeat(counts[few])} | {
-            name: part[name] for name in ("time", "line", "known") if name in part
-        }
-        rows["state"] = (
-            np.where(part["withdrawn"], WITHDRAWN, VALUE) if "withdrawn" in part else np.full(len(at), VALUE, np.int8)
-        )
+        rows = {"symbol": ids[few].repeat(count)}
+        rows |= {name: part[name] for name in ("time", "line", "known") if name in part}
+        rows["state"] = np.full(count.sum(), VALUE, np.int8)
+        if "withdrawn" in part:
+            rows["state"][part["withdrawn"]] = WITHDRAWN
         rows |= {column_of(field): part[field] for field in fields}
         yield sorted_by(bar_keys(rows["symbol"], rows["time"]), rows)[1]

@@ -14,7 +14,7 @@ from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
 from pit.load.options import FROM_FILE_NAME, Options, Terms
-from pit.load.parquet import as_parquet
+from pit.load.parquet import compressing
 from pit.load.reading import Reading
 from pit.load.receipt import Receipt
 from pit.load.repeats import loaded_before
@@ -144,12 +144,7 @@ class Intake:
         return self.options.get("note") or f"Load {self.feed.kind} from {self.feed.source}"
 
     def _read(self, document: Document, reader: Reader, options: ReadOptions) -> Arrival:
-        # A large file is hashed before it is read, so that any change after that is noticed.
-        large = None if document.path is None else blobs.Content.of_file(document.path)
-        rows, terms = reader(document, options), dict(self.terms)
-        content = large or blobs.Content.of(
-            as_parquet(document.frame) if document.content is None else [document.content]
-        )
+        (rows, content), terms = _read_and_kept(document, reader, options), dict(self.terms)
         if self._dated_by_name:
             terms["known_at"] = times.past(
                 times.show_day(date_in_name(document.name, "known_at")), f"The date of {document.name}"
@@ -247,6 +242,16 @@ class Intake:
                 f"The load would correct or withdraw {revised:,} of the {max(met, revised):,} values that it covers, "
                 f"which is over max_revised={most}. Nothing was stored. If the vendor means it, raise the cap."
             )
+
+
+def _read_and_kept(document: Document, reader: Reader, options: ReadOptions) -> tuple[Rows, blobs.Content]:
+    if document.frame is not None:
+        with compressing(document.frame) as compressed:
+            return reader(document, options), compressed()
+    if document.path is not None:
+        content = blobs.Content.of_file(document.path)  # hashed before it is read, so that any change is noticed
+        return reader(document, options), content
+    return reader(document, options), blobs.Content.of([document.content or b""])
 
 
 def date_in_name(name: str | None, argument: str) -> int:

@@ -1,16 +1,36 @@
 """A frame has no bytes of its own, so it is kept as Parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import takewhile
+from threading import Event
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pit.errors import InputError
+from pit.ledger.blobs import Content
 
 _ROW_GROUP = 1 << 16
 
 
-def as_parquet(frame: pa.Table) -> Iterator[bytes]:
+@contextmanager
+def compressing(frame: pa.Table) -> Iterator[Callable[[], Content]]:
+    """Gives what waits for the frame's content. A long frame is compressed meanwhile, until the block is left."""
+    left = Event()
+
+    def content() -> Content:
+        return Content.of(takewhile(lambda _: not left.is_set(), _as_parquet(frame)))
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(content).result if len(frame) > _ROW_GROUP else content
+        finally:
+            left.set()
+
+
+def _as_parquet(frame: pa.Table) -> Iterator[bytes]:
     """A row group at a time, and uncompressed, since blobs are compressed."""
     texts = [field.name for field in frame.schema if not pa.types.is_primitive(field.type)]
     sink = _Sink()

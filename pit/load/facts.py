@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pit.arrays import Array, join, take
+from pit.arrays import Array, firsts, group_numbers, join, run_starts, take
 from pit.ledger import revisions, schema
 from pit.ledger.kinds import Kind
 from pit.load.intake import Arrival, Intake
@@ -16,7 +16,7 @@ from pit.reference.history import NOTHING, Record
 from pit.reference.knowledge import Knowledge
 from pit.times import NO_TIME
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 1000  # with many more, their objects live long enough to set off full garbage collections
 
 
 def records(arrival: Arrival, renamed: Mapping[str, str], subject: str = "symbol") -> list[dict[str, Any]]:
@@ -55,18 +55,25 @@ def record_facts(
     **columns: Any,
 ) -> None:
     writer, known, parts = intake.writer, arrival.known(), []
-    delivery, order = writer.next_id(schema.delivery), np.arange(len(values))
-    if len(order) > _ROWS_AT_ONCE:  # a key's rows are taken together, so that no part fetches what those before wrote
-        by = [arrival.rows.columns[name] for name in kind.found_by[1:] if name in arrival.rows.columns]
-        order = np.lexsort([*by, arrival.rows.columns["symbol"]])
-    for rows in np.array_split(order, len(order) // _ROWS_AT_ONCE + 1):
+    delivery, batches = writer.next_id(schema.delivery), _batches(arrival, kind)
+    for rows in batches:
         some = [values[at] for at in rows.tolist()]
         facts = kind.facts(some, lambda at: arrival.place(rows[at]), source=intake.feed.source)  # noqa: B023
         parts.append(revisions.append(writer, kind, facts, known[rows].tolist(), delivery) | kind.packed_numbers(facts))
-    asserted = take(join(parts), np.argsort(order))
+    asserted = take(join(parts), np.argsort(np.concatenate(batches)))
     asserted |= {name: arrival.rows.columns[name] for name in ("line", "known") if name in arrival.rows.columns}
     asserted |= {"symbol": symbols[0][arrival.rows.columns["symbol"]]} | ({} if days is None else {"day": days})
     intake.record(arrival, symbols[1], assertions=put_assertions(writer, asserted), **columns)
+
+
+def _batches(arrival: Arrival, kind: Kind) -> list[Array]:
+    """The rows, a few at once. A key's are together and in order, so that no batch fetches what another wrote."""
+    columns = arrival.rows.columns
+    if len(arrival.rows) <= _ROWS_AT_ONCE:
+        return [np.arange(len(arrival.rows))]
+    groups = group_numbers(*(columns[name] for name in ("symbol", *kind.found_by[1:]) if name in columns))
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(firsts(run_starts(firsts(groups[order])) // _ROWS_AT_ONCE))[1:])
 
 
 def count_facts(intake: Intake, kind: Kind) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from sqlalchemy import Select
 
 from pit import results, times
-from pit.arrays import Array, Columns, matches, take
+from pit.arrays import Array, Columns, matches, mix, take
 from pit.errors import not_found
 from pit.reference import sources
 from pit.reference.actions import KIND, TYPES
@@ -91,23 +91,27 @@ class ActionsQuery(results.Query):
         return results.to_frame(self._table(rows, False).append_column("withdrawn", results.flags(~rows["present"])))
 
     def _table(self, rows: Columns, refuse_doubts: bool) -> pa.Table:
-        knowledge = self._viewpoint.knowledge
-        labels = self._chosen.labels.to_numpy(object)[rows["asked"]]
-        for at in np.flatnonzero(rows["doubt"] * refuse_doubts)[:1]:
-            raise doubted(Doubt(rows["doubt"][at]), labels[at], knowledge.deliveries[rows["delivery"][at]])
-        revisions = revision_rows(knowledge.snapshot, KIND, rows["revision"])
+        knowledge, tickers = self._viewpoint.knowledge, self._chosen.labels
+        if refuse_doubts and rows["doubt"].any():
+            at = np.flatnonzero(rows["doubt"])[0]
+            delivery = knowledge.deliveries[rows["delivery"][at]]
+            raise doubted(Doubt(rows["doubt"][at]), tickers[rows["asked"][at]], delivery)
+        # Rows with the same numbers have the same texts, so the ledger is asked for only one of each.
+        numbers = mix(knowledge.deliveries.terms["source"][rows["delivery"]], rows["variant"], rows["currency"])
+        _, first, alike = np.unique(numbers, return_index=True, return_inverse=True)
+        examples = revision_rows(knowledge.snapshot, KIND, rows["revision"][first])
         columns = {
-            "symbol": results.texts(labels),
+            "symbol": results.texts(tickers).take(rows["asked"]),
             "ex_date": results.dates(rows["ex_date"]),
-            "type": results.texts(np.array(TYPES, object)[rows["type"]]),
+            "type": results.texts(TYPES).take(rows["type"]),
             "value": pa.array(np.where(rows["doubt"], np.nan, rows["value"]), from_pandas=True),
             **{
-                name: results.texts([getattr(row, name) for row in revisions])
+                name: results.texts([getattr(row, name) for row in examples]).take(alike)
                 for name in ("child", "currency", "label", "source")
             },
             "known_at": results.moments(rows["known"]),
             "assumed": results.flags(rows["known"] > self._viewpoint.cutoff),
-            "implied": results.flags([sources.is_implied(row.source) for row in revisions]),
+            "implied": results.flags([sources.is_implied(row.source) for row in examples]).take(alike),
             "delivery": results.counts(rows["delivery"]),
             "line": results.counts(rows["line"]),
         }
@@ -145,10 +149,10 @@ class ActionsQuery(results.Query):
         wanted = (rows["ex_date"] >= self._first) & (rows["ex_date"] <= self._last)
         if self._source is not None:
             wanted &= book.chosen[rows["instrument"]] == book.sources.index(self._source)
-        elif refuse_doubts:
-            for at in np.flatnonzero(book.chosen[instruments] == sources.SEVERAL)[:1]:
-                asked = self._viewpoint.knowledge.action_sources(instruments[at])
-                raise sources.several_sources(f"The actions of {self._chosen.labels[at]}", asked)
+        elif refuse_doubts and (several := book.chosen[instruments] == sources.SEVERAL).any():
+            at = int(several.argmax())
+            asked = self._viewpoint.knowledge.action_sources(instruments[at])
+            raise sources.several_sources(f"The actions of {self._chosen.labels[at]}", asked)
         rows = take(rows, wanted)
         return take(rows, np.lexsort((rows["type"], rows["ex_date"], rows["asked"])))
 

@@ -136,7 +136,7 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, held_on))
     rows = where(rows, wanted[rows["instrument"]])
     rows["place"] = place = day_key(rows["instrument"], rows["ex_date"])
-    variants, variant = np.unique(rows.pop("variant"), return_inverse=True)
+    variants, variant = np.unique(rows["variant"], return_inverse=True)
     rows["key"] = np.unique(place, return_inverse=True)[1] * len(variants) + variant
     if not feed.complete:
         return rows

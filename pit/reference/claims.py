@@ -1,15 +1,15 @@
 """From listings to instruments: which holders are one and the same, and who has each symbol on each day."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
 from itertools import combinations
+from typing import NamedTuple
 
 from pit import times
 from pit.reference.listings import Listed, anchor_day, is_dated, span
 from pit.times import DAWN, FOREVER
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(NamedTuple):
     listed: Listed
     holder: int  # a name's id
 
@@ -76,7 +76,11 @@ def tenures(claims: list[Claim]) -> list[tuple[int, int]]:
     dated = [(*span(claim.listed.row), claim.holder) for claim in claims if is_dated(claim.listed.row)]
     layers += sorted(dated, key=lambda layer: layer[0])
     days = sorted({DAWN, *(day for start, end, _ in layers for day in (start, end))} - {FOREVER})
-    return [(day, next((holder for start, end, holder in reversed(layers) if start <= day < end), 0)) for day in days]
+    holders = [0] * len(days)
+    for start, end, holder in layers:  # each is laid over those before it
+        for at in range(bisect_left(days, start), bisect_left(days, end)):
+            holders[at] = holder
+    return list(zip(days, holders, strict=True))
 
 
 def ticker_history(listings: list[Listed]) -> list[tuple[int, Listed]]:

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property, lru_cache
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,12 @@ from pit.reference.deliveries import Deliveries
 from pit.reference.identity import Identity
 from pit.reference.listings import APPROVED, DETAILS, KIND, span
 from pit.reference.resolve import NEVER_ASSUMED, visible_from
-from pit.times import DAY, FOREVER, NO_TIME
+from pit.times import DAWN, DAY, FOREVER, NO_TIME
 
 _LEGAL_FORMS = re.compile(r"\b(the|inc|incorporated|corp|corporation|co|company|ltd|limited|plc|and)\b")
 _CATCHING_UP = 31 * DAY
 _FOR_BARS = ("calendar", "currency", "asset_class")
+_details_of = attrgetter(*DETAILS)
 
 
 class Version(NamedTuple):
@@ -51,11 +52,13 @@ def _changes(versions: list[Version], cutoff: int, declarations: Declarations) -
     versions = [each for each in versions if cutoff < each.until]
     begun = [each for each in versions if each.start <= cutoff] or versions[:1]
     known = [each for each in begun if each.since <= cutoff]
-    found, standing, words = [], dict[str, Change](), dict[tuple[str, str], Any]()
+    found: list[Change] = []
+    standing: dict[str, Change] = {}
+    words: dict[tuple[str, str], Any] = {}  # what each source last said of each detail
     for version in (*known, *(each for each in begun if each.since > cutoff and each.stands_in)):
         source = version.row.source
-        for name in DETAILS:
-            if (value := getattr(version.row, name)) is None or _still_to_come(name, value, version, cutoff):
+        for name, value in zip(DETAILS, _details_of(version.row), strict=True):
+            if value is None or _still_to_come(name, value, version, cutoff):
                 continue
             last, word = standing.get(name), words.get((source, name))
             words[source, name] = value
@@ -122,20 +125,24 @@ class Details:
         since = visible_from(listed, rows["known"], rows["order"], lag, start[series])
         stands_in = (lag != NEVER_ASSUMED) & (rows["known"] <= start[series])
         rows |= {"since": since, "stands_in": stands_in}
-        names = ("owner", "first", "order", "delivery", "line", "known", "since", "until", "stands_in")
         ledger = revision_rows(snapshot, KIND, rows["revision"])
-        self.versions: dict[int, list[Version]] = {}
-        for row, instrument, first, order, delivery, line, known, shown, until, assumed in zip(
-            ledger, *(rows[name].tolist() for name in names), strict=True
-        ):
-            date = row.valid_from if first and row.valid_from is not None else order - order % DAY
-            version = Version(order, span(row)[0], delivery, line, known, shown, until, date, assumed, row)
-            self.versions.setdefault(instrument, []).append(version)
-        for versions in self.versions.values():
-            versions.sort(key=itemgetter(0, 1, 2, 3))
+        rows["start"] = np.array([span(row)[0] for row in ledger], np.int64)
+        dated = rows["first"] & (rows["start"] != DAWN)
+        rows["date"] = np.where(dated, rows["start"], rows["order"] // DAY * DAY)
+        order = np.lexsort([rows[name] for name in ("line", "delivery", "start", "order", "owner")])
+        self._rows, self._ledger = take(rows, order), [ledger[at] for at in order.tolist()]
+        self._numbers = [self._rows[name].tolist() for name in Version._fields[:-1]]
+        # An instrument's versions are those from its own bound up to the next.
+        self._bounds: list[int] = self._rows["owner"].searchsorted(np.arange(identity.size + 1)).tolist()
+
+    def _versions(self, instrument: int) -> list[Version]:
+        if instrument + 1 >= len(self._bounds):  # it was named after these listings
+            return []
+        own = slice(self._bounds[instrument], self._bounds[instrument + 1])
+        return list(map(Version, *[column[own] for column in self._numbers], self._ledger[own]))
 
     def changes(self, instrument: int, cutoff: int) -> list[Change]:
-        return _changes(self.versions.get(instrument, []), cutoff, self._declarations)
+        return _changes(self._versions(instrument), cutoff, self._declarations)
 
     def record(self, instrument: int, cutoff: int) -> dict[str, Change]:
         """The last change to each detail that has a value."""
@@ -144,34 +151,30 @@ class Details:
     @cached_property
     def codes(self) -> dict[str, tuple[Array, Array]]:
         """For each detail that reads of bars need: the instruments that have one, and its `labels` code."""
-        codes: dict[str, tuple[list[int], list[int]]] = {name: ([], []) for name in _FOR_BARS}
-        for instrument, versions in self.versions.items():
-            if len(versions) == 1 and versions[0].until == FOREVER:
-                values = {name: getattr(versions[0].row, name) for name in _FOR_BARS}
-            else:
-                changes = self.changes(instrument, FOREVER - 1)
-                values = {change.field: change.new for change in changes}
-                if _has_moved(changes):  # one calendar would close some of its bars too soon
-                    values["calendar"] = None
-            for name, (instruments, numbers) in codes.items():
-                instruments.append(instrument)
-                numbers.append(labels.code(values.get(name)))
-        return {name: (np.array(ids, np.int64), np.array(numbers, np.int64)) for name, (ids, numbers) in codes.items()}
+        owner, until = self._rows["owner"], self._rows["until"]
+        first = np.flatnonzero(firsts(owner))
+        values = {name: [getattr(self._ledger[at], name) for at in first.tolist()] for name in _FOR_BARS}
+        # Most have one version, which still stands, and so nothing to fold.
+        for at in np.flatnonzero(~(lasts(owner) & (until == FOREVER))[first]).tolist():
+            changes = self.changes(int(owner[first[at]]), FOREVER - 1)
+            record = {change.field: change.new for change in changes}
+            if _has_moved(changes):  # one calendar would close some of its bars too soon
+                record["calendar"] = None
+            for name in _FOR_BARS:
+                values[name][at] = record.get(name)
+        return {name: (owner[first], np.array(list(map(labels.code, values[name])), np.int64)) for name in _FOR_BARS}
 
     @cached_property
     def listed(self) -> tuple[Array, Array, Array]:
         """The instruments, and from when until when some row lists each."""
-        began = [
-            min(min(each.since, each.row.valid_from or FOREVER) for each in versions)
-            for versions in self.versions.values()
-        ]
-        ended = [max(each.until for each in versions) for versions in self.versions.values()]
-        return np.array(list(self.versions), np.int64), np.array(began, np.int64), np.array(ended, np.int64)
+        rows, first = self._rows, np.flatnonzero(firsts(self._rows["owner"]))
+        began = np.minimum(rows["since"], np.where(rows["start"] == DAWN, FOREVER, rows["start"]))
+        return rows["owner"][first], np.minimum.reduceat(began, first), np.maximum.reduceat(rows["until"], first)
 
     @cached_property
     def isins(self) -> dict[str, set[int]]:
         found: dict[str, set[int]] = {}
-        for instrument, versions in self.versions.items():
-            for isin in filter(None, (each.row.isin for each in versions if each.until == FOREVER)):
-                found.setdefault(isin, set()).add(instrument)
+        for at in np.flatnonzero(self._rows["until"] == FOREVER).tolist():
+            if isin := self._ledger[at].isin:
+                found.setdefault(isin, set()).add(int(self._rows["owner"][at]))
         return found

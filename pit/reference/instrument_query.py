@@ -1,9 +1,11 @@
 """Asking what an instrument is, and what it has been called."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +25,25 @@ from pit.reference.universe_query import select_ranges
 from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.times import DAWN, FOREVER
 
-_LOG = {"symbol": "text", "id": "int", "field": "text", "date": "day", "old": "text", "new": "text"} | {
-    "source": "text",
+
+class _Entry(NamedTuple):
+    """A row of the change log."""
+
+    symbol: str
+    id: int
+    field: str
+    date: int
+    old: str | None
+    new: str | None
+    source: str | None = None
+    known_at: int | None = None
+    delivery: int | None = None
+    line: int = 0  # only a trace shows it
+
+
+_LOG = dict.fromkeys(_Entry._fields[:-1], "text") | {
+    "id": "int",
+    "date": "day",
     "known_at": "moment",
     "delivery": "int",
 }
@@ -59,8 +78,12 @@ class Instrument:
 def records_of(viewpoint: Viewpoint, instruments: Array) -> dict[str, list[Any]]:
     """Each detail of each instrument. What its listings do not say, its bars or its actions may."""
     knowledge, cutoff = viewpoint.knowledge, viewpoint.cutoff
-    records = [knowledge.details.record(instrument, cutoff) for instrument in instruments.tolist()]
-    columns = {name: [each[name].new if name in each else None for each in records] for name in DETAILS}
+    columns: dict[str, list[Any]] = {name: [None] * len(instruments) for name in (*DETAILS, "assumed")}
+    for at, instrument in enumerate(instruments.tolist()):
+        record = knowledge.details.record(instrument, cutoff)
+        for name, change in record.items():
+            columns[name][at] = change.new
+        columns["assumed"][at] = any(change.by.known > cutoff for change in record.values())
     for name in ("calendar", "currency"):
         stated = map(labels.text, knowledge.stated(name, instruments).tolist())
         columns[name] = [own or other for own, other in zip(columns[name], stated, strict=True)]
@@ -69,7 +92,7 @@ def records_of(viewpoint: Viewpoint, instruments: Array) -> dict[str, list[Any]]
         columns["delisted"] = [
             other if own is None else own for own, other in zip(columns["delisted"], ended, strict=True)
         ]
-    return columns | {"assumed": [any(change.by.known > cutoff for change in each.values()) for each in records]}
+    return columns
 
 
 def describe(viewpoint: Viewpoint, instrument: int) -> Instrument:
@@ -125,32 +148,22 @@ class InstrumentsQuery(results.Query):
         return results.to_frame(results.to_table(columns, self._viewpoint.ref))
 
     def _log(self, first_values: bool) -> tuple[pa.Table, Array]:
-        viewpoint, knowledge, rows = self._viewpoint, self._viewpoint.knowledge, list[tuple[Any, ...]]()
+        rows: list[_Entry] = []
         for label, instrument in zip(self._chosen.labels, self._chosen.instruments.tolist(), strict=True):
-            own: list[tuple[Any, ...]] = [
-                (
-                    label,
-                    instrument,
-                    name,
-                    by.date,
-                    *(KIND.shown(name, value) for value in values),
-                    by.row.source,
-                    by.known,
-                    by.delivery,
-                    by.line,
-                )
-                for name, *values, by in knowledge.details.changes(instrument, viewpoint.cutoff)
-                if first_values or values[0] is not None
-            ]
-            texts = knowledge.identity.names.texts
-            own += [
-                (label, instrument, "symbol", new.start, texts[old.symbol], texts[new.symbol], None, None, None, 0)
-                for old, new in pairwise(knowledge.identity.namings(instrument))
-                if old.symbol != new.symbol and DAWN < new.start <= viewpoint.day
-            ]
-            rows += sorted(own, key=lambda row: row[3])
-        lines = np.array([row[-1] for row in rows], np.int64)
-        return results.table_of(_LOG, (row[:-1] for row in rows), viewpoint.ref), lines
+            own = [each for each in self._entries(label, instrument) if first_values or each.old is not None]
+            rows += sorted(own, key=attrgetter("date"))
+        lines = np.array([row.line for row in rows], np.int64)
+        return results.table_of(_LOG, (row[:-1] for row in rows), self._viewpoint.ref), lines
+
+    def _entries(self, label: str, instrument: int) -> Iterator[_Entry]:
+        viewpoint, knowledge = self._viewpoint, self._viewpoint.knowledge
+        for name, old, new, by in knowledge.details.changes(instrument, viewpoint.cutoff):
+            shown = KIND.shown(name, old), KIND.shown(name, new)
+            yield _Entry(label, instrument, name, by.date, *shown, by.row.source, by.known, by.delivery, by.line)
+        texts = knowledge.identity.names.texts
+        for before, after in pairwise(knowledge.identity.namings(instrument)):
+            if before.symbol != after.symbol and DAWN < after.start <= viewpoint.day:
+                yield _Entry(label, instrument, "symbol", after.start, texts[before.symbol], texts[after.symbol])
 
     def select(self) -> Select[Any]:
         """The ledger's rows that list these instruments, as a SQLAlchemy query."""

@@ -1,8 +1,7 @@
 """What sources say of instruments: who held which symbol when, and their details."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import AfterValidator, PositiveFloat
@@ -91,14 +90,13 @@ def span(row: Any) -> tuple[int, int]:
     return DAWN if row.valid_from is None else row.valid_from, FOREVER if row.valid_to is None else row.valid_to
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     """One key's revisions, oldest first."""
 
     symbol: int
     rows: list[Any]
-    known: list[int]
-    claimed: list[int]  # when it was first said, and each time that it came back after its source had said otherwise
+    known: tuple[int, ...]
+    claimed: tuple[int, ...]  # when it was first said, and each time it came back after its source had said otherwise
 
     @property
     def row(self) -> Any:
@@ -126,11 +124,11 @@ def read_claims(snapshot: Snapshot, found: Columns) -> list[Listed]:
     changed = firsts(key, found["revision"])
     found, key = take(found, changed), key[changed]
     rows = revision_rows(snapshot, KIND, found["revision"])
-    known, symbol = found["known"].tolist(), found["symbol"].tolist()
+    known, symbol = tuple(found["known"].tolist()), found["symbol"].tolist()
     ends = (lasts(key).nonzero()[0] + 1).tolist()
     listed = []
     for start, end in zip([0, *ends], ends, strict=False):
-        claimed = [known[start], *returns.get(int(key[start]), [])]
+        claimed = known[start], *returns.get(int(key[start]), ())
         listed.append(Listed(symbol[start], rows[start:end], known[start:end], claimed))
     return sorted(listed, key=lambda entry: entry.known[0])
 

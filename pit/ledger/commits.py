@@ -81,10 +81,10 @@ class Writer:
         if not ids:
             return
         columns = [ids, [self.number] * len(ids), *own]
-        self._insert(table, columns)
         earlier = next((each.hasher for each in reversed(self.added) if each.table is table), None)
         hasher = new_hasher() if earlier is None else earlier.copy()
         hasher.update(b"".join(encode_each(columns[hashed_part(table.columns.keys())])))
+        self._insert(table, columns)
         self.added.append(_Added(table, ids[0], hasher))  # first, so that Ctrl-C leaves none unaccounted
         if table.info["mirrored"]:
             self.snapshot().add(table, list(map(row_type(table), *columns)))

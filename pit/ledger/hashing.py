@@ -9,6 +9,7 @@ from typing import Any
 from blake3 import blake3
 from sqlalchemy import quoted_name
 
+from pit.errors import InputError
 from pit.parallel import batched
 
 HASH_SIZE = 32
@@ -20,7 +21,10 @@ _real = struct.Struct("<cd").pack
 
 @lru_cache(maxsize=1024)  # most are the same in row after row
 def _text(value: str) -> bytes:
-    return _whole(b"s", len(value)) + value.encode()
+    try:
+        return _whole(b"s", len(value)) + value.encode()
+    except UnicodeEncodeError:  # as in a file's name that is not UTF-8
+        raise InputError(f"{value[:80]!a} is not valid Unicode, so it cannot be stored. Write it in UTF-8.") from None
 
 
 def _bytes(value: bytes) -> bytes:

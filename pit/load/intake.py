@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from pit import loaders, times
 from pit.arrays import Array
-from pit.errors import InputError, RefusedError, refuse_unknown, warn
+from pit.errors import InputError, RefusedError, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
-from pit.load.options import FROM_FILE_NAME, Options, Terms
+from pit.load.options import FROM_FILE_NAME, Options, Terms, check_options
 from pit.load.parquet import compressing
 from pit.load.reading import Reading
 from pit.load.receipt import Receipt
@@ -51,7 +52,7 @@ class Arrival:
 
     @property
     def title(self) -> str:
-        return self.name or "The input"
+        return self.name or ("The frame" if self.format == "frame" else "The input")
 
     def shared(self, *names: str) -> dict[str, Any]:
         """Those of these terms that the load gave."""
@@ -69,7 +70,7 @@ class Intake:
     """One call of a loader."""
 
     def __init__(self, writer: Writer, feed: FeedName, options: Options, **arguments: Any) -> None:
-        refuse_unknown("argument", options, Options.__annotations__, "docs/loading.md")
+        check_options(options)
         self.writer, self.feed, self.options, self.arguments = writer, feed, options, arguments
         self._asked = feed  # for bars, perhaps with no interval
         self.declared = declarations.read_declarations(writer.snapshot()).of("source", feed.source)
@@ -228,16 +229,7 @@ class Intake:
 
     def _refuse_too_much(self, revised: int) -> None:
         most, met = self.options.get("max_revised"), self.counts["revised"] + self.counts["unchanged"]
-        if most is None:
-            return
-        if (
-            isinstance(most, bool)
-            or not isinstance(most, int | float)
-            or not most >= 0
-            or (isinstance(most, float) and most > 1)
-        ):
-            raise InputError(f"max_revised={most!r} is not a cap. Give a count such as 100, or a share such as 0.05.")
-        if revised > (most * max(met, revised) if isinstance(most, float) else most):
+        if most is not None and revised > (most if isinstance(most, Integral) else most * max(met, revised)):
             raise RefusedError(
                 f"The load would correct or withdraw {revised:,} of the {max(met, revised):,} values that it covers, "
                 f"which is over max_revised={most}. Nothing was stored. If the vendor means it, raise the cap."

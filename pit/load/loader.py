@@ -70,12 +70,8 @@ class Loader:
 
         `symbol` names whom the source was asked about. With no data, it had none, or it `refused`.
         """
-        asked = sorted(
-            {
-                text(name, "symbol")
-                for name in ([symbol] if isinstance(symbol, str) else () if symbol is None else symbol)
-            }
-        )
+        symbols = symbol if isinstance(symbol, Iterable) and not isinstance(symbol, str) else [symbol]
+        asked = [] if symbol is None else sorted({text(name, "symbol") for name in symbols})
         nothing = data is None or (isinstance(data, list | tuple) and not data)
         data = pa.table({"symbol": pa.array([], pa.string())}) if nothing else data
         load, lone = partial(load_actions, asked=asked), asked[0] if isinstance(symbol, str) else None

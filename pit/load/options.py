@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Literal, TypedDict
+from numbers import Integral, Real
+from typing import Any, Literal, TypedDict
 
+from pit.errors import InputError, refuse_unknown
 from pit.times import When
 
 FROM_FILE_NAME = "filename"
@@ -44,3 +46,35 @@ class Options(Terms, total=False):
     dry_run: bool
     max_revised: int | float | None  # a count, or a share of the stored values that it covers
     progress: Callable[[int, int], object] | None  # told how many files are done, of how many
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_renaming(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(map(_is_text, value))
+
+
+def _is_cap(value: Any) -> bool:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    return int(value) >= 0 if isinstance(value, Integral) else 0 <= float(value) <= 1
+
+
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "columns": (_is_renaming, "is not a mapping of names to headers. Give one such as {'close': 'Last'}"),
+    "date_format": (_is_text, "is not a format. Give one such as '%d/%m/%Y'"),
+    "layout": (_is_text, "is not a layout's name. See docs/formats.md"),
+    "note": (_is_text, "is not text. Give a line for the log"),
+    "max_revised": (_is_cap, "is not a cap. Give a count such as 100, or a share such as 0.05"),
+    "progress": (callable, "cannot be called. Give a function of the files done and the files in all"),
+}
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    """Before anything is read. The terms are checked as declarations are."""
+    refuse_unknown("argument", options, Options.__annotations__, "docs/loading.md")
+    for name, (is_usable, problem) in _RULES.items():
+        if (value := options.get(name)) is not None and not is_usable(value):
+            raise InputError(f"{name}={value!r:.80} {problem}.")

@@ -1,0 +1,22 @@
+"""Arguments and frames that cannot be used get pit's own error, and nothing is stored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pit
+
+BARS = pd.DataFrame({"symbol": ["A", "B"], "time": "2024-06-03", "close": [1.0, 2.0]})
+GIVEN = {"source": "v", "basis": "raw", "known_at": "2024-06-04"}
+
+
+def test_an_unusable_option_of_a_load_is_refused_by_name(store):
+    wrong = {"note": 5, "progress": "x", "date_format": 5, "layout": ["a"], "max_revised": 1.5}
+    for name, value in [*wrong.items(), ("columns", ["a"]), ("columns", {5: "close"})]:
+        with pytest.raises(pit.InputError, match=f"^{name}="):
+            store.load.bars(BARS, **GIVEN, **{name: value})
+    with pytest.raises(pit.InputError, match="symbol=5"):
+        store.load.actions(symbol=5, **GIVEN)
+    with pytest.raises(pit.InputError, match="is not valid Unicode"):
+        store.load.bars(BARS, note="caf\udce9", **GIVEN)
+    assert store.load.bars(BARS, max_revised=np.int64(5), **GIVEN).commit == 1

@@ -122,10 +122,16 @@ def _index_columns(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def _to_array(values: "pd.Series[Any] | pd.Index[Any]") -> Any:
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
-        return pa.array(values.to_numpy())  # no copy; NaN stays NaN
-    is_mixed = values.dtype == object and pd.api.types.infer_dtype(values) not in _ONE_ARROW_TYPE
-    if is_mixed or isinstance(values.dtype, pd.PeriodDtype):
-        # As text, each value keeps its own zone offset, and a stray one can be reported with its row.
-        values = values.astype("string")
-    return pa.array(values, from_pandas=True)
+    try:
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
+            return pa.array(values.to_numpy())  # no copy; NaN stays NaN
+        is_mixed = values.dtype == object and pd.api.types.infer_dtype(values) not in _ONE_ARROW_TYPE
+        if is_mixed or isinstance(values.dtype, pd.PeriodDtype):
+            # As text, each value keeps its own zone offset, and a stray one can be reported with its row.
+            values = values.astype("string")
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+        raise InputError(
+            f"The frame's column {values.name!r}, of type {values.dtype}, cannot be read: {error}. "
+            "Convert it to text, dates or float64, or drop it."
+        ) from None

@@ -20,3 +20,10 @@ def test_an_unusable_option_of_a_load_is_refused_by_name(store):
     with pytest.raises(pit.InputError, match="is not valid Unicode"):
         store.load.bars(BARS, note="caf\udce9", **GIVEN)
     assert store.load.bars(BARS, max_revised=np.int64(5), **GIVEN).commit == 1
+
+
+def test_a_column_that_arrow_cannot_hold_is_refused_by_name(store):
+    texts = pd.Series(["caf\udce9", "b"], dtype=object)
+    for values in (1j, [10**30, 1], pd.arrays.SparseArray([1.0, 0]), pd.Categorical([1, "a"]), texts):
+        with pytest.raises(pit.InputError, match="column 'extra'"):
+            store.load.bars(BARS.assign(extra=values), **GIVEN)

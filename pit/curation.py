@@ -185,6 +185,8 @@ def void(ledger: Ledger, delivery: int, reason: str | None) -> int:
         found = read_deliveries(writer.snapshot())[delivery]
         if reason is None and found.void is None:
             raise InputError(f"There is nothing to restore: {found} is not void.")
+        if reason is None and found.file is not None and found.file.void is not None:
+            raise InputError(f"The file that {found} came in is void. Restore that: delivery {found.file.id}.")
         declarations.declare(writer, "delivery", found.id, {"void": reason})
         writer.notes.append(f"Restore delivery {found.id}" if reason is None else f"Void delivery {found.id}: {reason}")
 

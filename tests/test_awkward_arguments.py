@@ -27,3 +27,22 @@ def test_a_column_that_arrow_cannot_hold_is_refused_by_name(store):
     for values in (1j, [10**30, 1], pd.arrays.SparseArray([1.0, 0]), pd.Categorical([1, "a"]), texts):
         with pytest.raises(pit.InputError, match="column 'extra'"):
             store.load.bars(BARS.assign(extra=values), **GIVEN)
+
+
+def test_a_declared_number_may_be_numpys_but_must_fit_a_float(store):
+    store.load.bars(BARS, **GIVEN)
+    for terms in ({"priority": 10**400}, {"unit": 10**400}):
+        with pytest.raises(pit.InputError, match="is not a"):
+            store.declare(source="v", **terms)
+    store.declare(source="v", priority=np.int64(1))
+    store.declare(source="v", unit=np.float32(0.5), basis="n/a")
+    assert store.as_of().bars("B").to_pandas()["close"].tolist() == [1]
+
+
+def test_what_came_in_a_void_file_is_restored_only_with_it(store):
+    file = store.load.bars(BARS.assign(dividend=0.1), **GIVEN).delivery
+    store.void(file, reason="wrong file")
+    with pytest.raises(pit.InputError, match=f"Restore that: delivery {file}"):
+        store.restore(file + 1)
+    store.restore(file)
+    assert store.deliveries()["outcome"].tolist() == ["accepted", "accepted"]

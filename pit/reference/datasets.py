@@ -1,8 +1,8 @@
 """What has been declared of each dataset: one instrument's bars from one source, at one interval."""
 
 import json
-import math
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,12 @@ from pit.times import DAWN, DAY, FOREVER
 
 NOT_APPLICABLE = "n/a"
 EVERY = 0  # as an instrument
+_SMALLEST: Any = 1e-30
+_LARGEST: Any = 1e30
 
 
 def _unit(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or not _SMALLEST <= value <= _LARGEST:
         raise InputError(
             f"{name}={value!r} is not a factor. Give what prices are multiplied by, such as 0.01 to read pence as "
             "pounds. To name their currency, give currency=."

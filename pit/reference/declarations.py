@@ -56,9 +56,9 @@ def positive(count: Any, name: str) -> int:
 
 
 def _priority(value: Any, name: str) -> int:
-    if type(value) is not int or value < 0:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not 0 <= int(value) <= ALL:
         raise InputError(f"{name}={value!r} is not a rank. Give a whole number: the lowest is the first choice.")
-    return value
+    return int(value)
 
 
 CHECKS: dict[str, Callable[[Any, str], Any]] = {

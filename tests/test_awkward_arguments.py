@@ -46,3 +46,14 @@ def test_what_came_in_a_void_file_is_restored_only_with_it(store):
         store.restore(file + 1)
     store.restore(file)
     assert store.deliveries()["outcome"].tolist() == ["accepted", "accepted"]
+
+
+def test_a_calendar_does_not_guess(store):
+    rules = {"zone": "UTC", "open": "09:00", "close": "17:00"}
+    late = {"holidays_of": "XBOM", "first_day": "2100-01-01", "last_day": "2101-01-01"}
+    for wrong, problem in (({"open": "09:00+01:00"}, "no offset"), ({1: 2}, "'mine': 1"), (late, "XBOM has no days")):
+        with pytest.raises(pit.InputError, match=problem):
+            store.define.calendar("mine", rules | wrong)
+    store.define.calendar("mine", rules)
+    with pytest.raises(pit.PitError, match="2190-01-01 is unknown"):
+        store.as_of().calendar("mine").between("2190-01-01", "2191-01-01").holidays()

@@ -58,10 +58,7 @@ class CalendarQuery(results.Query):
 
     def to_arrow(self) -> pa.Table:
         """A row for each trading day, with its hours in UTC and whether those are `confirmed`."""
-        calendar = self._calendar(self._first)
-        for day in {self._first, self._last} - {DAWN, FOREVER}:
-            if _status_of_day(calendar, day) == "unknown":
-                raise calendar.unknown(day, "Ask for days within those.")
+        calendar = self._covering()
         days = calendar.sessions(max(self._first, calendar.first_day), min(self._last, calendar.end_day - DAY))
         hours = calendar.hours(days)
         columns = {"date": results.dates(days), **{name: results.moments(hours[name]) for name in HOURS}}
@@ -69,7 +66,7 @@ class CalendarQuery(results.Query):
 
     def holidays(self) -> pd.DatetimeIndex:
         """The days without a session on a weekday that usually has one."""
-        calendar = self._calendar(self._first)
+        calendar = self._covering()
         days = np.arange(max(self._first, calendar.first_day), min(self._last + DAY, calendar.end_day), DAY)
         return pd.DatetimeIndex(days[calendar.are_holidays(days)].view("M8[us]"), name="date")
 
@@ -91,6 +88,14 @@ class CalendarQuery(results.Query):
         chosen = Chosen(np.array([subject]), as_labels([name]))
         return RecordsQuery(self._viewpoint, sessions.KIND, chosen, None, self._first, self._last)
 
+    def _covering(self) -> Calendar:
+        """All the days asked for: beyond a calendar's ends, no rows would read as no sessions, or no holidays."""
+        calendar = self._calendar(self._first)
+        for day in (self._first, self._last):
+            if DAWN < day < FOREVER and _status_of_day(calendar, day) == "unknown":
+                raise calendar.unknown(day, "Ask for days within those.")
+        return calendar
+
     def _calendar(self, earliest: int) -> Calendar:
         if earliest > DAWN and times.to_datetime(earliest).year < 1800:
             raise InputError(f"{times.show_day(earliest)} is before any calendar. Give a date from 1800 on.")
@@ -105,10 +110,6 @@ def _status_of_day(calendar: Calendar, day: int) -> Status:
     days = np.array([day])
     if not calendar.first_day <= day < calendar.end_day:
         return "unknown"
-    return (
-        "open"
-        if calendar.hours(days)["open"][0] != NO_TIME
-        else "holiday"
-        if calendar.are_holidays(days)[0]
-        else "closed"
-    )
+    if calendar.hours(days)["open"][0] != NO_TIME:
+        return "open"
+    return "holiday" if calendar.are_holidays(days)[0] else "closed"

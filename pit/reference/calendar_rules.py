@@ -38,6 +38,8 @@ class Hours(BaseModel):
     def _whole_break(self) -> Self:
         if (self.break_start is None) != (self.break_end is None):
             raise ValueError("a break needs both break_start and break_end")
+        if any(clock is not None and clock.tzinfo for clock in (getattr(self, name) for name in HOURS)):
+            raise ValueError("write hours by the clock of the calendar's zone, with no offset")
         return self
 
 
@@ -61,7 +63,7 @@ class Rules(BaseModel):
             return cls.model_validate({"hours": [hours]} | {key: written[key] for key in written.keys() - hours.keys()})
         except ValidationError as error:
             problem = error.errors()[0]
-            key = next(part for part in reversed(problem["loc"]) if isinstance(part, str))
+            key = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), problem["input"])
             raise InputError(f"The calendar {name!r}: {key}: {problem['msg']}. See docs/calendars.md.") from None
 
 
@@ -112,6 +114,8 @@ def _from_library(name: str, first_year: int, last_year: int) -> tuple[Any, pd.D
     kind = type(_library().get_calendar(name, start="2022-01-03", end="2022-01-31"))
     start = max(pd.Timestamp(max(first_year, 1800), 1, 1), kind.bound_min() or pd.Timestamp.min)
     end = min(pd.Timestamp(last_year, 12, 31), kind.bound_max() or pd.Timestamp.max)
+    if start >= end:
+        raise InputError(f"The calendar {name} has no days from {first_year} to {last_year}. Give years that it has.")
     return kind(start=start, end=end), pd.date_range(start, end)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import pit
+from pit.errors import collected_warnings
 
 BARS = pd.DataFrame({"symbol": ["A", "B"], "time": "2024-06-03", "close": [1.0, 2.0]})
 GIVEN = {"source": "v", "basis": "raw", "known_at": "2024-06-04"}
@@ -57,3 +58,12 @@ def test_a_calendar_does_not_guess(store):
     store.define.calendar("mine", rules)
     with pytest.raises(pit.PitError, match="2190-01-01 is unknown"):
         store.as_of().calendar("mine").between("2190-01-01", "2191-01-01").holidays()
+
+
+def test_warnings_of_files_that_are_read_together_reach_whoever_gathers_them(store, tmp_path):
+    (folder := tmp_path / "files").mkdir()
+    for symbol in "ABC":
+        (folder / f"{symbol}.csv").write_text("date,close,dividend\n2024-06-03,1,oops\n")
+    with collected_warnings() as messages:
+        store.load.bars(folder, **GIVEN)
+    assert sorted(message[:5] for message in messages) == ["A.csv", "B.csv", "C.csv"]

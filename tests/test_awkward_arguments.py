@@ -41,7 +41,7 @@ def test_a_declared_number_may_be_numpys_but_must_fit_a_float(store):
 
 
 def test_what_came_in_a_void_file_is_restored_only_with_it(store):
-    file = store.load.bars(BARS.assign(dividend=0.1), **GIVEN).delivery
+    file = store.load.bars(BARS.assign(dividends=0.1), **GIVEN).delivery
     store.void(file, reason="wrong file")
     with pytest.raises(pit.InputError, match=f"Restore that: delivery {file}"):
         store.restore(file + 1)
@@ -63,7 +63,7 @@ def test_a_calendar_does_not_guess(store):
 def test_warnings_of_files_that_are_read_together_reach_whoever_gathers_them(store, tmp_path):
     (folder := tmp_path / "files").mkdir()
     for symbol in "ABC":
-        (folder / f"{symbol}.csv").write_text("date,close,dividend\n2024-06-03,1,oops\n")
+        (folder / f"{symbol}.csv").write_text("date,close,dividends\n2024-06-03,1,oops\n")
     with collected_warnings() as messages:
         store.load.bars(folder, **GIVEN)
     assert sorted(message[:5] for message in messages) == ["A.csv", "B.csv", "C.csv"]

@@ -15,8 +15,9 @@ from sqlalchemy import Select, bindparam, select
 from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, run_starts, split_by_weight, take, where
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
-from pit.ledger.mirror import Snapshot, row_type
+from pit.ledger.mirror import Snapshot
 from pit.ledger.packing import SHORT, pack, unpack_many
+from pit.ledger.rows import row_type
 from pit.parallel import batched, threaded
 from pit.reference.deliveries import FeedName
 from pit.times import NO_TIME, SECOND
@@ -91,15 +92,10 @@ def find_blocks(
         return []
     if times is not None:
         within = int(times.min()), int(times.max())
-    values = {
-        "source": feed.source,
-        "interval": feed.feed,
-        "commit": snapshot.commit,
-        "after": after,
-        "through": through,
-    }
-    values |= {"lowest": int(symbols[0]), "highest": int(symbols[-1])}
-    values |= dict(zip(("first", "last"), within or (), strict=False))
+    values = {"source": feed.source, "interval": feed.feed, "commit": snapshot.commit}
+    values |= {"lowest": int(symbols[0]), "highest": int(symbols[-1]), "after": after, "through": through}
+    if within is not None:
+        values["first"], values["last"] = within
     with snapshot.mirror.database.reading() as connection:
         found = connection.execute(_query(after > 0, through is not None, within is not None), values).all()
     return holding(sorted(map(row_type(_TABLE)._make, found)), symbols, times)
@@ -110,13 +106,16 @@ def _query(after: bool, through: bool, within: bool) -> Select[Any]:
     c = _TABLE.c
     # An expression keeps the database from walking the feed's whole index for the blocks of a few deliveries.
     source = c.source.concat("") if after else c.source
-    return select(_TABLE).where(
-        *(source == bindparam("source"), c.interval == bindparam("interval"), c.commit <= bindparam("commit")),
-        *(c.first_symbol <= bindparam("highest"), c.last_symbol >= bindparam("lowest")),
-        *[c.delivery > bindparam("after")] * after,
-        *[c.delivery <= bindparam("through")] * through,
-        *[c.last_time >= bindparam("first"), c.first_time <= bindparam("last")] * within,
-    )
+    query = select(_TABLE).where(source == bindparam("source"), c.interval == bindparam("interval"))
+    query = query.where(c.commit <= bindparam("commit"))
+    query = query.where(c.first_symbol <= bindparam("highest"), c.last_symbol >= bindparam("lowest"))
+    if after:
+        query = query.where(c.delivery > bindparam("after"))
+    if through:
+        query = query.where(c.delivery <= bindparam("through"))
+    if within:
+        query = query.where(c.last_time >= bindparam("first"), c.first_time <= bindparam("last"))
+    return query
 
 
 def holding(blocks: list[Any], symbols: Array, times: Array | None = None) -> list[Any]:

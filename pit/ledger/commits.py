@@ -16,7 +16,8 @@ from pit.errors import InputError, StoreError
 from pit.ledger import schema
 from pit.ledger.database import Database
 from pit.ledger.hashing import encode_each, hash_commit, hashed_part, new_hasher
-from pit.ledger.mirror import LOCK, Mirror, Snapshot, row_type
+from pit.ledger.mirror import Mirror, Snapshot
+from pit.ledger.rows import LOCK, row_type
 
 _HEAD = 'SELECT id, recorded_at, hash FROM "commit" ORDER BY id DESC LIMIT 1'
 

@@ -12,10 +12,10 @@ from sqlalchemy import Table, select
 from pit.ledger import schema
 from pit.ledger.checkpoints import Checkpoints
 from pit.ledger.database import Database
-from pit.ledger.rows import LOCK, row_type
+from pit.ledger.rows import LOCK, fetch_rows, row_type
 from pit.ledger.summaries import Summaries
 
-__all__ = ["LOCK", "Mirror", "Snapshot", "row_type"]
+__all__ = ["Mirror", "Snapshot", "row_type"]
 
 T = TypeVar("T")
 _commit_of = itemgetter(1)
@@ -39,7 +39,7 @@ class Mirror:
         rows = self._rows[table.name]
         if self._through[table.name] < commit:
             query = select(table).where(table.c.id > len(rows), table.c.commit <= commit).order_by(table.c.id)
-            fetched = list(map(row_type(table)._make, self.database.fetch(query)))
+            fetched = fetch_rows(self.database, table, query)
             with LOCK:
                 last = rows[-1].id if rows else 0
                 rows += [row for row in fetched if row.id > last]

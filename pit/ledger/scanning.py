@@ -7,7 +7,7 @@ from sqlalchemy import Table, null, select
 
 from pit.ledger import schema
 from pit.ledger.database import Database
-from pit.ledger.mirror import row_type
+from pit.ledger.rows import fetch_rows
 
 _PAGE = 20_000
 
@@ -18,7 +18,7 @@ def table_rows(database: Database, table: Table, after: int | None) -> Iterator[
     query = select(*columns).order_by(table.c.id).limit(_PAGE)
     if after is not None:
         query = query.where((table.c.id if table is schema.commit else table.c.commit) > after)
-    page = database.fetch(query)
+    page = fetch_rows(database, table, query)
     while page:
-        yield from map(row_type(table)._make, page)
-        page = database.fetch(query.where(table.c.id > page[-1].id))
+        yield from page
+        page = fetch_rows(database, table, query.where(table.c.id > page[-1].id))

@@ -15,7 +15,7 @@ from pit.ledger import checkpoints, schema
 from pit.ledger.checkpoints import Checkpoints
 from pit.ledger.database import Database
 from pit.ledger.hashing import short_hash
-from pit.ledger.rows import LOCK, row_type
+from pit.ledger.rows import LOCK, fetch_rows
 from pit.parallel import batched
 from pit.times import NO_TIME
 
@@ -34,6 +34,7 @@ Shape = namedtuple(
     "symbols_on layout_basis layout_currency layout_calendar has_rows has_assertions",
 )
 _shared = attrgetter(*Shape._fields[:-2])
+_times_of = attrgetter(*_TIMES)
 
 
 def request_number(request_hash: bytes) -> int:
@@ -88,7 +89,7 @@ class Summaries:
         return StoreError(f"Delivery {number} is missing from {self._database.name}. Run `pit verify`.")
 
     def _fetch(self, query: Select[Any]) -> list[Any]:
-        return list(map(row_type(_TABLE)._make, self._database.fetch(query)))
+        return fetch_rows(self._database, _TABLE, query)
 
     def fetch_through(self, commit: int) -> None:
         if not len(self):
@@ -115,16 +116,14 @@ class Summaries:
                 self._rows |= {row.id: row for row in rows}
 
     def _numbers(self, row: Any) -> tuple[int, ...]:
-        if (shape := (*_shared(row), bool(row.rows), bool(row.assertions))) not in self._shape_numbers:
+        """In the order of `_COLUMNS`, up to the span."""
+        shape = (*_shared(row), bool(row.rows), bool(row.assertions))
+        if shape not in self._shape_numbers:
             with LOCK:
                 self._add_shape(shape)
-        moments = row.loaded_at, row.known_at, row.basis_date, row.first_row_known, row.last_row_known
-        return (
-            *(row.commit, self._shape_numbers[shape], row.part_of or 0, row.rows),
-            *(request_number(row.request_hash), name_number(row.name)),
-            _stamp(row),
-            *[NO_TIME if each is None else each for each in moments],
-        )
+        moments = [NO_TIME if each is None else each for each in _times_of(row)]
+        hashes = request_number(row.request_hash), name_number(row.name), _stamp(row)
+        return row.commit, self._shape_numbers[shape], row.part_of or 0, row.rows, *hashes, *moments
 
     def _add_shape(self, shape: tuple[Any, ...]) -> None:
         self.shapes.append(Shape(*shape))
@@ -151,10 +150,15 @@ class Summaries:
 
     def save(self, commit: int) -> None:
         """If many deliveries have come since the checkpoint. The commit must have been made."""
-        if len(self) - self._saved >= checkpoints.EVERY <= (count := self.count(commit)) - self._saved:
-            self._saved, columns = count, self.columns(count)
-            if (sealed := self._hash_of(columns["commit"])) is not None and self._are_the_ledgers(columns, count):
-                self._checkpoints.write(_NAME, {"hash": sealed, "shapes": list(self.shapes)}, columns)
+        if len(self) - self._saved < checkpoints.EVERY:
+            return
+        count = self.count(commit)
+        if count - self._saved < checkpoints.EVERY:
+            return
+        self._saved, columns = count, self.columns(count)
+        sealed = self._hash_of(columns["commit"])
+        if sealed is not None and self._are_the_ledgers(columns, count):
+            self._checkpoints.write(_NAME, {"hash": sealed, "shapes": list(self.shapes)}, columns)
 
     def _are_the_ledgers(self, columns: Columns, count: int) -> bool:
         """Not if it was restored under this process: then some run of them ends in a row that it no longer has."""

@@ -15,8 +15,9 @@ from pit.arrays import NO_INTS, Array, Columns, distinct, find, join, matches, t
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
 from pit.ledger.kinds import Kind
-from pit.ledger.mirror import Snapshot, row_type
+from pit.ledger.mirror import Snapshot
 from pit.ledger.packing import pack, unpack_many
+from pit.ledger.rows import fetch_rows
 from pit.reference.deliveries import Deliveries
 from pit.times import NO_TIME
 
@@ -93,10 +94,11 @@ def revision_rows(snapshot: Snapshot, kind: Kind, revisions: Array) -> list[Any]
     if kind.small:
         held = snapshot.shared_rows(kind.table)
         return [held[number - 1] for number in revisions.tolist()]
-    table, wanted, found = kind.table, distinct(revisions), {}
+    table, wanted = kind.table, distinct(revisions)
+    found: dict[int, Any] = {}
     for start in range(0, len(wanted), _IDS_PER_QUERY):
         query = select(table).where(_among(table, wanted[start : start + _IDS_PER_QUERY]))
-        found.update({row[0]: row_type(table)._make(row) for row in snapshot.mirror.database.fetch(query)})
+        found |= {row.id: row for row in fetch_rows(snapshot.mirror.database, table, query)}
     return list(map(found.__getitem__, revisions.tolist()))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pit.arrays import NO_INTS, Array, Columns, Growing, distinct, find, firsts, mix, take
 from pit.ledger.hashing import short_hash
-from pit.ledger.mirror import LOCK
+from pit.ledger.rows import LOCK
 from pit.ledger.summaries import Shape, Summaries
 from pit.reference import labels
 from pit.reference.declarations import Declarations

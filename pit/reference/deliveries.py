@@ -67,6 +67,8 @@ class Delivery(NamedTuple):
 
 
 _AS_THEY_ARE = ("known_at", "dated", "own_basis", "lag", "lagged", "by_row_date", "fingerprint")
+_CODED = ("basis", "calendar", "currency")
+_TERMS = (*_AS_THEY_ARE, *_CODED, "basis_date", "void", "first_known", "last_known")
 
 
 class DeliveryList(Sequence[Delivery]):
@@ -153,22 +155,24 @@ class DeliveryList(Sequence[Delivery]):
         return iter(self[::-1])
 
     def _made(self, numbers: list[int]) -> list[Delivery]:
-        settled, made = self._settled, self._settled.made
+        made = self._settled.made
         if new := [each for each in numbers if each not in made]:
-            rows, ids = settled.summaries.rows(new), np.array(new)
+            rows, ids = self._settled.summaries.rows(new), np.array(new)
             self._made([row.part_of for row in rows if row.part_of])
-            names = (*_AS_THEY_ARE, "basis", "calendar", "currency", "basis_date", "void", "first_known", "last_known")
-            for row, *values in zip(rows, *(self._columns[name][ids].tolist() for name in names), strict=True):
-                known_at, dated, own_basis, lag, lagged, by_row_date, fingerprint, *values = values
-                basis, calendar, currency, basis_date, void, first_known, last_known = values
-                made[row.id] = Delivery(
-                    *(row, known_at, dated, labels.text(basis), own_basis),
-                    None if basis_date == NO_TIME else basis_date,
-                    *(labels.text(calendar), labels.text(currency), lag, lagged, by_row_date),
-                    settled.said_of(row.id, row.part_of)["void"] if void else None,
-                    *(made.get(row.part_of), (first_known, last_known), fingerprint),
-                )
+            for row, *values in zip(rows, *(self._columns[name][ids].tolist() for name in _TERMS), strict=True):
+                made[row.id] = self._delivery(row, dict(zip(_TERMS, values, strict=True)))
         return list(map(made.__getitem__, numbers))
+
+    def _delivery(self, row: Any, terms: dict[str, Any]) -> Delivery:
+        fields = {name: terms[name] for name in _AS_THEY_ARE} | {name: labels.text(terms[name]) for name in _CODED}
+        return Delivery(
+            row=row,
+            basis_date=None if terms["basis_date"] == NO_TIME else terms["basis_date"],
+            void=self._settled.said_of(row.id, row.part_of)["void"] if terms["void"] else None,
+            file=self._settled.made.get(row.part_of),
+            known_range=(terms["first_known"], terms["last_known"]),
+            **fields,
+        )
 
 
 @dataclass(frozen=True)
@@ -239,7 +243,8 @@ def read_deliveries(snapshot: Snapshot) -> Deliveries:
         settled = mirror.derived("settled", declarations.of_deliveries, lambda _: Settled(summaries, declarations))
         settled.reach(count)
         terms = settled.terms.first(count + 1)
-        every = DeliveryList(terms["id"][1:], settled, columns := summaries.columns(count) | terms)
+        columns = summaries.columns(count) | terms
+        every = DeliveryList(terms["id"][1:], settled, columns)
         feeds = {name: every.numbered(ids) for name, ids in settled.feeds(count).items()}
         return Deliveries(declarations.version, every, feeds, terms, columns)
 

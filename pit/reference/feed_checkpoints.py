@@ -44,10 +44,16 @@ class FeedCheckpoint:
             return None
         complete, starts, ends = map(columns.pop, _OTHERS)
         sets = {name.removeprefix(_FIELDS): columns.pop(name) for name in list(columns) if name.startswith(_FIELDS)}
-        deliveries, version = self.deliveries[: note["count"]], self.identity.version
         return Feed(
-            *(self.name, version, self.declared, deliveries, deliveries.numbered(complete)),
-            *(note["asked"], (starts, ends), columns, sets),
+            name=self.name,
+            version=self.identity.version,
+            declared=self.declared,
+            deliveries=self.deliveries[: note["count"]],
+            complete=self.deliveries.numbered(complete),
+            asked=note["asked"],
+            periods=(starts, ends),
+            by_instrument=columns,
+            field_sets=sets,
         )
 
     def _save(self, feed: Feed) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, grown, lasts, split_by_weight, take, where
+from pit.ledger.summaries import Shape
 from pit.reference import labels
 from pit.reference.datasets import Declared
 from pit.reference.deliveries import Delivery, DeliveryList, FeedName, spans_of
@@ -150,8 +151,7 @@ def summed(
 ) -> Feed:
     """`earlier` is of its first deliveries, under the same terms, so that a new commit costs only what it adds."""
     if earlier is None:
-        nothing = dict.fromkeys(_EMPTY, NO_INTS)
-        earlier = Feed(name, None, None, deliveries[:0], deliveries[:0], False, (NO_INTS, NO_INTS), nothing, {})
+        earlier = _before_any(name, deliveries[:0])
     size, periods = identity.size, earlier.periods
     sums = {column: grown(earlier[column], size, empty)[:size] for column, empty in _EMPTY.items()}
     field_sets = {fields: grown(known, size, FOREVER)[:size] for fields, known in earlier.field_sets.items()}
@@ -165,12 +165,24 @@ def summed(
         for column in ("calendar", "currency"):
             said = declared.codes[column] * (sums["first_known"] < FOREVER)
             sums[column] = np.where(said, said, sums[column])
-    complete = added.ids[added.column("complete") & added.column("live")]
-    complete = np.append(earlier.complete.ids, complete) if len(complete) else earlier.complete.ids
-    asked = earlier.asked or bool(added)
+    complete = earlier.complete.ids
+    if more := added.having("complete").having("live"):
+        complete = np.append(complete, more.ids)
     return Feed(
-        name, identity.version, declared, deliveries, deliveries.numbered(complete), asked, periods, sums, field_sets
+        name=name,
+        version=identity.version,
+        declared=declared,
+        deliveries=deliveries,
+        complete=deliveries.numbered(complete),
+        asked=earlier.asked or bool(added),
+        periods=periods,
+        by_instrument=sums,
+        field_sets=field_sets,
     )
+
+
+def _before_any(name: FeedName, none: DeliveryList) -> Feed:
+    return Feed(name, None, None, none, none, False, (NO_INTS, NO_INTS), dict.fromkeys(_EMPTY, NO_INTS), {})
 
 
 def _add(
@@ -182,7 +194,7 @@ def _add(
     np.maximum.at(sums["last_reply"], instruments, rows["id"])
     for column, outcome in (("first_refused", _REFUSED), ("first_empty", _NO_BARS)):
         np.minimum.at(sums[column], *(rows[name][rows["outcome"] == outcome] for name in ("instrument", "first_known")))
-    rows = where(rows, rows["outcome"] == 0)
+    rows = where(rows, rows["outcome"] == _ANSWERED)
     rows = take(rows, np.lexsort((rows["id"], rows["instrument"])))
     instruments, once = rows["instrument"], firsts(rows["instrument"], rows["id"])
     np.add.at(sums["fingerprint"], instruments[once], rows["fingerprint"][once])
@@ -204,19 +216,21 @@ def _add(
         sums[column][instruments[given]] = rows[column][given]
 
 
-_REFUSED, _NO_BARS = 1, 2
+_ANSWERED, _REFUSED, _NO_BARS = range(3)
 _AS_SETTLED = ("id", "first_known", "last_known", "fingerprint", "own_basis", "basis", "calendar", "currency")
+
+
+def _outcome(shape: Shape) -> int:
+    if shape.outcome == "refused":
+        return _REFUSED
+    return _NO_BARS if shape.kind == "bars" and not shape.has_rows else _ANSWERED
 
 
 def _numbers(added: DeliveryList) -> Columns:
     shapes, which = added.shapes()
-    outcomes = [
-        _REFUSED if each.outcome == "refused" else _NO_BARS * (each.kind == "bars" and not each.has_rows)
-        for each in shapes
-    ]
     basis_date = added.column("basis_date")
     return {name: added.column(name) for name in _AS_SETTLED} | {
-        "outcome": np.array(outcomes)[which],
+        "outcome": np.array(list(map(_outcome, shapes)))[which],
         "fields": np.array([labels.code(each.fields) for each in shapes], np.int64)[which],
         "request": added.column("request"),
         "zone": added.column("clock_zone"),

@@ -1,6 +1,7 @@
 """The log of cleaning operations. It follows the pin, and an operation is undone by a later revision of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -53,21 +54,23 @@ class Step(NamedTuple):
     held: Columns
 
 
+_NUMBERS: dict[str, Callable[[Any], int]] = {
+    **{name: attrgetter(name) for name in ("number", "symbol", "reach", "undone")},
+    "source": lambda row: labels.code(row.source),
+    "interval": lambda row: labels.code(row.interval),
+    "takes": lambda row: row.type == "take",
+    "hash": lambda row: int.from_bytes(row.content_hash[:8], signed=True),
+}
+
+
 def _columns(snapshot: Snapshot) -> Columns:
     """A number for each revision of the log, so that no read has to walk it."""
     count = snapshot.count(KIND.table)
 
     def build(earlier: Columns | None) -> Columns:
-        names = ("number", "symbol", "reach", "undone", "source", "interval", "takes", "hash")
-        earlier = take(earlier or dict.fromkeys(names, NO_INTS), slice(count))
-        rows = [
-            (
-                *(row.number, row.symbol, row.reach, row.undone, labels.code(row.source), labels.code(row.interval)),
-                *(row.type == "take", int.from_bytes(row.content_hash[:8], signed=True)),
-            )
-            for row in snapshot.rows(KIND.table, len(earlier["number"]))
-        ]
-        return join([earlier, dict(zip(names, np.array(rows, np.int64).reshape(-1, len(names)).T, strict=True))])
+        earlier = take(earlier or dict.fromkeys(_NUMBERS, NO_INTS), slice(count))
+        rows = snapshot.rows(KIND.table, len(earlier["number"]))
+        return join([earlier, {name: np.array(list(map(read, rows)), np.int64) for name, read in _NUMBERS.items()}])
 
     return snapshot.mirror.derived("operations", count, build)
 

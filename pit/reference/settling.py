@@ -86,7 +86,8 @@ class Settled:
     def _settled(self, ids: Array, every: Columns) -> Columns:
         loaded = take(every, slice(ids[0], ids[-1] + 1))
         files = np.where(loaded["part_of"], loaded["part_of"], ids)
-        # Deliveries with the same key differ only in their times.
+        # Deliveries with the same key differ only in their times. A key is two shapes, the delivery's and its file's;
+        # but one that something was declared of is alone, under its id negated.
         keys = loaded["shape"] << 31 | every["shape"][files]
         if len(self._declared):
             keys = np.where((find(self._declared, ids) >= 0) | (find(self._declared, files) >= 0), -ids, keys)
@@ -98,13 +99,11 @@ class Settled:
             of_source = np.where(loaded["commit"] <= terms[f"{name} until"], terms[f"{name} of source"], NO_TIME)
             terms[name] = _first_given(terms[name], loaded[name], of_source)
         terms["dated"] = (terms["known_at"] != NO_TIME) | (terms["basis_date"] != NO_TIME)
-        first, last, all_known = loaded["first_row_known"], loaded["last_row_known"], terms["all_rows_known"] != 0
-        known_at = _first_given(terms["known_at"], np.where(all_known, last, NO_TIME), loaded["loaded_at"])
-        first, last, own = (
-            _first_given(first, known_at),
-            _first_given(last, known_at),
-            all_known & (terms["complete"] == 0),
-        )
+        all_known = terms["all_rows_known"] != 0
+        last_of_all = np.where(all_known, loaded["last_row_known"], NO_TIME)
+        known_at = _first_given(terms["known_at"], last_of_all, loaded["loaded_at"])
+        first, last = (_first_given(loaded[name], known_at) for name in ("first_row_known", "last_row_known"))
+        own = all_known & (terms["complete"] == 0)  # then nothing in it takes the delivery's time
         return terms | {
             "id": ids,
             "known_at": known_at,

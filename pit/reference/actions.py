@@ -155,10 +155,8 @@ def restated_through(rows: Columns, deliveries: Deliveries, on_calendars: OnCale
 
 def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Columns:
     """Undo the splits in restated cash, a split on its own ex-date included."""
-    terms, instrument = (
-        take({name: deliveries.terms[name] for name in ("dated", "basis")}, rows["delivery"]),
-        rows["instrument"],
-    )
+    terms = {name: deliveries.terms[name][rows["delivery"]] for name in ("dated", "basis")}
+    instrument = rows["instrument"]
     splits = Splits(rows)
     through = restated_through(rows, deliveries, on_calendars)
     low, high = splits.between(instrument, rows["ex_date"] - DAY, through)

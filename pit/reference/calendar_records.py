@@ -88,8 +88,12 @@ def _year(moment: int) -> int:
 def _supersedes(wanted: str, recorded: str) -> bool:
     """Each is a library version, a first year and a last. An older library never replaces a newer one's record."""
     (new_library, new_first, new_last), (library, first, last) = wanted.split(), recorded.split()
-    newer = [[int(part) for part in text.split(".") if part.isdigit()] for text in (new_library, library)]
-    return newer[0] > newer[1] or new_first < first or int(new_last) - int(last) >= _YEARS_AHEAD - 1
+    is_newer = _version_numbers(new_library) > _version_numbers(library)
+    return is_newer or int(new_first) < int(first) or int(new_last) - int(last) >= _YEARS_AHEAD - 1
+
+
+def _version_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]
 
 
 def _last_record(snapshot: Snapshot, name: str) -> Any:

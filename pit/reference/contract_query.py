@@ -1,7 +1,7 @@
 """Asking for futures contracts. Several deliveries and sources may each give a part of one contract's record."""
 
+import shlex
 from bisect import bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -21,11 +21,6 @@ from pit.reference.resolve import NEVER_ASSUMED
 from pit.reference.viewpoint import Viewpoint
 
 _FIELDS = ("first_trade", *DATES, *SPECIFICATION)
-_FORMS = dict.fromkeys(("first_trade", *DATES), "day") | {
-    "contract_size": "float",
-    "tick_size": "float",
-    "currency": "text",
-}
 _SURENESS = {"exchange": 0, None: 0, "approximate": 1, "unknown": 2}
 
 
@@ -36,6 +31,17 @@ class Said(NamedTuple):
     known: int
     since: int  # before `known`, it only fills what is empty
     withdrawn: bool
+
+
+class Stated(NamedTuple):
+    """One field of a contract."""
+
+    value: Any
+    status: str | None
+    by: Said
+
+
+Fields = dict[str, Stated]
 
 
 class Listing(NamedTuple):
@@ -49,9 +55,9 @@ class Listing(NamedTuple):
         spelled = [each.row.symbol for each in reversed(self.said) if each.since <= cutoff and each.row.symbol]
         return list(dict.fromkeys([*spelled, usual_symbol(self.root, self.month)]))
 
-    def record(self, knowledge: Knowledge, cutoff: int) -> dict[str, tuple[Any, str | None, Said]] | None:
-        """Each stated field's value, its status and who said it; None if the contract is not known at the cut-off."""
-        by_source: dict[str, dict[str, tuple[Any, str | None, Said]]] = {}
+    def record(self, knowledge: Knowledge, cutoff: int) -> Fields | None:
+        """The fields that were stated; None if the contract is not known at the cut-off."""
+        by_source: dict[str, Fields] = {}
         gone, split = set(), bisect_right(self.said, cutoff, key=lambda each: each.known)
         for each in self.said[:split]:
             if each.withdrawn:
@@ -60,39 +66,42 @@ class Listing(NamedTuple):
             else:
                 by_source.setdefault(each.row.source, {}).update(_stated(each))
         record = self._agreed(knowledge, by_source) if by_source else None
-        assumed: dict[str, dict[str, tuple[Any, str | None, Said]]] = {}
+        assumed: dict[str, Fields] = {}
         for each in self.said[split:]:
             if each.since <= cutoff and not each.withdrawn and each.row.source not in gone:
-                assumed[each.row.source] = dict(_stated(each)) | assumed.get(each.row.source, {})
+                assumed[each.row.source] = _stated(each) | assumed.get(each.row.source, {})
         return self._agreed(knowledge, assumed) | (record or {}) if assumed else record
 
-    def _agreed(self, knowledge: Knowledge, by_source: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    def _agreed(self, knowledge: Knowledge, by_source: dict[str, Fields]) -> Fields:
         """The exchange's date beats an approximate one, and then a ranked source beats another."""
         if len(by_source) == 1:
             return next(iter(by_source.values()))
-        record: dict[str, Any] = {}
+
+        def rank(stated: Stated) -> tuple[int, float]:
+            return _SURENESS[stated.status], knowledge.declarations.priority(stated.by.row.source)
+
+        record = {}
         for name in ("month", *_FIELDS):
-            ranked = [
-                ((_SURENESS[said[name][1]], knowledge.declarations.priority(source)), source, said[name])
-                for source, said in by_source.items()
-                if name in said
-            ]
-            best = [each for each in ranked if each[0] == min(each[0] for each in ranked)]
-            if len({each[2][0] for each in best}) > 1:
-                raise AmbiguousError(
-                    f"{best[0][1]} and {best[1][1]} disagree on the {name} of {usual_symbol(self.root, self.month)}. "
-                    f"Rank them: `pit declare --source {best[0][1]} --priority 1`."
-                )
-            if best:
-                record[name] = best[0][2]
+            if not (rivals := [fields[name] for fields in by_source.values() if name in fields]):
+                continue
+            record[name] = best = min(rivals, key=rank)
+            for other in rivals:
+                if rank(other) == rank(best) and other.value != best.value:
+                    one, another = best.by.row.source, other.by.row.source
+                    raise AmbiguousError(
+                        f"{one} and {another} disagree on the {name} of {usual_symbol(self.root, self.month)}. "
+                        f"Rank them: `pit declare --source {shlex.quote(one)} --priority 1`."
+                    )
         return record
 
 
-def _stated(said: Said) -> Iterator[tuple[str, tuple[Any, str | None, Said]]]:
+def _stated(said: Said) -> Fields:
+    fields = {}
     for name in ("month", *_FIELDS):
         value, status = getattr(said.row, name), getattr(said.row, f"{name}_status", None)
         if value is not None or status is not None:
-            yield name, (value, status, said)
+            fields[name] = Stated(value, status, said)
+    return fields
 
 
 def roots_in_use(knowledge: Knowledge) -> dict[str, int]:
@@ -152,17 +161,21 @@ class ContractsQuery(RecordsQuery):
         }
         roots = dict(zip(self._chosen.labels.tolist(), self._chosen.instruments.tolist(), strict=True))
         for name in _FIELDS:
-            stated = [record.get(name, (None, None)) for _, record in found]
-            values = [None if each[1] == "approximate" and not self._approximate else each[0] for each in stated]
+            statuses = [record[name].status if name in record else None for _, record in found]
+            hidden = [status == "approximate" and not self._approximate for status in statuses]
+            values = [
+                None if is_hidden or name not in record else record[name].value
+                for (_, record), is_hidden in zip(found, hidden, strict=True)
+            ]
             if name in SPECIFICATION and None in values:
                 usual = {root: root_detail(viewpoint, number, name) for root, number in roots.items()}
                 values = [
                     usual[each.root] if value is None else value for value, (each, _) in zip(values, found, strict=True)
                 ]
-            columns[name] = results.typed(_FORMS[name], values)
+            columns[name] = results.typed(CONTRACTS.forms[name][0], values)
             if name in DATES:
-                columns[f"{name}_status"] = results.texts([each[1] or "unknown" for each in stated])
-        known = np.array([max(each[2].known for each in record.values()) for _, record in found], np.int64)
+                columns[f"{name}_status"] = results.texts([status or "unknown" for status in statuses])
+        known = np.array([max(each.by.known for each in record.values()) for _, record in found], np.int64)
         columns |= {"known_at": results.moments(known), "assumed": results.flags(known > cutoff)}
         return results.to_table(columns, viewpoint.ref)
 

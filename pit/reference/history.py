@@ -103,9 +103,8 @@ def _least_of_each(values: Array, first: Array) -> Array:
 
 def standing(rows: Columns, cutoff: int) -> Columns:
     """The answers at a cut-off, each as it was first said, and when it was last `confirmed`."""
-    at = ((rows["since"] <= cutoff) & (rows["until"] > min(cutoff, FOREVER - 1)) & (rows["withdrawn"] == 0)).nonzero()[
-        0
-    ]
+    current = (rows["since"] <= cutoff) & (rows["until"] > min(cutoff, FOREVER - 1))
+    at = np.flatnonzero(current & (rows["withdrawn"] == 0))
     return take(rows, rows["origin"][at]) | {"confirmed": rows["known"][at]}
 
 

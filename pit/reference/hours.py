@@ -10,6 +10,9 @@ from pit.arrays import Array, Each
 from pit.reference.calendars import Calendar
 from pit.times import DAWN, DAY, FOREVER, HOUR, MINUTE, NO_TIME
 
+_EARLY = 7 * HOUR  # how long before the close a broker may leave
+_BREAK = ("break_start", "break_end")
+
 
 class Clock:
     """It runs during some periods, which are in order and half-open."""
@@ -96,7 +99,3 @@ class Openings:
     def _work_out(self, minute: int) -> Array:
         answers = {each: are_open(each, np.array([minute * MINUTE]))[0] for each in set(self._calendars)}
         return np.array([answers[each] for each in self._calendars])
-
-
-_EARLY = 7 * HOUR
-_BREAK = ("break_start", "break_end")

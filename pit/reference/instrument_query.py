@@ -177,9 +177,10 @@ class InstrumentsQuery(results.Query):
                 each.by.row.id: each.by.known for each in knowledge.details.record(instrument, cutoff).values()
             }
             history = ticker_history(knowledge.identity.listings.get(instrument, []))
-            for listed in (listed for start, listed in history if start <= cutoff):
-                at = max(0, bisect_right(listed.known, cutoff) - 1)
-                revisions[listed.rows[at].id] = listed.known[at]
+            for start, listed in history:
+                if start <= cutoff:
+                    at = max(0, bisect_right(listed.known, cutoff) - 1)
+                    revisions[listed.rows[at].id] = listed.known[at]
         return revisions
 
     def __repr__(self) -> str:

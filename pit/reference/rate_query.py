@@ -1,5 +1,6 @@
 """Asking for rates: as known, by release, or every vintage."""
 
+import shlex
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pit import times
-from pit.arrays import Array, Columns, distinct, lasts, ranges, where
+from pit.arrays import Array, Columns, distinct, lasts, ranges, take, where
 from pit.errors import InputError, some, warn
 from pit.reference import history, labels
 from pit.reference.declarations import positive
@@ -77,11 +78,13 @@ class RatesQuery(RecordsQuery):
         hidden &= (rows["own_known"] == NO_TIME) & ~rows["lagged"] & (rows["time"] + DAY <= cutoff)
         if hidden.any() and self._viewpoint.knowledge.backfill:
             names = self._chosen.labels[distinct(self._positions(rows)[hidden])]
+            first = take(rows, hidden.nonzero()[0][:1])
+            source = shlex.quote(str(labels.text(first["source"].item())))
             warn(
                 f"{some(names)} came with no vintages and no declared lag, so nothing is known of it before it was "
-                f"delivered, on {times.show_day(rows['known'][hidden][0])}. Load its vintages; or, if it is never "
+                f"delivered, on {times.show_day(first['known'].item())}. Load its vintages; or, if it is never "
                 f"revised, say how long after its date it is published: `pit declare --delivery "
-                f"{rows['delivery'][hidden][0]} --lag 1d`, or --source {labels.text(int(rows['source'][hidden][0]))}."
+                f"{first['delivery'].item()} --lag 1d`, or --source {source}."
             )
         return rows
 

@@ -41,15 +41,17 @@ def subjects(viewpoint: Viewpoint, kind: Record, names: Any) -> Chosen:
     if kind.names == SYMBOL:
         return viewpoint.choose(names)
     ids, texts = known.ids[kind.names], listed(names, kind.names)
-    for name in (name for name in texts if not in_use[ids.get(name, 0)]):
-        raise not_found(kind.names, name, [text for text, number in ids.items() if in_use[number]])
+    for name in texts:
+        if not in_use[ids.get(name, 0)]:
+            raise not_found(kind.names, name, [text for text, number in ids.items() if in_use[number]])
     return Chosen(np.array([ids[name] for name in texts], np.int64), as_labels(texts))
 
 
 def listed(names: Any, what: str) -> list[str]:
     texts = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    for name in (name for name in texts if not isinstance(name, str)):
-        raise InputError(f"{name!r:.80} is not a {what}. Give its name as text, or a list of names.")
+    for name in texts:
+        if not isinstance(name, str):
+            raise InputError(f"{name!r:.80} is not a {what}. Give its name as text, or a list of names.")
     return sorted(texts) if isinstance(names, set | frozenset) else list(dict.fromkeys(texts))
 
 
@@ -97,12 +99,8 @@ class RecordsQuery(results.Query):
         others |= {"since": others["known"], "number": others["known"] * 0}
         others["status"] = np.where(knowledge.deliveries.terms["live"][others["delivery"]], "replaced", "void")
         rows = join([others, counted | {"status": status}])
-        rows = take(
-            rows,
-            np.lexsort(
-                (rows["line"], rows["delivery"], rows["known"], rows["variant"], rows["time"] * (kind.time in kind.key))
-            ),
-        )
+        key_time = [rows["time"]] if kind.time in kind.key else []
+        rows = take(rows, np.lexsort((rows["line"], rows["delivery"], rows["known"], rows["variant"], *key_time)))
         rows = self._ordered(self._narrowed(where(rows, rows["since"] <= cutoff)))
         ledger = revision_rows(knowledge.snapshot, kind, rows["revision"])
         columns = {"status": results.texts(rows["status"].tolist()), **self._columns(rows)}
@@ -127,7 +125,8 @@ class RecordsQuery(results.Query):
         horizon = self._viewpoint.horizon
         has = {feed.name.source: feed["first_known"][self._chosen.instruments] <= horizon for feed in feeds}
         chosen = sources.choose(has, knowledge.declarations, len(self._chosen.labels))
-        for at in np.flatnonzero(chosen == sources.SEVERAL)[:1]:
+        if (several := chosen == sources.SEVERAL).any():
+            at = int(several.argmax())
             rivals = [name for name, mask in has.items() if mask[at]]
             raise sources.several_sources(f"The {kind.name} of {self._chosen.labels[at]}", rivals)
         return where(rows, rows["source"] == np.array(list(map(labels.code, has)))[chosen[self._positions(rows)]])
@@ -202,9 +201,8 @@ class RecordsQuery(results.Query):
             ledger = revision_rows(self._viewpoint.knowledge.snapshot, kind, rows["revision"])
         gone, columns = rows["withdrawn"] != 0, {}
         for name in shown:
-            column = results.typed(
-                kind.forms[name][0], packed[name] if name in packed else [getattr(row, name) for row in ledger]
-            )
+            values = packed[name] if name in packed else [getattr(row, name) for row in ledger]
+            column = results.typed(kind.forms[name][0], values)
             columns[name] = results.blanked(column, gone) if name in kind.told else column
         return columns
 

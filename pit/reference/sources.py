@@ -1,5 +1,6 @@
 """Which source answers for each instrument. Sources are never mixed unless a curator has ranked them."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -37,5 +38,5 @@ def several_sources(what: str, sources: Sequence[str], argument: bool = True) ->
     pick = f"Choose one with source={sources[0]!r}, or rank them" if argument else "Rank them"
     return AmbiguousError(
         f"{what} come from several sources ({some(sources)}), and sources are never mixed silently. "
-        f"{pick}: `pit declare --source {sources[0]} --priority 1`."
+        f"{pick}: `pit declare --source {shlex.quote(sources[0])} --priority 1`."
     )

@@ -75,12 +75,11 @@ class TermsQuery(RecordsQuery):
         """What was known by the cut-off, in the order in which each takes over. An announcement does so on its date."""
         rows, cutoff = self.versions(), self._viewpoint.cutoff
         dated = rows["time"] != NO_TIME
-        taken_back = np.isin(
-            rows["slot"],
-            rows["slot"][dated & (rows["withdrawn"] != 0) & (rows["since"] <= cutoff) & (rows["until"] > cutoff)],
-        )
+        withdraws = dated & (rows["withdrawn"] != 0)  # these take back an announcement, and are no terms themselves
+        seen = rows["since"] <= cutoff
+        taken_back = np.isin(rows["slot"], rows["slot"][withdraws & seen & (rows["until"] > cutoff)])
         rows["from"] = np.where(dated, rows["time"], rows["known"] // DAY * DAY)
-        rows = where(rows, (rows["since"] <= cutoff) & ~taken_back & ~(dated & (rows["withdrawn"] != 0)))
+        rows = where(rows, seen & ~taken_back & ~withdraws)
         rows["series"] = firsts(rows["owner"], rows["source"]).cumsum()
         rows = take(rows, np.lexsort((rows["from"], np.maximum(rows["known"], rows["time"]), rows["series"])))
         changed = firsts(rows["series"], rows["content"])

@@ -136,9 +136,8 @@ def _adjusted_close(sheet: Sheet) -> dict[str, Floats]:
 
 def _with_actions(bars: Rows, sheet: Sheet, time_role: str) -> Rows:
     """`sheet` has every row, since an action may fall on a day that has no prices."""
-    day_role = next(
-        role for role in ("ex_date", "date" if time_role == "date" or _has_clock(sheet) else "time") if role in sheet
-    )
+    bars_day = "date" if time_role == "date" or _has_clock(sheet) else "time"
+    day_role = "ex_date" if "ex_date" in sheet else bars_day
     roles = {role: sheet.roles[role] for role in ("symbol", "known_at", "currency", *_ACTIONS) if role in sheet}
     try:
         actions = actions_in(sheet.under(roles | {"ex_date": sheet.roles[day_role]}))
@@ -151,13 +150,12 @@ def _with_actions(bars: Rows, sheet: Sheet, time_role: str) -> Rows:
 
 
 def _field_cells(sheet: Sheet) -> dict[str, Cells]:
+    ignored = set(map(headers.squashed, sheet.layout.ignored))
     for position, header in enumerate(sheet.grid.headers):
         name = headers.snake_case(header)
         if position in sheet.roles.values() or headers.is_row_number(header) or _NEVER_A_FIELD.fullmatch(name):
             continue
-        if headers.squashed(header) in map(headers.squashed, sheet.layout.ignored) or not is_numeric(
-            sheet.at(position)
-        ):
+        if headers.squashed(header) in ignored or not is_numeric(sheet.at(position)):
             continue
         if name not in sheet:
             sheet.roles[name] = position

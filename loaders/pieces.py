@@ -74,7 +74,8 @@ def _spilled(pieces: Iterator[Rows]) -> Rows:
     symbols: dict[str, int] = {}
     blanks: dict[str, Any] = {}  # for a column that some pieces lack
     files: dict[str, IO[bytes]] = {}
-    whole, ignored, count = Rows([], {"line": np.empty(0, np.int64)}), dict[str, None](), 0
+    ignored: dict[str, None] = {}
+    whole, count = Rows([], {"line": np.empty(0, np.int64)}), 0
     actions: list[Rows] = []
     zoneless = False
     with ExitStack() as opened:
@@ -90,12 +91,20 @@ def _spilled(pieces: Iterator[Rows]) -> Rows:
                 file.write(np.ascontiguousarray(values, blanks[name].dtype).data)
             actions += [] if rows.actions is None else [rows.actions]
             zoneless |= rows.zoneless
-            whole, ignored, count = rows, ignored | dict.fromkeys(rows.ignored), count + len(rows)
+            ignored |= dict.fromkeys(rows.ignored)
+            count += len(rows)
+            whole = rows
         for file in files.values():
             file.flush()
         mapped = {name: np.asarray(np.memmap(file, blanks[name].dtype, "r")) for name, file in files.items()}
-    whole = replace(whole, symbols=list(symbols), columns=whole.columns | mapped, ignored=tuple(ignored))
-    return replace(whole, actions=_joined(actions) if actions else None, zoneless=zoneless)
+    return replace(
+        whole,
+        symbols=list(symbols),
+        columns=whole.columns | mapped,
+        ignored=tuple(ignored),
+        actions=_joined(actions) if actions else None,
+        zoneless=zoneless,
+    )
 
 
 def _joined(pieces: list[Rows]) -> Rows:

@@ -29,7 +29,7 @@ def declare(ledger: Ledger, delivery: int | None, source: str | None, terms: Map
     given = {name: value for name, value in terms.items() if value is not None}
     if given.keys() & _ONLY_OF_DATASETS or given.get("basis") == datasets.NOT_APPLICABLE:
         return _declare_datasets(ledger, delivery, source, given)
-    if (delivery is None) == (source is None) or all(value is None for value in terms.values()):
+    if (delivery is None) == (source is None) or not given:
         raise InputError("declare needs either delivery= or source=, and something to declare, such as basis='raw'.")
     if delivery is not None and terms.get("priority") is not None:
         raise InputError("priority= ranks sources, not deliveries. Give source= instead of delivery=.")
@@ -84,9 +84,8 @@ def _declare_datasets(ledger: Ledger, delivery: int | None, source: str | None, 
         if "calendar" in said:
             _record_for_bars(writer, said["calendar"], source)
         declarations.declare(writer, "dataset", datasets.subject(source, interval, *handle), said)
-        writer.notes.append(
-            f"Declare {', '.join(said)} of {' '.join(map(str, filter(None, (symbol, interval, 'bars'))))} from {source}"
-        )
+        which = " ".join(str(word) for word in (symbol, interval, "bars") if word)
+        writer.notes.append(f"Declare {', '.join(said)} of {which} from {source}")
 
     return _commit(ledger, write)
 
@@ -100,19 +99,16 @@ def _handle(writer: Writer, symbol: str | int) -> tuple[int, int | None]:
         if not isinstance(symbol, str):
             raise
         warn(f"{error} It is declared all the same, for when it is loaded.")
-    (number,) = names.register(
-        writer, names.SYMBOL, [declarations.text(symbol, "symbol")], [[viewpoint.day]] * 2
-    ).tolist()
-    return number, viewpoint.day
+    ids = names.register(writer, names.SYMBOL, [declarations.text(symbol, "symbol")], [[viewpoint.day]] * 2)
+    return int(ids[0]), viewpoint.day
 
 
 def _record_for_bars(writer: Writer, calendar: str, source: str) -> None:
     knowledge, first = Knowledge(writer.snapshot()), USUAL_START
     for name, every in knowledge.deliveries.of_kind("bars").items():
-        for part in (
-            in_parts(every.where(every.column("rows") > 0), knowledge.identity) if name.source == source else ()
-        ):
-            first = int(spans_of(part)[0].first.min(initial=first))
+        if name.source == source:
+            for part in in_parts(every.where(every.column("rows") > 0), knowledge.identity):
+                first = int(spans_of(part)[0].first.min(initial=first))
     record_calendar(writer, calendar, first)
 
 
@@ -202,9 +198,9 @@ def tag(ledger: Ledger, name: str, pin: Pin | None) -> int:
         # In a batch, the head is the commit that is being made.
         head = writer.number if writer.added else writer.parent.number
         number = head if pin is None else find_commit(ledger, pin).number
-        if writer.done_before is None and named not in (None, number):
-            raise InputError(f"The tag {name!r} names commit {named}, and a tag never moves. Choose another name.")
         if writer.done_before is None:
+            if named not in (None, number):
+                raise InputError(f"The tag {name!r} names commit {named}, and a tag never moves. Choose another name.")
             declarations.declare(writer, "tag", name, {"commit": number})
             writer.notes.append(f"Tag commit {number} as {name}")
         return number if named is None else named

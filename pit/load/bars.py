@@ -32,15 +32,7 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
         intake.record(arrival, intake.register(arrival, columns["time"])[1])  # asked, and there are none
         return
     fields = [name for name in columns if name not in NOT_FIELDS]
-    if len(fields) > MOST_FIELDS or "assumed" in fields:
-        problem = (
-            "a field called 'assumed'"
-            if "assumed" in fields
-            else f"{len(fields)} fields, and bars can have {MOST_FIELDS}"
-        )
-        raise InputError(
-            f"{arrival.title} has {problem}. Drop columns; a table with a column for each symbol must be stacked."
-        )
+    _refuse_fields(fields, arrival.title)
     ids, spans = intake.register(arrival, columns["time"])
     delivery = intake.record(arrival, spans, fields=",".join(fields))
     context = _context(intake)
@@ -68,16 +60,25 @@ def load_bars(intake: Intake, arrival: Arrival) -> None:
     _load_actions_beside(intake, arrival, spans)
 
 
+def _refuse_fields(fields: list[str], title: str) -> None:
+    if "assumed" in fields:
+        raise InputError(f"{title} has a field called 'assumed', as results do. Rename or drop it.")
+    if len(fields) > MOST_FIELDS:
+        raise InputError(
+            f"{title} has {len(fields)} fields, and bars can have {MOST_FIELDS}. "
+            "Drop columns; a table with a column for each symbol must be stacked."
+        )
+
+
 def _load_actions_beside(intake: Intake, arrival: Arrival, spans: Spans) -> None:
     """Those that the file has, or else the cash that its Adj Close implies."""
-    stated = arrival.rows.actions
-    if (rows := arrival.rows.implied if stated is None else stated) is None:
-        return
-    if stated is None and arrival.terms.get("basis", intake.declared.get("basis", rows.basis)) != rows.basis:
-        return  # the cash was worked out for that basis
-    # Implied cash replaces what an earlier file implied for those days, or a moved ex-date would count twice.
-    whole = spans._replace(first=spans.first + DAY) if stated is None else None
-    source = implied_by(intake.feed.source) if stated is None else None
+    rows, whole, source = arrival.rows.actions, None, None
+    if rows is None:
+        rows = arrival.rows.implied
+        if rows is None or arrival.terms.get("basis", intake.declared.get("basis", rows.basis)) != rows.basis:
+            return  # any cash was worked out for that basis
+        # Implied cash replaces what an earlier file implied for those days, or a moved ex-date would count twice.
+        whole, source = spans._replace(first=spans.first + DAY), implied_by(intake.feed.source)
     terms = {name: value for name, value in arrival.terms.items() if name != "basis" or rows.basis is None}
     load_actions(*intake.companion("actions", replace(arrival, terms=terms), rows, source), [], whole)
     intake.counts["actions"] += len(rows)
@@ -104,9 +105,11 @@ def _in_order(columns: Columns, ids: Array, fields: list[str]) -> Iterator[Colum
     """The rows by symbol and time, a few whole symbols at once, so that no sorted copy of them all is made."""
     codes = columns["symbol"]
     starts = np.flatnonzero(firsts(codes))
-    first, counts = np.zeros((2, len(ids)), np.int64)
+    order = None
     if len(starts) <= len(ids) and len(distinct(codes[starts])) == len(starts):  # each symbol's rows are together
-        order, first[codes[starts]], counts[codes[starts]] = None, starts, np.diff(starts, append=len(codes))
+        first, counts = np.zeros((2, len(ids)), np.int64)
+        first[codes[starts]] = starts
+        counts[codes[starts]] = np.diff(starts, append=len(codes))
     else:
         order = np.argsort(codes.astype(np.min_scalar_type(len(ids))), kind="stable")
         counts = np.bincount(codes, minlength=len(ids))

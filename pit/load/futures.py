@@ -37,12 +37,12 @@ def load_roots(intake: Intake, arrival: Arrival) -> None:
 
 
 def stated_contracts(arrival: Arrival, root: str | None, approximate: bool) -> list[dict[str, Any]]:
-    values = records(arrival, {name: name for name in ("contract", *CONTRACTS.forms) if name != "symbol"}, "unnamed")
+    """The reader leaves each row's subject empty: its root is worked out here."""
+    values = records(arrival, {name: name for name in ("contract", *CONTRACTS.forms) if name != "symbol"})
     for at, row in enumerate(values):
-        del row["unnamed"]
         spelled = _spelled(row, root, arrival.place(at))
         row |= arrival.shared("currency") | row | spelled._asdict()
-        for name in (name for name in DATES if name in row):
+        for name in row.keys() & DATES:
             row.setdefault(f"{name}_status", "approximate" if approximate else "exchange")
     return values
 
@@ -51,9 +51,8 @@ def load_contracts(intake: Intake, arrival: Arrival, root: str | None, approxima
     values = stated_contracts(arrival, root, approximate)
     roots, codes = np.unique(np.array([row["root"] for row in values], object), return_inverse=True)
     columns = arrival.rows.columns | {"symbol": codes, "month": np.array([row["month"] for row in values], np.int64)}
-    load_records(
-        intake, CONTRACTS, replace(arrival, rows=replace(arrival.rows, symbols=roots.tolist(), columns=columns)), values
-    )
+    rows = replace(arrival.rows, symbols=roots.tolist(), columns=columns)
+    load_records(intake, CONTRACTS, replace(arrival, rows=rows), values)
 
 
 def _spelled(row: dict[str, Any], root: str | None, place: str) -> Spelled:

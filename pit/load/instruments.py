@@ -1,6 +1,5 @@
 """Recording a delivery of instruments and their symbols."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,8 +22,11 @@ def stated_instruments(arrival: Arrival, claims_isins: bool) -> list[dict[str, A
     """Unless `claims_isins`, an ISIN only describes: two listings that share one stay two instruments."""
     values = [arrival.shared("calendar", "currency") | row for row in records(arrival, _COLUMNS | _DETAILS)]
     for row in values:
-        own_id, isin = row.pop("id", None), claims_isins and "".join(row.get("isin", "").upper().split())
-        row["holder"] = f"id:{own_id}" if own_id else f"isin:{isin}" if isin else ""
+        own_id, isin = row.pop("id", None), "".join(row.get("isin", "").upper().split())
+        if own_id:
+            row["holder"] = f"id:{own_id}"
+        else:
+            row["holder"] = f"isin:{isin}" if isin and claims_isins else ""
     return values
 
 
@@ -53,10 +55,11 @@ def stated_details(arrival: Arrival) -> tuple[list[dict[str, Any]], list[str]]:
     """And the place of each ISIN that is left out as invalid."""
     values, wrong = [row | {"holder": ""} for row in records(arrival, _DETAILS)], []
     for at, row in enumerate(values):
-        if (isin := row.pop("isin", "-")) != "-":
-            with suppress(ValueError):
+        if (isin := row.pop("isin", None)) is not None:
+            try:
                 row["isin"] = listings.checked_isin(isin)
-            wrong += [] if "isin" in row else [f"{arrival.place(at)}: {isin!r}"]
+            except ValueError:
+                wrong.append(f"{arrival.place(at)}: {isin!r}")
     return values, wrong
 
 

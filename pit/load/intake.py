@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from pit import loaders, times
 from pit.arrays import Array
-from pit.errors import InputError, RefusedError, warn
+from pit.errors import InputError, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
+from pit.load.cap import refuse_too_much
 from pit.load.options import FROM_FILE_NAME, Options, Terms, check_options
 from pit.load.parquet import compressing
 from pit.load.reading import Reading
@@ -126,10 +126,10 @@ class Intake:
         if self.feed.kind != "bars":
             return None
         knowledge = Knowledge(self.writer.snapshot())
-        source, interval = self.feed.source, self.feed.feed or "1d"
-        if not knowledge.declarations.datasets or not (
-            declared := Declared.of(knowledge.declarations, source, interval, knowledge.identity)
-        ):
+        interval = self.feed.feed or "1d"
+        if not knowledge.declarations.datasets:  # which spares working out identity
+            return None
+        if (declared := Declared.of(knowledge.declarations, self.feed.source, interval, knowledge.identity)) is None:
             return None
         identity, zones = knowledge.identity, declared.codes["zone"]
         named = identity.holders(np.array([identity.names.symbols.get(symbol or "", 0)]), times.day_of(times.now()))
@@ -145,30 +145,33 @@ class Intake:
         return self.options.get("note") or f"Load {self.feed.kind} from {self.feed.source}"
 
     def _read(self, document: Document, reader: Reader, options: ReadOptions) -> Arrival:
-        (rows, content), terms = _read_and_kept(document, reader, options), dict(self.terms)
+        rows, content = _read_and_kept(document, reader, options)
+        terms = dict(self.terms)
         if self._dated_by_name:
-            terms["known_at"] = times.past(
-                times.show_day(date_in_name(document.name, "known_at")), f"The date of {document.name}"
-            )
-        # "Today" is another instant at each call, but the same argument.
-        said = terms | {
-            name: str(self.options.get(name))
-            for name in ("known_at", "basis_date")
-            if name in terms and terms[name] >= times.day_of(times.now())
-        }
-        request = hash_values(
-            *self._asked,
-            document.name,
-            content.hash,
-            repr((sorted(said.items()), options, sorted(self.arguments.items()))),
-        )
+            day = times.show_day(date_in_name(document.name, "known_at"))
+            terms["known_at"] = times.past(day, f"The date of {document.name}")
+        request = hash_values(*self._asked, document.name, content.hash, self._request(terms, options))
         if rows.known_at is not None:
             terms.setdefault("known_at", min(rows.known_at, times.now()))
-        form, zone = "file" if document.frame is None else "frame", options.zone if rows.zoneless else None
-        how = None if "refused" in self.arguments else Reading(options, self.arguments).written()
         return Arrival(
-            document.name, form, content, rows, terms, request, document=document, clock_zone=zone, reading=how
+            name=document.name,
+            format="file" if document.frame is None else "frame",
+            content=content,
+            rows=rows,
+            terms=terms,
+            request_hash=request,
+            document=document,
+            clock_zone=options.zone if rows.zoneless else None,
+            reading=None if "refused" in self.arguments else Reading(options, self.arguments).written(),
         )
+
+    def _request(self, terms: dict[str, Any], options: ReadOptions) -> str:
+        """All the arguments that make a load of the same bytes another load."""
+        said, today = dict(terms), times.day_of(times.now())
+        for name in ("known_at", "basis_date"):
+            if name in terms and terms[name] >= today:  # "today" is another instant at each call, but the same argument
+                said[name] = str(self.options.get(name))
+        return repr((sorted(said.items()), options, sorted(self.arguments.items())))
 
     def register(self, arrival: Arrival, row_times: Array, kind: str = names.SYMBOL) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
@@ -216,9 +219,7 @@ class Intake:
         return number
 
     def receipt(self) -> Receipt:
-        self._refuse_too_much(
-            self.counts["revised"] - self.counts["restated"] - self.counts["noise"] + self.counts.pop("omitted", 0)
-        )
+        refuse_too_much(self.counts, self.counts.pop("omitted", 0), self.options.get("max_revised"))
         if 0 < self.counts["rows"] == self.counts["unfinished"]:
             warn("No bar had closed by its known_at, so none will be served. Check known_at=, interval= and calendar=.")
         numbers = sorted([*(delivery.id for delivery in self._repeated), *self.recorded])
@@ -226,14 +227,6 @@ class Intake:
         if self.options.get("dry_run"):
             return Receipt(None, (), ignored=tuple(self._ignored), **self.counts)
         return Receipt(commit, tuple(numbers), ignored=tuple(self._ignored), **self.counts)
-
-    def _refuse_too_much(self, revised: int) -> None:
-        most, met = self.options.get("max_revised"), self.counts["revised"] + self.counts["unchanged"]
-        if most is not None and revised > (most if isinstance(most, Integral) else most * max(met, revised)):
-            raise RefusedError(
-                f"The load would correct or withdraw {revised:,} of the {max(met, revised):,} values that it covers, "
-                f"which is over max_revised={most}. Nothing was stored. If the vendor means it, raise the cap."
-            )
 
 
 def _read_and_kept(document: Document, reader: Reader, options: ReadOptions) -> tuple[Rows, blobs.Content]:

@@ -92,12 +92,11 @@ class Loader:
 
         An empty list, or one that differs too much from the last, raises RefusedError unless `accept` is set.
         """
+        universe = text(universe, "universe")
         if options.get("refused") is not None:
-            return self._each(
-                "members", data, loaders.read_members, load_members, source, None, options, text(universe, "universe")
-            )
+            return self._each("members", data, loaders.read_members, load_members, source, None, options, universe)
         day, accept = None if effective is None else times.day(effective, "effective"), flag(accept, "accept")
-        feed = FeedName("members", text(source, "source"), text(universe, "universe"))
+        feed = FeedName("members", text(source, "source"), universe)
         return load_guarded(self._ledger, loaders.member_documents(data), feed, day, accept, options)
 
     def instruments(self, data: Any, *, source: str, **options: Unpack[Options]) -> Receipt:
@@ -129,18 +128,8 @@ class Loader:
 
     def futures(self, data: Any, *, source: str, symbol: str | None = None, **options: Unpack[Options]) -> Receipt:
         """Contracts' daily files: their bars, their observations, and the contracts that their symbols name."""
-        return self._each(
-            "bars",
-            data,
-            loaders.read_bars,
-            futures.load_daily_file,
-            source,
-            symbol,
-            options,
-            "1d",
-            complete=False,
-            futures=True,
-        )
+        read, load = loaders.read_bars, futures.load_daily_file
+        return self._each("bars", data, read, load, source, symbol, options, "1d", complete=False, futures=True)
 
     def roots(self, data: Any, *, source: str, root: str | None = None, **options: Unpack[Options]) -> Receipt:
         """Rows of root and any of name, exchange, currency, calendar, contract_size, tick_size and months."""

@@ -29,8 +29,9 @@ def load_sessions(intake: Intake, arrival: Arrival) -> None:
     for name in rows.symbols:
         calendar = knowledge.calendar(labels.code(name))
         opens, closes = calendar.per_day["open"], calendar.per_day["close"]
-        for day in np.flatnonzero((opens != NO_TIME) & (closes <= opens))[:1]:
+        if (backwards := (opens != NO_TIME) & (closes <= opens)).any():
+            day = calendar.first_day + int(backwards.argmax()) * DAY
             raise InputError(
-                f"{arrival.title}: {name} would close before it opens on {show_day(calendar.first_day + day * DAY)}. "
+                f"{arrival.title}: {name} would close before it opens on {show_day(day)}. "
                 "Write hours on the 24-hour clock, and give the open too if it moves."
             )

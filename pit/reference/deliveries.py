@@ -164,7 +164,8 @@ class DeliveryList(Sequence[Delivery]):
         return list(map(made.__getitem__, numbers))
 
     def _delivery(self, row: Any, terms: dict[str, Any]) -> Delivery:
-        fields = {name: terms[name] for name in _AS_THEY_ARE} | {name: labels.text(terms[name]) for name in _CODED}
+        fields: dict[str, Any] = {name: terms[name] for name in _AS_THEY_ARE}
+        fields |= {name: labels.text(terms[name]) for name in _CODED}
         return Delivery(
             row=row,
             basis_date=None if terms["basis_date"] == NO_TIME else terms["basis_date"],

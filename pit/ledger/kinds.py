@@ -20,6 +20,7 @@ from pit.times import NO_TIME
 
 Day: TypeAlias = Annotated[int, "day"]
 Moment: TypeAlias = Annotated[int, "moment"]
+_FORMS = {"day": "day", "moment": "moment", "int": int, "float": float, "bool": bool}  # by what a field's type holds
 _SQL_TYPES: dict[str, Any] = {"bool": Boolean, "float": Double, "text": Text}
 
 
@@ -35,7 +36,7 @@ class Fact(BaseModel):
 
 @dataclass(frozen=True)
 class Facts:
-    """Valid facts, as a list for each field. Iterating gives named tuples."""
+    """Facts of one kind, as a list for each field. Iterating gives named tuples."""
 
     columns: dict[str, list[Any]]
     row_type: type
@@ -84,8 +85,8 @@ class Kind:
         hints, forms = get_type_hints(self.model, include_extras=True), {}
         for name in self.model.model_fields:
             parts = _parts(hints[name])
-            named = [each.__name__ for each in (int, float, bool) if each in parts]
-            forms[name] = next(iter([*(parts & {"day", "moment"}), *named]), "text"), type(None) in parts
+            own = [form for form, part in _FORMS.items() if part in parts]
+            forms[name] = own[0] if own else "text", type(None) in parts
         return forms
 
     @cached_property
@@ -132,6 +133,11 @@ class Kind:
             row, text = min(problems, key=itemgetter(0))
             raise InputError(f"{place(row)}: {text}.")
         return facts
+
+    @property
+    def no_facts(self) -> Facts:
+        """For readers, who are spared building the validators."""
+        return Facts({name: [] for name in self.forms}, self.row_type)
 
     def _broken_rule(self, facts: Facts) -> list[tuple[int, str]]:
         for rule in self.model.__pydantic_decorators__.model_validators.values():

@@ -50,9 +50,7 @@ def _asserted(snapshot: Snapshot, deliveries: Deliveries, kind: Kind) -> _Assert
 
     def build(earlier: _Asserted | None) -> _Asserted:
         if earlier is None or earlier.through > last:
-            earlier = _Asserted(
-                0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | kind.packed_numbers(kind.facts([], str))
-            )
+            earlier = _Asserted(0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | kind.packed_numbers(kind.no_facts))
         feeds = deliveries.of_kind(kind.name).values()
         ids = [each.after(earlier.through).having("has_assertions").ids for each in feeds]
         if not (new := deliveries.all.numbered(np.sort(np.concatenate([NO_INTS, *ids])))):

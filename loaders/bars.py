@@ -43,7 +43,7 @@ VOCABULARY = headers.Vocabulary("bars", _FIELDS | _NOT_FIELDS, numeric=(*_FIELDS
 # Names that mean something else in the result; changes, which no adjustment would keep true; and a vendor's adjusted
 # values, which would show an earlier view the actions that came after it.
 _NEVER_A_FIELD = re.compile(
-    r"line|known|timestamp|datetime|(percent_)?(change|chg)(_percent)?"
+    r"line|known|timestamp|datetime|((percent|pct)_)?(change|chg)(_percent|_pct)?"
     r"|adj(usted)?_?(open|high|low|close|price|volume)?|(open|high|low|close|price|volume)_?adj(usted)?"
 )
 _LONGER_BARS = {"week": (6, 8), "month": (27, 34), "quarter": (88, 95)}  # the least and most days between two

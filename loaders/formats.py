@@ -32,7 +32,8 @@ def read_grid(document: Document, expected: Expected) -> Grid:
     else:
         content, name = archives.unpacked(_content(document, expected.title), document.name, expected.title)
         grid = _from_bytes(content, expected)
-    return replace(grid, lines=grid.lines + document.skipped, title=title_of(document), name=name)
+    lines = grid.lines + document.skipped if document.skipped else grid.lines
+    return replace(grid, lines=lines, title=title_of(document), name=name)
 
 
 def title_of(document: Document) -> str:

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pit.errors import StoreError
 from pit.ledger import schema
 
 _ATTEMPT_MILLISECONDS = 50
+_MOST_PARAMETERS = 999  # which every build allows
 # 256 MB: until then, a writer does not lock readers out. SQLite takes a multiple of 256 to mean never.
 _PAGES_BEFORE_SPILL = 16_383
 
@@ -119,5 +121,11 @@ def _unique(table: Table) -> tuple[str, ...]:
 
 
 def insert(connection: Connection, table: str, rows: list[tuple[object, ...]], names: tuple[str, ...]) -> None:
-    columns = ", ".join(f'"{name}"' for name in names)
-    connection.exec_driver_sql(f'INSERT INTO "{table}" ({columns}) VALUES ({", ".join("?" * len(names))})', rows)
+    """Many rows to a statement: on a table with triggers, each statement first copies the pages that it changes."""
+    columns, row = ", ".join(f'"{name}"' for name in names), f"({', '.join('?' * len(names))})"
+    together = _MOST_PARAMETERS // len(names)
+    whole = len(rows) - len(rows) % together
+    groups = [tuple(chain.from_iterable(rows[at : at + together])) for at in range(0, whole, together)]
+    for count, values in ((together, groups), (1, rows[whole:])):
+        if values:
+            connection.exec_driver_sql(f'INSERT INTO "{table}" ({columns}) VALUES {", ".join([row] * count)}', values)

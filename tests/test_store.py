@@ -5,7 +5,9 @@ import pickle
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from enum import StrEnum
 
+import numpy as np
 import pandas as pd
 import pytest
 from builders import D1, D2, D3, D4, LATER, closes, csv, days, load_actions, load_closes, load_members, members
@@ -203,3 +205,9 @@ def test_a_password_is_in_no_repr_error_or_pickle(url):
             with pytest.raises(pit.PitError) as caught:
                 pit.connect(wrong.render_as_string(hide_password=False))
             assert password not in "".join(traceback.format_exception(caught.value, limit=0))
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_a_choice_may_be_any_kind_of_string(store):
+    load_closes(store, {D1: 10}, basis=StrEnum("Basis", ["raw"]).raw)
+    assert store.as_of().bars("A").adjusted(np.str_("none")).panel()["A"].tolist() == [10]

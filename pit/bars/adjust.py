@@ -19,8 +19,8 @@ _FEW_EVENTS = 16
 
 
 def checked_mode(mode: Mode) -> Mode:
-    one_of(*get_args(Mode))(mode, "adjusted")
-    return mode
+    checked: Mode = one_of(*get_args(Mode))(mode, "adjusted")
+    return checked
 
 
 class Events:

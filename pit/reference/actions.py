@@ -109,7 +109,7 @@ def read_versions(
 
     Each is the answer from `since` up to `until`. With a horizon, nothing is assumed.
     """
-    rows = _delivered(snapshot, deliveries, identity, feed, wanted)
+    rows = _without(_delivered(snapshot, deliveries, identity, feed, wanted), "symbol", "day", "content")
     if horizon is not None:
         rows = take(rows, rows["known"] <= horizon)
     rows = take(rows, in_order(rows["key"], rows["known"], rows["delivery"]))
@@ -122,9 +122,11 @@ def read_versions(
     same = ("key", "present", "currency", "doubt")
     rows = where(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
     rows["until"] = visible_until(rows["key"], rows["since"])
-    return {
-        name: values for name, values in rows.items() if name not in ("key", "symbol", "day", "own_known", "content")
-    }
+    return _without(rows, "key", "own_known")
+
+
+def _without(rows: Columns, *names: str) -> Columns:
+    return {name: values for name, values in rows.items() if name not in names}
 
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:

@@ -33,9 +33,10 @@ KIND = Kind("declarations", "declaration", Declaration, key=("about", "subject",
 
 def one_of(*allowed: Any) -> Callable[[Any, str], Any]:
     def check(value: Any, name: str) -> Any:
-        if not any(value == choice and type(value) is type(choice) for choice in allowed):
-            raise InputError(f"{name}={value!r} is not understood. Use one of {some(map(repr, allowed))}.")
-        return value
+        for choice in allowed:
+            if isinstance(value, type(choice)) and value == choice:
+                return choice
+        raise InputError(f"{name}={value!r} is not understood. Use one of {some(map(repr, allowed))}.")
 
     return check
 

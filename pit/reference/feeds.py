@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, grown, lasts, split_by_weight, take, where
+from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, grown, lasts, split_by_weight
 from pit.ledger.summaries import Shape
 from pit.reference import labels
 from pit.reference.datasets import Declared
@@ -190,30 +190,47 @@ def _add(
 ) -> None:
     """A nightly fetch has a delivery for each symbol, so they are taken all at once."""
     instruments, first, last, which = all_covered(added, identity, declared)
-    rows = take(_numbers(added), which) | {"instrument": instruments, "first_time": first, "last_time": last}
-    np.maximum.at(sums["last_reply"], instruments, rows["id"])
+    numbers = _numbers(added)
+    outcomes = numbers["outcome"][which]
+    np.maximum.at(sums["last_reply"], instruments, numbers["id"][which])
     for column, outcome in (("first_refused", _REFUSED), ("first_empty", _NO_BARS)):
-        np.minimum.at(sums[column], *(rows[name][rows["outcome"] == outcome] for name in ("instrument", "first_known")))
-    rows = where(rows, rows["outcome"] == _ANSWERED)
-    rows = take(rows, np.lexsort((rows["id"], rows["instrument"])))
-    instruments, once = rows["instrument"], firsts(rows["instrument"], rows["id"])
-    np.add.at(sums["fingerprint"], instruments[once], rows["fingerprint"][once])
-    np.add.at(sums["requests"], instruments[once], rows["request"][once])
-    for code in distinct(rows["fields"]).tolist():
-        known = field_sets.setdefault(labels.text(code) or "", np.full(identity.size, FOREVER))
-        np.minimum.at(known, *(rows[name][rows["fields"] == code] for name in ("instrument", "first_known")))
-    basis = rows["basis"] if declared is None else declared.basis(instruments, rows["basis"], rows["own_basis"] != 0)
-    restated = basis != labels.code("raw")
-    rows["restated_until"] = np.where(restated, np.maximum(rows["last_known"], rows["basis_date"]), DAWN)
-    rows |= {"restated_for_cash": restated & (basis != labels.code("split")), "without_basis": basis == 0}
-    for column in ("first_known", "first_time"):
-        np.minimum.at(sums[column], instruments, rows[column])
-    for column in ("last_known", "last_time", "restated_until", "restated_for_cash", "without_basis", "asked_outright"):
-        np.maximum.at(sums[column], instruments, rows[column].astype(np.int64))
+        np.minimum.at(
+            sums[column], instruments[outcomes == outcome], numbers["first_known"][which[outcomes == outcome]]
+        )
+    answered = (outcomes == _ANSWERED).nonzero()[0]
+    answered = answered[np.argsort((which * identity.size + instruments)[answered], kind="stable")]
+    instruments, which = instruments[answered], which[answered]
+    np.minimum.at(sums["first_time"], instruments, first[answered])
+    np.maximum.at(sums["last_time"], instruments, last[answered])
+    once = firsts(instruments, which)
+    _add_answers(sums, field_sets, numbers, instruments[once], which[once], declared)
+
+
+def _add_answers(
+    sums: Columns, field_sets: Columns, numbers: Columns, instruments: Array, which: Array, declared: Declared | None
+) -> None:
+    """`numbers` are by delivery, and `which` of those answered for each of the instruments is in rising order."""
+    np.add.at(sums["fingerprint"], instruments, numbers["fingerprint"][which])
+    np.add.at(sums["requests"], instruments, numbers["request"][which])
+    first_known, fields = numbers["first_known"][which], numbers["fields"][which]
+    np.minimum.at(sums["first_known"], instruments, first_known)
+    for code in distinct(fields[firsts(fields)]).tolist():
+        known = field_sets.setdefault(labels.text(code) or "", np.full(len(sums["first_known"]), FOREVER))
+        np.minimum.at(known, instruments[fields == code], first_known[fields == code])
+    for column in ("last_known", "asked_outright"):
+        np.maximum.at(sums[column], instruments, numbers[column].astype(np.int64)[which])
+    basis = numbers["basis"][which]
+    if declared is not None:
+        basis = declared.basis(instruments, basis, numbers["own_basis"][which] != 0)
+    restated = (basis != labels.code("raw")).nonzero()[0]
+    until = np.maximum(numbers["last_known"], numbers["basis_date"])
+    np.maximum.at(sums["restated_until"], instruments[restated], until[which[restated]])
+    sums["restated_for_cash"][instruments[restated[basis[restated] != labels.code("split")]]] = 1
+    sums["without_basis"][instruments[basis == 0]] = 1
     for column in ("basis", "zone", "calendar", "currency"):
-        given = rows[column].nonzero()[0]
-        given = given[lasts(instruments[given])]
-        sums[column][instruments[given]] = rows[column][given]
+        if numbers[column].any():
+            values = numbers[column][which]
+            sums[column][instruments[values != 0]] = values[values != 0]  # of several, NumPy keeps the last
 
 
 _ANSWERED, _REFUSED, _NO_BARS = range(3)

@@ -101,12 +101,11 @@ def refuse_unknown(what: str, given: Iterable[str], names: Collection[str], page
             raise misspelt(what, name, names, f"See {page}.")
 
 
-def only_one(options: dict[str, bool], written: str = "--{}") -> str | None:
-    """Which option was given, where each asks for another table. `written` is how a user types one."""
+def only_one(**options: bool) -> str | None:
+    """Which option was given, where each asks for another table."""
     given = [name for name, is_given in options.items() if is_given]
     if len(given) > 1:
-        first, second = map(written.format, given[:2])
-        raise InputError(f"{first} and {second} ask different questions. Give one of them.")
+        raise InputError(f"{given[0]}= and {given[1]}= ask different questions. Give one of them.")
     return given[0] if given else None
 
 

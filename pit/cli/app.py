@@ -13,27 +13,26 @@ from pit.cli import (
     curation,
     define,
     fetch,
-    futures,
     health,
     identity,
     index,
-    inventory,
     jobs,
-    lineage,
     live,
     load,
     load_records,
     operate,
-    prices,
     quality,
     records,
-    reference,
+    replay,
     serve,
     sql,
     tour,
 )
 from pit.cli.text import say
-from pit.cli.wiring import StoreAddress, add_commands, add_group, choose_store
+from pit.cli.wiring import StoreAddress, add_commands, add_group, choose_store, shown
+from pit.reads import futures, inventory, prices, reference
+from pit.reads.audit import history, lineage
+from pit.reads.records import datasets, rates, terms
 
 # Rich's help would take longer to import than all the rest, and would read brackets as markup.
 app = typer.Typer(rich_markup_mode=None)
@@ -56,19 +55,23 @@ def _root(
 
 
 add_commands(app, tour.demo, curation.init, batch.batch)
-add_commands(app, prices.bars, prices.coverage, prices.replay)
-add_commands(app, reference.universe, reference.actions, reference.instrument, reference.instruments)
-add_commands(app, records.rates, records.terms, records.calendar, records.forecasts, records.datasets)
-add_commands(app, futures.roots, futures.contracts, futures.observations, futures.rolls, futures.continuous)
-add_commands(app, audit.trace, lineage.lineage, lineage.history, lineage.diff, lineage.evidence)
+add_commands(app, shown(prices.bars), shown(prices.coverage), replay.replay)
+add_commands(app, shown(reference.universe), shown(reference.actions))
+add_commands(app, shown(reference.instrument), shown(reference.instruments))
+add_commands(app, shown(rates), shown(terms), records.calendar, records.forecasts, shown(datasets))
+add_commands(app, shown(futures.roots), shown(futures.contracts), shown(futures.observations))
+add_commands(app, shown(futures.rolls), shown(futures.continuous), shown(futures.splice))
+add_commands(app, audit.trace, shown(lineage), shown(history), audit.diff, audit.evidence)
 add_commands(app, audit.verify, audit.digest, audit.ref)
-add_commands(app, quality.validate, quality.gate)
-add_commands(app, curation.declare, curation.void, curation.restore, curation.tag)
-add_commands(app, inventory.catalog, inventory.deliveries, inventory.delivery, inventory.log, inventory.changes)
+add_commands(app, quality.validate, quality.gate, health.health)
+add_commands(app, curation.declare, curation.void, curation.restore, curation.tag, curation.delivery)
+add_commands(app, shown(inventory.catalog), shown(inventory.deliveries), shown(inventory.log), shown(inventory.changes))
 add_commands(app, operate.copy, operate.upgrade, operate.roles)
-add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS)
-for module in (fetch, live, health, jobs, serve, sql, bridges):
-    module.add_to(app)
+add_commands(app, serve.serve, sql.sql, sql.export, bridges.zipline)
+add_group(app, "load", "Load bars or reference data.", *load.COMMANDS, *load_records.COMMANDS, *bridges.LOADS)
+add_group(app, "fetch", "Ask vendors for what is new.", *fetch.COMMANDS)
+add_group(app, "live", "Build bars from ticks, and mend their gaps.", *live.COMMANDS)
+add_group(app, "jobs", "Run the store's upkeep, and see how it stands.", *jobs.COMMANDS)
 add_group(app, "define", "Define a calendar or a series.", define.calendar, define.continuous, define.splice)
 add_group(app, "identity", "Rename, merge, separate and match instruments.", *identity.COMMANDS)
 add_group(app, "quality", "Review findings, and see or set each dataset's state.", *quality.COMMANDS)

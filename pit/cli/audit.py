@@ -1,64 +1,83 @@
 """Commands that show where an answer came from, and that it still stands."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import pit
-from pit.cli.options import AsOf, Commit, Format, Interval, Output, Source, Symbol, Viewing, argument, option
+from pit.cli.options import Format, Output
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
-from pit.cli.text import complain, counted, say
-from pit.errors import InputError
+from pit.cli.text import complain, say
+from pit.cli.wiring import Ask, showing
+from pit.errors import InputError, counted
+from pit.reads import audit
+from pit.reads.audit import Question
+from pit.reads.options import Commit, Viewing, flag, option
+from pit.reads.prices import Span, Treatment
 
 if TYPE_CHECKING:
     from pit.audit.verify import Verification
 
 
-def trace(
-    session: Session,
-    symbol: Symbol,
-    time: Annotated[str, argument("TIME", "A daily bar's date, or another's start, as in 2020-08-28T13:30Z.")],
-    *,
-    as_of: AsOf = None,
-    commit: Commit = None,
-    source: Source = None,
-    interval: Interval = None,
-    actions: Annotated[bool, option("--actions", None, "Give only the actions after the bar.")] = False,
-    checks: Annotated[bool, option("--checks", None, "Give only its datasets' results.")] = False,
-    operations: Annotated[bool, option("--operations", None, "Give only its cleaning operations.")] = False,
-    output: Output,
-) -> None:
-    """Trace a bar to the lines that delivered it.
+@showing(audit.trace)
+def trace(session: Session, ask: Ask, output: Output) -> None:
+    from pit.cli import tables, trace_report
 
-    It shows each value that the bar has had, with its file, line and text; the actions that decode and adjust it;
-    and its checks and cleaning operations.
-
-    pit trace AAPL 2020-08-28
-    """
     with session.reading() as store:
-        found = store.audit.trace(symbol, time, source=source, interval=interval, as_of=as_of, commit=commit)
-    parts = [
-        part
-        for part, wanted in ((found.actions, actions), (found.checks, checks), (found.operations, operations))
-        if wanted
-    ]
-    if len(parts) > 1:
-        raise InputError("--actions, --checks and --operations each give another table. Choose one.")
-    if parts or output.chosen is not Format.TABLE:
-        output.write(parts[0] if parts else found.deliveries)
+        answer = ask(store)
+    if answer.report is not None and output.chosen is Format.TABLE:
+        tables.show(trace_report.lines(answer.report, output.file), output.file)
     else:
-        from pit.cli import tables, trace_report
+        output.write(answer.rows)
 
-        tables.show(trace_report.lines(found, output.file), output.file)
+
+@showing(audit.diff)
+def diff(session: Session, ask: Ask, output: Output) -> None:
+    with session.reading() as store, progress_bar("Comparing"):
+        answer = ask(store)
+    output.write(answer.rows)
+
+
+def evidence(
+    session: Session,
+    question: Question,
+    viewing: Viewing,
+    *,
+    file: Annotated[Path, option("--output", "FILE", "The zip to write.")],
+    bar: Annotated[str | None, option("--bar", "TIME", "Of this one bar, with every revision of it.")] = None,
+    digest: Annotated[str | None, option("--digest", "DIGEST", "Run the chain on to this later digest.")] = None,
+) -> None:
+    """Export the evidence for a bar or a query.
+
+    The zip has the deliveries, revisions and chain, and a report. `pit verify --evidence` checks it with no database.
+
+    pit evidence AAPL --bar 2020-08-28 --output bar.zip
+    pit evidence --universe sp500 --as-of 2020-08-28 --last 5 --output week.zip
+    """
+    named, source, interval = question.subjects.named, question.span.source, question.span.interval
+    plain = Question(replace(question.subjects, universe=None), Span(source=source, interval=interval), Treatment())
+    if bar is not None and (len(named) != 1 or question != plain):
+        raise InputError("--bar is of one symbol, and takes no other narrowing than --source and --interval.")
+    with session.reading() as store, progress_bar("Gathering"):
+        view = viewing.view(store)
+        if bar is None:
+            made = store.audit.evidence(question.query(view), file, digest=digest)
+        else:
+            traced = store.audit.trace(named[0], bar, source=source, interval=interval, as_of=view.ref)
+            made = store.audit.evidence(traced, file, digest=digest)
+    say(f"Wrote {made.path}, with {counted(made.deliveries, 'delivery', 'deliveries')}, as of {made.ref}.")
+    say(f"Digest: {made.digest}")
+    say(f"Bundle: {made.hash}")
 
 
 def verify(
     session: Session,
     digest: Annotated[str | None, option("--digest", "DIGEST", "A line that `pit digest` printed earlier.")] = None,
-    incremental: Annotated[bool, option("--incremental", None, "Check only the commits after the digest's.")] = False,
-    deep: Annotated[bool, option("--deep", None, "Also read each delivery again, and compare its rows.")] = False,
+    incremental: Annotated[bool, flag("--incremental", "Check only the commits after the digest's.")] = False,
+    deep: Annotated[bool, flag("--deep", "Also read each delivery again, and compare its rows.")] = False,
     evidence: Annotated[Path | None, option("--evidence", "FILE", "Check this bundle, and no store.")] = None,
 ) -> None:
     """Recompute every hash; exit with 1 on a problem.

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from pit.cli.options import Author, Note, argument, option
+from pit.cli.options import Author, Note
 from pit.cli.session import Session, UsageError
 from pit.errors import InputError, PitError
+from pit.reads.options import argument, option
 
 _WRITING_COMMANDS = ("load", "declare", "void", "restore", "tag", "define", "identity", "clean")
 

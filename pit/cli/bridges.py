@@ -3,14 +3,12 @@
 import os
 from typing import Annotated
 
-import typer
-
-from pit.cli import load, options
+from pit.cli import load
 from pit.cli.load import Handling
-from pit.cli.options import Start, Terms, Viewing, argument, option, pairs
+from pit.cli.options import Terms
 from pit.cli.session import Session
-from pit.cli.text import counted
-from pit.cli.wiring import add_commands
+from pit.errors import counted
+from pit.reads.options import Source, Start, UniverseSource, Viewing, argument, flag, option, pairs
 
 
 def zipline(
@@ -21,14 +19,12 @@ def zipline(
     universe: Annotated[
         str | None, option("--universe", "NAME", "All who were ever its members, and who was on each day.")
     ] = None,
-    universe_source: Annotated[
-        str | None, option("--universe-source", "NAME", "Whose lists of that universe, if there are several.")
-    ] = None,
+    universe_source: UniverseSource = None,
     exclude: Annotated[list[str] | None, option("--exclude", "SYMBOL", "One to leave out. May be repeated.")] = None,
-    source: options.Source = None,
+    source: Source = None,
     start: Start = None,
     calendar: Annotated[str | None, option("--calendar", "CODE", "zipline's calendar. Default: the bars' own.")] = None,
-    minutes: Annotated[bool, option("--minutes/--no-minutes", None, "Whether to include minute bars.")] = True,
+    minutes: Annotated[bool, flag("--minutes/--no-minutes", "Whether to include minute bars.")] = True,
     viewing: Viewing,
 ) -> None:
     """Make a zipline bundle from a view.
@@ -101,12 +97,8 @@ def arcticdb(
     pit load arcticdb prices lmdb://arctic --source desk --interval 1d --basis raw --calendar XNYS
     """
     where = {"uri": uri or os.environ.get("PIT_ARCTICDB_URI"), "symbols": symbols or None}
-    fields = pairs(wide, "--wide", "close=closes")
+    fields = pairs(wide, "wide", "close=closes")
     load.load(session, "arcticdb", library, terms, handling, source=source, interval=interval, wide=fields, **where)
 
 
-def add_to(app: typer.Typer) -> None:
-    add_commands(app, zipline)
-    (loads,) = (group.typer_instance for group in app.registered_groups if group.name == "load")
-    assert loads is not None
-    add_commands(loads, csvdir, arcticdb)
+LOADS = (csvdir, arcticdb)

@@ -4,12 +4,14 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 import pit
-from pit.cli.options import Author, Commit, Interval, Output, Source, Symbol, argument, option
+from pit.cli.options import Author
 from pit.cli.quality import DryRun, Reason, show_change
 from pit.cli.session import Session
+from pit.cli.wiring import shown
+from pit.reads import quality
+from pit.reads.options import Interval, Source, Symbol, argument, option
 
 Fields = Annotated[list[str] | None, option("--field", "FIELD", "May be repeated.")]
-Symbols = Annotated[list[str] | None, argument("SYMBOL", "Tickers. Default: all.")]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Which:
 
     def run(self, session: Session, operation: str, **terms: Any) -> None:
         given = asdict(self) | {"start": None if self.start == "all" else self.start}
-        with session.reading() if self.dry_run and session.batched is None else session.writing() as store:
+        with session.writing(self.dry_run) as store:
             show_change(session, getattr(store.clean, operation)(**given, **terms))
 
 
@@ -105,31 +107,8 @@ def undo(
     pit clean undo 1 --reason "It was right after all"
     """
     with session.writing() as store:
-        session.report(
-            f"Operation {operation} is undone in commit {store.clean.undo(operation, reason=reason, author=author)}."
-        )
+        commit = store.clean.undo(operation, reason=reason, author=author)
+    session.report(f"Operation {operation} is undone in commit {commit}.")
 
 
-def log(
-    session: Session, symbols: Symbols = None, *, source: Source = None, commit: Commit = None, output: Output
-) -> None:
-    """List the operations, with their statistics.
-
-    pit clean log AAPL
-    """
-    with session.reading() as store:
-        output.write(store.clean.log(symbols or None, source=source, commit=commit))
-
-
-def quarantine(
-    session: Session, symbols: Symbols = None, *, source: Source = None, commit: Commit = None, output: Output
-) -> None:
-    """List the dropped bars, each with its operation.
-
-    pit clean quarantine
-    """
-    with session.reading() as store:
-        output.write(store.clean.quarantine(symbols or None, source=source, commit=commit))
-
-
-COMMANDS = (drop, blank, rescale, shift, invert, take, undo, log, quarantine)
+COMMANDS = (drop, blank, rescale, shift, invert, take, undo, shown(quality.log), shown(quality.quarantine))

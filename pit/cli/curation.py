@@ -1,12 +1,15 @@
-"""Commands that create a store, or say something of what it holds."""
+"""Commands that create a store, say something of what it holds, or give a delivery back."""
 
-from dataclasses import asdict, dataclass
+import shutil
+from dataclasses import dataclass
 from typing import Annotated
 
 import pit
+from pit.cli import destination
 from pit.cli.operate import Blobs
-from pit.cli.options import Commit, DeliveryNumber, Terms, argument, option
+from pit.cli.options import DeliveryNumber, OutputFile, Terms
 from pit.cli.session import Session
+from pit.reads.options import Commit, argument, given, option
 
 
 def init(
@@ -53,7 +56,7 @@ def declare(
     pit declare --source yahoo --symbol AAPL --interval 1m --stamp end
     """
     with session.writing() as store:
-        commit = store.declare(delivery=delivery, source=source, priority=priority, **terms.given(), **asdict(dataset))
+        commit = store.declare(delivery=delivery, source=source, priority=priority, **given(terms), **given(dataset))
     subject = (
         f"{dataset.symbol + ' from' if dataset.symbol else 'source'} {source}"
         if delivery is None
@@ -95,3 +98,16 @@ def tag(
     """
     with session.writing() as store:
         session.report(f"The tag {name} names commit {store.tag(name, commit=commit)}.")
+
+
+def delivery(session: Session, number: DeliveryNumber, file: OutputFile = None) -> None:
+    """Give back a delivery's bytes as they came.
+
+    A frame is kept as Parquet.
+
+    pit delivery 1 --output original.csv
+    """
+    with session.reading() as store:
+        kept = store.audit.delivery(number)
+        with destination.opened(file) as sink:
+            shutil.copyfileobj(kept.open(), sink, 1 << 20)

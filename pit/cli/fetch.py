@@ -6,15 +6,16 @@ from typing import Annotated, Any
 import typer
 
 import pit
-from pit.cli.options import End, Format, Output, argument, option
+from pit.cli.options import Format, Output
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
-from pit.cli.text import complain, counted
-from pit.cli.wiring import add_group
+from pit.cli.text import complain
+from pit.errors import counted
+from pit.reads.options import End, argument, flag, option
 
 Symbols = Annotated[list[str] | None, argument("SYMBOL", "Tickers, pairs, epics or series.")]
 Universe = Annotated[str | None, option("--universe", "NAME", "Its members and recent leavers, in place of symbols.")]
-Full = Annotated[bool, option("--full", None, "Ask again for what the store has.")]
+Full = Annotated[bool, flag("--full", "Ask again for what the store has.")]
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Conduct:
     attempts: Annotated[int | None, option("--attempts", "COUNT", "Of one request. Default: 5.")] = None
     max_bytes: Annotated[int | None, option("--max-bytes", "COUNT", "Of one reply. Default: 128 MiB.")] = None
     rate: Annotated[float | None, option("--rate", "NUMBER", "Requests a second. Default: the vendor's limit.")] = None
-    force: Annotated[bool, option("--force", None, "Ask even though the vendor told an earlier run to wait.")] = False
+    force: Annotated[bool, flag("--force", "Ask even though the vendor told an earlier run to wait.")] = False
     format: Annotated[Format | None, option("--format", "FORMAT", "A row for each series: table, csv or json.")] = None
 
 
@@ -88,8 +89,8 @@ def ig(
     choice: Choice,
     end: End = None,
     full: Full = False,
-    no_prices: Annotated[bool, option("--no-prices", None, "Only terms, which cost no allowance.")] = False,
-    no_terms: Annotated[bool, option("--no-terms", None, "Only prices.")] = False,
+    no_prices: Annotated[bool, flag("--no-prices", "Only terms, which cost no allowance.")] = False,
+    no_terms: Annotated[bool, flag("--no-terms", "Only prices.")] = False,
     conduct: Conduct,
 ) -> None:
     """Fetch dealing terms and prices from IG.
@@ -111,8 +112,8 @@ def universe(
     ] = None,
     *,
     source: Annotated[str | None, option("--source", "NAME", "Default: the host, file or binance.")] = None,
-    accept: Annotated[bool, option("--accept", None, "Take a list that the guard refuses.")] = False,
-    subscribe: Annotated[bool, option("--subscribe", None, "Have `pit fetch all` refresh it from now on.")] = False,
+    accept: Annotated[bool, flag("--accept", "Take a list that the guard refuses.")] = False,
+    subscribe: Annotated[bool, flag("--subscribe", "Have `pit fetch all` refresh it from now on.")] = False,
     conduct: Conduct,
 ) -> None:
     """Refresh a universe's list of members.
@@ -181,9 +182,7 @@ def all(
     _fetch(session, "all", conduct, vendor)
 
 
-def add_to(app: typer.Typer) -> None:
-    commands = (yahoo, fred, binance, ig, universe, subscribe, unsubscribe, subscriptions, all)
-    add_group(app, "fetch", "Ask vendors for what is new.", *commands)
+COMMANDS = (yahoo, fred, binance, ig, universe, subscribe, unsubscribe, subscriptions, all)
 
 
 def _fetch(session: Session, method: str, conduct: Conduct, *arguments: Any, **options: Any) -> None:

@@ -4,12 +4,15 @@ from typing import Annotated
 
 import pit
 from pit.cli.load import Files, Reading, Source, data_of
-from pit.cli.options import Commit, DeliveryNumber, KnownAt, Output, argument, option, pairs
+from pit.cli.options import DeliveryNumber, KnownAt
 from pit.cli.session import Session
-from pit.cli.text import counted
+from pit.cli.wiring import shown
+from pit.errors import counted
+from pit.reads import identity
+from pit.reads.identity import Batch
+from pit.reads.options import argument, option, pairs
 
 Ticker = Annotated[str, argument("SYMBOL", "A ticker.")]
-Batch = Annotated[int, argument("BATCH", "Its number, from `pit identity match`.")]
 Reason = Annotated[str | None, option("--reason", "TEXT", "Why, for the record.")]
 Some = Annotated[list[str] | None, option("--symbol", "SYMBOL", "Only this one. May be repeated.")]
 
@@ -79,15 +82,6 @@ def match(
     )
 
 
-def matches(session: Session, batch: Batch, *, commit: Commit = None, output: Output) -> None:
-    """Show a batch's candidates, with their evidence.
-
-    pit identity matches 12
-    """
-    with session.reading() as store:
-        output.write(store.identity.matches(batch, commit=commit))
-
-
 def approve(
     session: Session,
     batch: Batch,
@@ -100,22 +94,13 @@ def approve(
 
     pit identity approve 12 --choose MRK=1
     """
-    chosen = pairs(choose, "--choose", "MRK=1")
+    chosen = pairs(choose, "choose", "MRK=1")
     if not all(number.isdecimal() for number in chosen.values()):
         raise pit.InputError("--choose takes a symbol and its candidate's number, as in MRK=1.")
     with session.writing() as store:
         receipt = store.identity.approve(batch, symbols or None, choose={name: int(n) for name, n in chosen.items()})
     session.report(f"Approved {counted(receipt.rows, 'match', 'matches')}.")
     _report(session, receipt)
-
-
-def log(session: Session, *, commit: Commit = None, output: Output) -> None:
-    """List renamings, mergers and separations.
-
-    pit identity log
-    """
-    with session.reading() as store:
-        output.write(store.identity.log(commit=commit))
 
 
 def undo(session: Session, delivery: DeliveryNumber, reason: Reason = None) -> None:
@@ -127,7 +112,7 @@ def undo(session: Session, delivery: DeliveryNumber, reason: Reason = None) -> N
         session.report(f"Undone, as of commit {store.identity.undo(delivery, reason=reason or 'undone')}.")
 
 
-COMMANDS = (rename, merge, separate, match, matches, approve, log, undo)
+COMMANDS = (rename, merge, separate, match, shown(identity.matches), approve, shown(identity.log), undo)
 
 
 def _report(session: Session, receipt: "pit.Receipt") -> None:

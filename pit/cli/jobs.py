@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import pit
-from pit.cli.options import COLOUR_CODES, Output, argument, option
+from pit.cli.options import COLOUR_CODES, Output
 from pit.cli.session import Session
 from pit.cli.text import complain, say
-from pit.cli.wiring import add_group
+from pit.cli.wiring import Ask, showing, shown
+from pit.reads import upkeep
+from pit.reads.options import argument, flag, option
 
 if TYPE_CHECKING:
     from pit.jobs.running import Ran
@@ -36,7 +38,7 @@ def init(session: Session, file: File = None) -> None:
 def check(
     session: Session,
     jobs_file: File = None,
-    alert: Annotated[bool, option("--alert", None, "Send a test to each alert address.")] = False,
+    alert: Annotated[bool, flag("--alert", "Send a test to each alert address.")] = False,
     *,
     output: Output,
 ) -> None:
@@ -76,31 +78,12 @@ def run(
     raise typer.Exit(_RUN_CODES[ran.result])
 
 
-def status(session: Session, *, output: Output) -> None:
-    """Show how each job stands.
-
-    It exits with 3 if the worst is amber, and with 4 if it is red.
-
-    pit jobs status
-    """
+@showing(upkeep.status)
+def status(session: Session, ask: Ask, output: Output) -> None:
     with session.reading() as store:
-        output.write(found := store.jobs.status())
+        found = ask(store).rows
+    output.write(found)
     raise typer.Exit(max((COLOUR_CODES[each] for each in found["status"]), default=0))
-
-
-def runs(
-    session: Session,
-    job: Annotated[str | None, argument("JOB", "Only this one's.")] = None,
-    limit: Annotated[int, option("--limit", "COUNT", "How many. Default: 50.")] = 50,
-    *,
-    output: Output,
-) -> None:
-    """List the latest runs.
-
-    pit jobs runs prices --limit 10
-    """
-    with session.reading() as store:
-        output.write(store.jobs.runs(job, limit))
 
 
 def forget(session: Session, name: Annotated[str, argument("NAME", "A job, or scheduler.")]) -> None:
@@ -115,8 +98,7 @@ def forget(session: Session, name: Annotated[str, argument("NAME", "A job, or sc
     session.report(f"{name} no longer counts.")
 
 
-def add_to(app: typer.Typer) -> None:
-    add_group(app, "jobs", "Run the store's upkeep, and see how it stands.", init, check, run, status, runs, forget)
+COMMANDS = (init, check, run, status, shown(upkeep.runs), forget)
 
 
 def _log(ran: "Ran") -> None:

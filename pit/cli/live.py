@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import typer
 
 from pit.cli.load import Files, Reading
-from pit.cli.options import Format, Output, Source, argument, option
+from pit.cli.options import Format, Output
 from pit.cli.session import Session
 from pit.cli.text import complain
-from pit.cli.wiring import add_group
+from pit.reads.options import Source, argument, flag, option
 
 Symbols = Annotated[list[str] | None, argument("SYMBOL", "Default: all that have minute bars.")]
 Calendar = Annotated[str | None, option("--calendar", "CODE", "The markets' calendar, such as FX. Default: their own.")]
@@ -67,7 +67,7 @@ def capture(
     interval: Annotated[list[str] | None, _length("--interval", _OF_A_BAR, "1m and 1h")] = None,
     source: Annotated[str | None, option("--source", "NAME", "Where the bars go. Default: the vendor.")] = None,
     calendar: Calendar = None,
-    quotes: Annotated[bool, option("--quotes", None, "Binance's best bid and ask too. It needs --source.")] = False,
+    quotes: Annotated[bool, flag("--quotes", "Binance's best bid and ask too. It needs --source.")] = False,
     url: Annotated[str | None, option("--url", "ADDRESS", "Binance's stream, or IG's base address.")] = None,
     duration: Annotated[Length, _length("--duration", "Stop after this long.", "never")] = None,
     watching: Watching,
@@ -100,10 +100,10 @@ def replay(
     zone: Annotated[str | None, option("--zone", "ZONE", "The IANA zone of times that have none.")] = None,
     calendar: Calendar = None,
     basis: Annotated[str | None, option("--basis", "BASIS", "raw (as traded), split or total.")] = None,
-    whole: Annotated[bool, option("--whole", None, "No file begins or ends in the middle of a bar.")] = False,
+    whole: Annotated[bool, flag("--whole", "No file begins or ends in the middle of a bar.")] = False,
     grace: Grace = None,
     reading: Reading,
-    dry_run: Annotated[bool, option("--dry-run", None, "Count, and store nothing.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Count, and store nothing.")] = False,
     format: Rows = None,
 ) -> None:
     """Build bars from files of ticks.
@@ -126,7 +126,7 @@ def refetch(
     source: Source = None,
     now: Now = None,
     finding: Finding,
-    dry_run: Annotated[bool, option("--dry-run", None, "List the gaps, and fetch nothing.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "List the gaps, and fetch nothing.")] = False,
     output: Output,
 ) -> None:
     """Ask vendors again for gaps in minute bars.
@@ -135,7 +135,7 @@ def refetch(
 
     pit live refetch
     """
-    with session.reading() if dry_run else session.writing() as store:
+    with session.writing(dry_run) as store:
         result = store.live.refetch(symbols or None, source, now=now, dry_run=dry_run, **asdict(finding))
     _alert(result, output)
 
@@ -148,8 +148,8 @@ def sweep(
     now: Now = None,
     back: Annotated[Length, _length("--back", "How far back to look.", "2d")] = None,
     wait: Annotated[Length, _length("--wait", "How long an hourly bar may take to come.", "15min")] = None,
-    minute_only: Annotated[bool, option("--minute-only", None, "Allow markets with no hourly bars at all.")] = False,
-    fetch: Annotated[bool, option("--fetch", None, "First ask the vendors for those hours.")] = False,
+    minute_only: Annotated[bool, flag("--minute-only", "Allow markets with no hourly bars at all.")] = False,
+    fetch: Annotated[bool, flag("--fetch", "First ask the vendors for those hours.")] = False,
     output: Output,
 ) -> None:
     """List the hours that have minute bars but no hourly bar.
@@ -158,15 +158,14 @@ def sweep(
 
     pit live sweep
     """
-    with session.writing() if fetch else session.reading() as store:
+    with session.writing(dry_run=not fetch) as store:
         result = store.live.sweep(
             symbols or None, source, now=now, fetch=fetch, back=back, wait=wait, minute_only=minute_only
         )
     _alert(result, output)
 
 
-def add_to(app: typer.Typer) -> None:
-    add_group(app, "live", "Build bars from ticks, and mend their gaps.", capture, replay, refetch, sweep)
+COMMANDS = (capture, replay, refetch, sweep)
 
 
 def _tell(session: Session, report: Any, form: Format | None) -> None:

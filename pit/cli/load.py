@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pit
-from pit.cli.options import Format, Note, Output, Terms, argument, option, pairs
+from pit.cli.options import Format, Note, Output, Terms
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
-from pit.cli.text import counted
-from pit.errors import some
+from pit.errors import counted, some
+from pit.reads.options import argument, flag, given, option, pairs
 
 _FILES = "Files or folders; - is standard input."
 _COUNTS_IF_ANY = (
@@ -29,9 +29,7 @@ _COUNTS_IF_ANY = (
 
 Files = Annotated[list[str], argument("FILE", _FILES)]
 Source = Annotated[str, option("--source", "NAME", "Who delivered it.")]
-Complete = Annotated[
-    bool, option("--complete", None, "Withdraw whatever is missing between each symbol's first and last row.")
-]
+Complete = Annotated[bool, flag("--complete", "Withdraw whatever is missing between each symbol's first and last row.")]
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,8 @@ class Reading:
     layout: Annotated[str | None, option("--layout", "NAME", "A vendor's, if it is not recognised; or plain.")] = None
 
     def given(self) -> dict[str, Any]:
-        given = {name: value for name, value in asdict(self).items() if name != "format"}
-        return given | {"columns": pairs(self.columns, "--column", "close=Last")}
+        options = {name: value for name, value in asdict(self).items() if name != "format"}
+        return options | {"columns": pairs(self.columns, "column", "close=Last")}
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Handling(Reading):
     """And what is made of the load."""
 
     note: Note = None
-    dry_run: Annotated[bool, option("--dry-run", None, "Count what would change, and store nothing.")] = False
+    dry_run: Annotated[bool, flag("--dry-run", "Count what would change, and store nothing.")] = False
     max_revised: Annotated[
         str | None, option("--max-revised", "CAP", "Refuse it if it corrects more stored values: 100, or 5%.")
     ] = None
@@ -119,7 +117,7 @@ def members(
     source: Source,
     *,
     effective: Annotated[str | None, option("--effective", "DATE", "The day that a list is for.")] = None,
-    accept: Annotated[bool, option("--accept", None, "Take a list that is empty or changes too much.")] = False,
+    accept: Annotated[bool, flag("--accept", "Take a list that is empty or changes too much.")] = False,
     terms: Terms,
     handling: Handling,
 ) -> None:
@@ -154,7 +152,7 @@ def load(
     if handling.format is Format.PARQUET or (handling.format and session.batched is not None):
         raise pit.InputError("A receipt's --format is table, csv or json, and a line of a batch has none.")
     data = files if isinstance(files, str) else data_of(files)
-    arguments |= terms.given() | handling.given()
+    arguments |= given(terms) | handling.given()
     with session.writing() as store, progress_bar(f"Loading {kind}") as progress:
         receipt: pit.Receipt = getattr(store.load, kind)(data, progress=progress, **arguments)
     if handling.format is None:

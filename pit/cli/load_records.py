@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from pit.cli.load import Complete, Files, Handling, Source, load
-from pit.cli.options import AsOf, Subjects, Terms, option
-from pit.cli.prices import Span
+from pit.cli.options import Terms
 from pit.cli.session import Session
+from pit.reads.options import AsOf, Subjects, flag, option
+from pit.reads.prices import Span
 
 Symbol = Annotated[str | None, option("--symbol", "SYMBOL", "Whose rows, if no column or file name says.")]
 Root = Annotated[str | None, option("--root", "ROOT", "Whose rows, if no column says.")]
@@ -73,7 +74,7 @@ def contracts(
     source: Source,
     *,
     root: Root = None,
-    approximate: Annotated[bool, option("--approximate", None, "Its dates are not the exchange's own.")] = False,
+    approximate: Annotated[bool, flag("--approximate", "Its dates are not the exchange's own.")] = False,
     terms: Terms,
     handling: Handling,
 ) -> None:

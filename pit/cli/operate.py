@@ -4,11 +4,10 @@ import os
 from typing import Annotated
 
 from pit.cli.audit import report_verification
-from pit.cli.options import Commit, argument, option
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
-from pit.cli.text import counted
-from pit.errors import InputError
+from pit.errors import InputError, counted
+from pit.reads.options import Commit, argument, option
 
 Blobs = Annotated[
     str | None,

@@ -12,8 +12,6 @@ from pit.cli.options import Format
 from pit.columns import Result
 from pit.errors import InputError
 
-__all__ = ["Result", "write"]
-
 
 def write(result: Result, form: Format, file: Path | None) -> None:
     if form is Format.PARQUET and destination.is_terminal(file):

@@ -1,27 +1,17 @@
 """Commands that validate, review and gate."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import pit
-from pit.cli.options import (
-    Author,
-    Commit,
-    Format,
-    Interval,
-    Output,
-    Source,
-    Subjects,
-    Symbol,
-    Viewing,
-    argument,
-    option,
-)
+from pit.cli.options import Author, Format, Output
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import complain, say
+from pit.cli.wiring import Ask, showing, shown
+from pit.reads import quality
+from pit.reads.options import Interval, Source, Subjects, Symbol, Viewing, argument, flag, option
+from pit.reads.quality import Datasets
 
 if TYPE_CHECKING:
     from pit.quality.operating import Change
@@ -29,28 +19,15 @@ if TYPE_CHECKING:
 UNDER_REVIEW, QUARANTINED = 3, 4  # exit codes; 1 and 2 are errors
 
 Reason = Annotated[str, option("--reason", "TEXT", "Why. It is recorded.")]
-DryRun = Annotated[bool, option("--dry-run", None, "Show the result, and record nothing.")]
+DryRun = Annotated[bool, flag("--dry-run", "Show the result, and record nothing.")]
 FindingId = Annotated[str, argument("FINDING", "Its id, from `pit quality findings`.")]
-
-
-@dataclass(frozen=True)
-class Datasets:
-    symbols: Annotated[list[str] | None, argument("SYMBOL", "Tickers or futures roots. Default: all.")] = None
-    universe: Annotated[str | None, option("--universe", "NAME", "Its members, in place of symbols.")] = None
-    source: Source = None
-    interval: Interval = None
-
-    def of(self, store: "pit.Store") -> dict[str, Any]:
-        named = bool(self.symbols) or self.universe is not None
-        symbols = Subjects(self.symbols, universe=self.universe).within(store.as_of()) if named else None
-        return {"symbols": symbols, "source": self.source, "interval": self.interval}
 
 
 def validate(
     session: Session,
     datasets: Datasets,
     *,
-    full: Annotated[bool, option("--full", None, "Judge every dataset anew, even if it is not due.")] = False,
+    full: Annotated[bool, flag("--full", "Judge every dataset anew, even if it is not due.")] = False,
     dry_run: DryRun = False,
     author: Author = None,
     cluster: Annotated[str | None, option("--cluster", "ADDRESS", "Judge on this Dask scheduler's workers.")] = None,
@@ -64,7 +41,7 @@ def validate(
     pit validate
     pit validate AAPL --full --output results.csv
     """
-    with session.reading() if dry_run else session.writing() as store, progress_bar("Validating"):
+    with session.writing(dry_run) as store, progress_bar("Validating"):
         report = store.quality.validate(
             **datasets.of(store), full=full, dry_run=dry_run, author=author, cluster=cluster
         )
@@ -77,7 +54,7 @@ def validate(
         for row in failures.itertuples():
             say(f"{row.id} {row.symbol} {row.check}: {row.detail}")
         warnings = int((found["status"] == "warn").sum())
-        say(f"{report}{f' Warnings: {warnings:,}; see `pit quality findings`.' if warnings else ''}")
+        say(f"{report} Warnings: {warnings:,}; see `pit quality findings`." if warnings else str(report))
     if not (states["state"] == "clean").all():
         raise typer.Exit(QUARANTINED if (states["state"] == "quarantined").any() else UNDER_REVIEW)
 
@@ -88,7 +65,7 @@ def gate(
     viewing: Viewing,
     *,
     name: Annotated[str | None, option("--name", "NAME", "The research run's.")] = None,
-    require_clean: Annotated[bool, option("--require-clean", None, "Drop all that is not clean.")] = False,
+    require_clean: Annotated[bool, flag("--require-clean", "Drop all that is not clean.")] = False,
     stale_after: Annotated[
         str | None, option("--stale-after", "LENGTH", "Alert on a last bar older than this.")
     ] = None,
@@ -105,78 +82,36 @@ def gate(
 
     pit gate --universe sp500 --as-of 2020-08-28 --name momentum
     """
-    rules: dict[str, Any] = {"name": name, "require_clean": require_clean, "stale_after": stale_after}
-    with session.reading() if dry_run else session.writing() as store:
-        view, rules = viewing.view(store), rules | {"source": source, "interval": interval}
-        found = store.quality.gate(view, subjects.within(view), **rules, dry_run=dry_run, author=author)
+    with session.writing(dry_run) as store:
+        view = viewing.view(store)
+        found = store.quality.gate(
+            view,
+            subjects.within(view),
+            name=name,
+            source=source,
+            interval=interval,
+            require_clean=require_clean,
+            stale_after=stale_after,
+            dry_run=dry_run,
+            author=author,
+        )
     output.write(found.to_arrow())
 
 
-def checks(session: Session, output: Output) -> None:
-    """List the checks.
-
-    pit quality checks
-    """
+@showing(quality.findings)
+def findings(session: Session, ask: Ask, output: Output) -> None:
     with session.reading() as store:
-        output.write(store.quality.checks())
-
-
-def results(session: Session, datasets: Datasets, *, commit: Commit = None, output: Output) -> None:
-    """Show each check's last result, and run nothing.
-
-    pit quality results AAPL
-    """
-    with session.reading() as store:
-        output.write(store.quality.results(**datasets.of(store), commit=commit).to_arrow())
-
-
-def findings(session: Session, datasets: Datasets, *, commit: Commit = None, output: Output) -> None:
-    """List what was found, with each one's id and fix.
-
-    pit quality findings AAPL
-    """
-    with session.reading() as store:
-        found = store.quality.findings(**datasets.of(store), commit=commit)
+        found: Any = ask(store).rows
     if output.chosen is not Format.TABLE or output.file:
         output.write(found)
         return
-    rows: Any = found.fillna({"fix": "", "advice": "", "decision": ""}).itertuples()
-    for row in rows:
+    for row in found.fillna({"fix": "", "advice": "", "decision": ""}).itertuples():
         notes = filter(None, (row.status, row.decision, "reference data" if row.fault == "reference" else ""))
         say(f"{row.id} {row.symbol} ({row.source} {row.interval}) {row.check}: {', '.join(map(str, notes))}")
         for line in filter(None, (row.detail, row.fix and f"Fix: {row.fix}", row.advice)):
             say(f"  {line}")
     if found.empty:
         say("There are no findings. `pit quality states` shows what has been validated.")
-
-
-def states(session: Session, datasets: Datasets, *, commit: Commit = None, output: Output) -> None:
-    """Show each dataset's state, and why.
-
-    pit quality states
-    """
-    with session.reading() as store:
-        output.write(store.quality.states(**datasets.of(store), commit=commit))
-
-
-def history(session: Session, datasets: Datasets, output: Output) -> None:
-    """Show each step of promotion.
-
-    pit quality history AAPL
-    """
-    with session.reading() as store:
-        output.write(store.quality.history(**datasets.of(store)))
-
-
-def runs(
-    session: Session, *, run: Annotated[int | None, argument("RUN", "Show this one's series.")] = None, output: Output
-) -> None:
-    """List the research runs that the gate recorded.
-
-    pit quality runs
-    """
-    with session.reading() as store:
-        output.write(store.quality.runs(run))
 
 
 def show_change(session: Session, change: "Change") -> None:
@@ -280,4 +215,18 @@ def mark(
     session.report(f"{symbol} is marked {mark}." if said else f"{symbol} is no longer marked.")
 
 
-COMMANDS = (checks, results, findings, states, history, preview, fix, fix_all, dismiss, confirm, reopen, mark, runs)
+COMMANDS = (
+    shown(quality.checks),
+    shown(quality.results),
+    findings,
+    shown(quality.states),
+    shown(quality.history),
+    preview,
+    fix,
+    fix_all,
+    dismiss,
+    confirm,
+    reopen,
+    mark,
+    shown(quality.runs),
+)

@@ -8,11 +8,10 @@ from typing import Annotated
 
 import typer
 
-from pit.cli.options import option
 from pit.cli.session import Session
 from pit.cli.text import say
-from pit.cli.wiring import add_commands
 from pit.extras import needing
+from pit.reads.options import option
 
 
 def serve(
@@ -45,7 +44,3 @@ def serve(
 
     with session.reading() as store, suppress(KeyboardInterrupt):
         server.serve(store, host, port, token, max_rows, ready)
-
-
-def add_to(app: typer.Typer) -> None:
-    add_commands(app, serve)

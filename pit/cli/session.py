@@ -37,9 +37,9 @@ class Session:
         return pit.connect(self.address, read_only=True)
 
     @contextmanager
-    def writing(self) -> Iterator["pit.Store"]:
+    def writing(self, dry_run: bool = False) -> Iterator["pit.Store"]:
         if self.batched is not None:
             yield self.batched
         else:
-            with pit.connect(self.address) as store:
+            with pit.connect(self.address, read_only=dry_run) as store:
                 yield store

@@ -4,23 +4,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 import pit
-from pit.cli.options import Output, Viewing, argument, option, pairs
+from pit.cli.options import Output
 from pit.cli.session import Session
-from pit.cli.text import counted, say
-from pit.cli.wiring import add_commands
+from pit.cli.text import say
+from pit.errors import counted
+from pit.reads.options import Viewing, argument, flag, option, pairs
 
 _ROWS_AT_ONCE = 1 << 16
 
 Sources = Annotated[
     list[str] | None, option("--source", "NAME", "The source of each table that it delivers. May be repeated.")
 ]
-
-
-def add_to(app: typer.Typer) -> None:
-    add_commands(app, sql, export)
 
 
 def sql(
@@ -33,7 +28,7 @@ def sql(
     ] = None,
     source: Sources = None,
     revisions: Annotated[
-        bool, option("--revisions", None, "For auditors: every row ever delivered up to --commit, with no cut-off.")
+        bool, flag("--revisions", "For auditors: every row ever delivered up to --commit, with no cut-off.")
     ] = False,
     output: Output,
 ) -> None:
@@ -46,12 +41,12 @@ def sql(
     pit sql 'select time, close from bars_as_traded where symbol = $s' --parameter s=AAPL --source yahoo
     pit sql "select time, close, known_at, delivery, line, void from bars where symbol = 'AAPL'" --revisions
     """
-    if revisions and (viewing.as_of is not None or viewing.no_backfill or source):
+    if revisions and (viewing.as_of is not None or viewing.backfill is not None or source):
         raise pit.InputError(
             "--revisions shows all times and sources, so it takes no --as-of, --no-backfill or --source. "
             "Pin it with --commit, and filter on known_at and source."
         )
-    text, bound = sys.stdin.read() if statement == "-" else statement, pairs(parameters, "--parameter", "s=AAPL")
+    text, bound = sys.stdin.read() if statement == "-" else statement, pairs(parameters, "parameter", "s=AAPL")
     with session.reading() as store:
         if revisions:
             query = store.audit.sql(text, bound, commit=viewing.commit)

@@ -14,7 +14,8 @@ from rich.cells import cell_len
 
 from pit import columns
 from pit.cli import destination
-from pit.cli.text import counted, printable
+from pit.cli.text import printable
+from pit.errors import counted
 
 _DIGITS = 8
 _GAP = "  "

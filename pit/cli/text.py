@@ -3,8 +3,6 @@
 import re
 import sys
 
-from pit.errors import counted as counted
-
 _PASSWORD = re.compile(r"(\w:/+[^\s:/@]*:).*(?=@)|(password=)[^\s&]+", re.IGNORECASE)
 
 

@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 import pit
-from pit.cli.options import argument
 from pit.cli.session import Session
 from pit.cli.text import say
+from pit.reads.options import argument
 
 _STORE = "demo.db"
 

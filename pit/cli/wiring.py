@@ -1,66 +1,83 @@
-"""From a plain function to a command.
-
-Typer has no way to share options, so a parameter whose type is a dataclass stands for that class's fields, and one
-whose type is `Session` stands for `--store`. The last paragraph of the docstring is the worked example.
-"""
+"""From a plain function to a command. One that has a parameter `session` also takes `--store`."""
 
 import inspect
 import textwrap
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+import pit
+from pit.cli.options import Output
 from pit.cli.session import Session
+from pit.cli.spelling import respelt
+from pit.reads import Answer, as_answer, signatures
 
 StoreAddress = Annotated[
     str | None, typer.Option("--store", metavar="STORE", help="A file or a postgresql:// address. Default: PIT_URL.")
 ]
+Ask = Callable[["pit.Store"], Answer]
+Function = Callable[..., Any]
+
+
+class Shown(NamedTuple):
+    """A read as a command. It has the read's name and help, and the parameters of both."""
+
+    read: Function
+    show: Function  # it is given `ask`, which runs the read
+
+
+def showing(read: Function) -> Callable[[Function], Shown]:
+    return lambda show: Shown(read, show)
+
+
+def shown(read: Function) -> Shown:
+    """As a table, and no more."""
+    return Shown(read, _write)
+
+
+def _write(session: Session, ask: Ask, output: Output) -> None:
+    with session.reading() as store:
+        output.write(ask(store).rows)
 
 
 def choose_store(context: typer.Context, store: StoreAddress = None) -> None:
     context.obj.choose(store)
 
 
-def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
-    for function in functions:
-        description, _, example = (inspect.getdoc(function) or "").rpartition("\n\n")
-        epilog = "\b\nExample:\n" + textwrap.indent(example, "  ")  # \b stops it being wrapped
-        app.command(function.__name__.replace("_", "-"), help=description, epilog=epilog)(_flattened(function))
-
-
-def add_group(app: typer.Typer, name: str, description: str, *functions: Callable[..., None]) -> None:
+def add_group(app: typer.Typer, name: str, description: str, *commands: Function | Shown) -> None:
     group = typer.Typer(help=description, callback=choose_store, rich_markup_mode=None)
-    add_commands(group, *functions)
+    add_commands(group, *commands)
     app.add_typer(group, name=name)
 
 
-def _flattened(function: Callable[..., None]) -> Callable[..., None]:
-    declared = inspect.signature(function).parameters.values()
-
-    def call(**given: Any) -> None:
-        function(**{parameter.name: _gathered(parameter, given) for parameter in declared})
-
-    in_help_order = sorted(declared, key=lambda parameter: parameter.annotation is Session)
-    flat = [each.replace(kind=each.KEYWORD_ONLY) for parameter in in_help_order for each in _spread(parameter)]
-    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    call.__annotations__ = {each.name: each.annotation for each in flat}
-    return call
+def add_commands(app: typer.Typer, *commands: Function | Shown) -> None:
+    for command in commands:
+        functions = command if isinstance(command, Shown) else (command,)
+        description, example = signatures.help_and_example(functions[0])
+        epilog = "\b\nExample:\n" + textwrap.indent(example, "  ")  # \b stops it being wrapped
+        name = functions[0].__name__.replace("_", "-")
+        app.command(name, help=description, epilog=epilog)(_flattened(functions))
 
 
-def _spread(parameter: inspect.Parameter) -> list[inspect.Parameter]:
-    kind: Any = choose_store if parameter.annotation is Session else parameter.annotation
-    if kind is choose_store or is_dataclass(parameter.annotation):
-        return list(inspect.signature(kind).parameters.values())
-    return [parameter]
+def _flattened(functions: tuple[Function, ...]) -> Function:
+    """Typer has no way to share options, so it is shown a signature that has each one by itself."""
+    first, last = functions[0], functions[-1]
+    declared = [each for function in functions for each in signatures.parameters(function)]
 
+    def run(context: typer.Context, store: str | None = None, **given: Any) -> None:
+        def ask(opened: "pit.Store") -> Answer:
+            return as_answer(signatures.call(first, given, store=opened, limits=None))
 
-def _gathered(parameter: inspect.Parameter, given: dict[str, Any]) -> Any:
-    kind = parameter.annotation
-    if kind is Session:
-        choose_store(given["context"], given["store"])
-        return given["context"].obj
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{field.name: given[field.name] for field in fields(kind)})
-    return given[parameter.name]
+        choose_store(context, store)
+        try:
+            signatures.call(last, given, session=context.obj, context=context, ask=ask)
+        except pit.PitError as error:
+            error.args = (respelt(str(error), context.command.params),)
+            raise
+
+    context, store = inspect.signature(choose_store).parameters.values()
+    flat = [*declared, context, store] if "session" in inspect.signature(last).parameters else [*declared, context]
+    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run

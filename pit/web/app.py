@@ -10,13 +10,14 @@ from starlette.exceptions import HTTPException
 
 import pit
 from pit.errors import InputError
+from pit.reads.limits import Limits
 from pit.store import Store
-from pit.web import api, audit_api, data_pages, instrument_page, operation_pages, pages
+from pit.web import api, data_pages, instrument_page, operation_pages, pages
 from pit.web.failures import Failure, failure
 from pit.web.guard import CHALLENGE, Guard
-from pit.web.limits import MAX_ROWS, Limits
 from pit.web.site import Site
 
+MAX_ROWS = 1_000_000
 _SHORTEST_TOKEN = 16
 
 
@@ -37,8 +38,8 @@ def create_app(store: Store, *, token: str | None = None, max_rows: int = MAX_RO
         redirect_slashes=False,
         exception_handlers=dict.fromkeys((RequestValidationError, HTTPException), _handle),
     )
-    app.state.site = Site(store, Limits(max_rows))
-    for module in (api, audit_api, data_pages, instrument_page, operation_pages):
+    app.state.site = Site(store, Limits(store, max_rows))
+    for module in (api, data_pages, instrument_page, operation_pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token, refuse=_refuse)

@@ -17,7 +17,7 @@ from pit.errors import (
     StoreError,
     misspelt,
 )
-from pit.web.limits import TooLargeError
+from pit.reads.limits import TooLargeError
 
 _KINDS = {
     NotFoundError: (404, "not_found"),
@@ -72,4 +72,5 @@ def _misspoken(error: RequestValidationError, request: Request) -> InputError:
         return misspelt("parameter", name[:80], names, f"This takes {', '.join(names)}.")
     if first["type"] == "missing":
         return InputError(f"{name}= is needed. /api lists each endpoint's parameters.")
-    return InputError(f"{name}={first['input']!r:.80} is not understood. {first['msg']}.")
+    why = first["msg"].removeprefix("Value error, ")
+    return InputError(f"{name}={first['input']!r:.80} is not understood. {why}.")

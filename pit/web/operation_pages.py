@@ -7,7 +7,7 @@ from fastapi import APIRouter
 
 from pit import times
 from pit.errors import InputError
-from pit.web.limits import TooLargeError, live_deliveries
+from pit.reads.limits import TooLargeError, commits_between, live_deliveries
 from pit.web.pages import Context, Row, Visit, page, rows_of
 
 router = APIRouter()
@@ -90,11 +90,11 @@ def changes(visit: Visit) -> Context:
         return visit.link("/instrument", symbol=row["symbol"]) if is_instrument else None
 
     until = visit.get("until", str(visit.view.commit))
-    first, last = visit.site.commits(visit.get("since") or _last_night(visit, until), until)
+    first, last = commits_between(visit.store, visit.get("since") or _last_night(visit, until), until)
     context: Context = {"first": first, "last": last, "refusal": None}
     symbols = [visit.given["symbol"]] if visit.get("symbol") else None
     try:
-        found = visit.site.changes(str(first), str(last), visit.get("kind"), visit.get("source"), symbols)
+        found = visit.site.changes(first, last, visit.get("kind"), visit.get("source"), symbols)
     except TooLargeError as error:
         return context | {"refusal": str(error)}
     tally = found["change"].value_counts()
@@ -112,7 +112,7 @@ def changes(visit: Visit) -> Context:
 
 def _last_night(visit: Visit, until: str) -> str:
     """The commit before the deliveries that were known within a day of the newest."""
-    deliveries = live_deliveries(visit.site.knowledge(until), None, None)
+    deliveries = live_deliveries(visit.store.as_of(commit=until)._viewpoint.knowledge, None, None)
     known = deliveries.column("last_known")
     recent = deliveries.column("commit")[known > known.max(initial=times.DAWN) - times.DAY]
     return str(recent[0] - 1 if len(recent) else 0)

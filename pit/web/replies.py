@@ -1,27 +1,21 @@
 """A result as an HTTP reply, with its view's ref and its warnings."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from pit import columns, writers
-from pit.columns import Result
+from pit.reads import Answer
 
 MEDIA_TYPES = {"json": "application/json", "csv": "text/csv", "arrow": "application/vnd.apache.arrow.stream"}
 _SENT_WHOLE = 1 << 20  # bytes; each further chunk costs a change of thread
 _MOST_IN_HEADER, _LONGEST_IN_HEADER = 4, 900  # proxies refuse headers of more than a few kilobytes
 
 
-class Answer(NamedTuple):
-    rows: Result
-    about: dict[str, Any]  # what is true of them all, for JSON's outer object and Arrow's metadata
-
-
-def reply(answer: Answer, form: str, name: str, warnings: list[str], head_ref: Any) -> Response:
+def reply(answer: Answer, form: str, name: str, warnings: list[str], head_ref: Callable[[], str]) -> Response:
     """`head_ref` gives the ref of a result that has none of its own."""
     rows = columns.stream(answer.rows)
     ref = (rows.schema.metadata or {}).get(b"ref", b"").decode() or head_ref()

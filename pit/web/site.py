@@ -7,11 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from pit.reference import pins
-from pit.reference.knowledge import Knowledge
-from pit.reference.pins import Pin
+from pit.reads.limits import Limits
 from pit.store import Store
-from pit.web.limits import Limits, live_deliveries, rows_about
 
 _HEALTH_SECONDS = 10
 
@@ -33,27 +30,10 @@ class Site:
                 self._health = head, time.monotonic() + _HEALTH_SECONDS, report
             return self._health[2]
 
-    def knowledge(self, commit: Pin | None) -> Knowledge:
-        return pins.at_commit(self.store._ledger, commit).knowledge
-
-    def delivered(
-        self, commit: int, kind: str | None, source: str | None, names: list[str] | None, after: int = 0
-    ) -> int:
-        """About how many rows."""
-        knowledge = self.knowledge(commit)
-        return rows_about(knowledge, live_deliveries(knowledge, kind, source, after), names)
-
-    def commits(self, since: str | None, until: str | None) -> tuple[int, int]:
-        """The numbers that `Store.changes` takes these to mean."""
-        last = self.store.as_of(commit=until).commit
-        return pins.start_of_changes(self.store._ledger, since, last), last
-
     def changes(
-        self, since: str | None, until: str | None, kind: str | None, source: str | None, symbols: list[str] | None
+        self, first: int, last: int, kind: str | None, source: str | None, symbols: list[str] | None
     ) -> pd.DataFrame:
-        first, last = self.commits(since, until)
-        compared = self.delivered(last, kind, source, symbols, after=first)
-        self.limits.rows(compared, "Ask for fewer commits, or for one kind, source or symbol")
+        self.limits.changes(str(first), str(last), kind, source, symbols)
         asked, latest = (first, last, kind, source, symbols), self._changes
         if latest is None or latest[0] != asked:  # they never change, and the next page would work them all out again
             latest = self._changes = asked, self.store.changes(first, last, kind=kind, source=source, symbols=symbols)

@@ -149,3 +149,11 @@ def test_real_aapl(empty, data):
     ok(f"load actions {shlex.quote(str(folder / 'AAPL_actions_2024-03-09.csv'))} {terms}")
     assert rows("bars AAPL --as-of 2020-08-28 --last 1", "close") == pytest.approx([499.23])
     assert "AAPL_2024-03-09.csv, line 5199\n  > 2020-08-28,126.012497," in ok("trace AAPL 2020-08-28")
+
+
+def test_an_error_names_options_as_they_are_typed(local):
+    assert refused("bars AAPL --as-of 28/08/2020").startswith("Error: --as-of '28/08/2020' is not a date")
+    assert "--history and --trace ask different" in refused("rates --history --trace")
+    ok("load bars first.csv --source broker --basis raw")
+    assert "Choose one with --source 'broker'" in refused("bars AAPL")
+    assert "--column 'symbol' is not understood" in refused("load bars first.csv --source s --column symbol")

@@ -26,7 +26,7 @@ def test_rates_by_vintage_and_in_a_replay():
     assert rows("replay GDP --rates --start 2014-02-27 --end 2014-02-28", "GDP") == [1, 2]
     assert "different questions" in refused("rates GDP --history --vintages")
     assert "different questions" in refused("rates GDP --first-release --revision 2")
-    assert "max_revised=0.1" in refused(
+    assert "--max-revised 0.1" in refused(
         "load rates - --series GDP --source v --max-revised 10%", "date,value\n2013-10-01,3\n"
     )
     assert rows("changes --summary", "change", "values") == [("correction", 1), ("new", 1)]

@@ -2,21 +2,19 @@ import csv
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
 
 import httpx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import typer
 from serving import AWKWARD, MARKUP, column, rows, serving
 
 import pit
 from pit import columns, writers
 from pit.bars.query import BarsQuery
 from pit.bars.reading import Reading
-from pit.cli.app import app
+from pit.cli import main
 
 MISPRINT = {"symbols": "SIMA", "start": "2023-03-31", "end": "2023-03-31"}
 
@@ -85,6 +83,7 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
         ("log?commit=1", "commit", [0, 1]),
         ("quality/findings?symbols=SIMD", "check", ["unit_jump"]),
         ("quality/states?symbols=SIMD", "state", ["quarantined"]),
+        ("quality/states?universe=sim3&commit=8", "symbol", ["SIMA", "SIMB", "SIMC"]),  # its members then
         ("health?symbols=SIMC", "status", ["closed"]),
         (
             "health?now=2023-04-03T21:00Z&symbols=SIMC&measures=true",
@@ -138,7 +137,9 @@ def test_health_has_its_banner_and_jobs_their_status(demo, demo_store):
         ("bars?symbols=SIMA&commit=999", 404, "no commit 999"),
         ("lineage?symbols=SIMA&part=footing", 400, "part='footing'"),
         ("lineage?symbols=SIMA&kind=store", 404, "no kind 'store'"),
-        ("lineage?symbols=SIMA&kind=actions&last=5", 400, "narrows only bars"),
+        ("lineage?symbols=SIMA&kind=actions&last=5", 400, "take only start=, end= and source="),
+        ("actions?ids=1,x", 400, "not a list of whole numbers"),
+        ("health?settings=now=3", 400, "'now'"),
         ("diff?old=5&last=3", 400, "Give either symbols"),
         ("barz", 404, "nothing at this address"),
         pytest.param("bars?symbols=" + "SIMA," * 12_100, 414, "Ask for a universe", id="long"),
@@ -150,14 +151,26 @@ def test_a_bad_request_is_told_what_is_wrong(demo, address, status, words):
     assert words in reply.json()["message"]
 
 
-def test_each_parameter_is_an_option_of_the_command_of_that_name(demo):
-    root = typer.main.get_command(app)
-    for path, about in demo.get("/api/openapi.json").json()["paths"].items():
-        name = path.removeprefix("/api/")
-        command = reduce(lambda group, word: group.commands[word], name.split("/"), root)
-        words = {word.lstrip("-").replace("-", "_") for each in command.params for word in each.opts}
-        asked = {each["name"] for each in about["get"]["parameters"]}
-        assert [each for each in asked if not {each, each.removesuffix("s"), f"no_{each}"} & words] == [], name
+@pytest.mark.parametrize(
+    ("address", "line"),
+    [
+        (
+            "bars?ids=1,2&panel=close,open&last=1&backfill=false",
+            "bars --id 1 --id 2 --panel close --panel open --last 1 --no-backfill",
+        ),
+        ("calendar?name=XNYS&at=2023-04-07", "calendar XNYS --at 2023-04-07"),
+        ("changes?since=6&summary=true", "changes --since 6 --summary"),
+        ("history?subject=SIMA&time=2023-03-31", "history SIMA 2023-03-31"),
+        ("instruments?universe=sim3", "instruments --universe sim3"),
+        ("quality/states?universe=sim3", "quality states --universe sim3"),
+    ],
+)
+def test_an_endpoint_answers_as_its_command_does(demo, demo_file, capsysbinary, address, line):
+    pinned = {"changes": "until"}.get(line.split()[0], "commit")
+    assert main([*line.split(), f"--{pinned}", "13", "--format", "json", "--store", str(demo_file)]) == 0
+    reply = demo.get(f"/api/{address}&{pinned}=13").json()
+    assert reply["rows"] == json.loads(capsysbinary.readouterr().out) != []
+    assert "@13-" in reply["ref"]
 
 
 def test_a_lineage_or_a_diff_that_is_too_large_is_refused(demo_store):

@@ -1,9 +1,9 @@
-"""An audit of one of the momentum backtest's decisions: python examples/audit.py FOLDER"""
+"""An audit of one of the momentum backtest's decisions: python examples/audit.py [FOLDER]"""
 
-import sys
 from pathlib import Path
 
 import momentum
+import vendor
 
 import pit
 
@@ -45,4 +45,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(vendor.new_folder())

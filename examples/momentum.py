@@ -1,9 +1,8 @@
-"""A momentum backtest with no survivorship bias, beside the two usual shortcuts: python examples/momentum.py FOLDER
+"""A momentum backtest with no survivorship bias, beside the two usual shortcuts: python examples/momentum.py [FOLDER]
 
 Each month it buys, of the index's members that cost under 60, the fifth that rose most over the past year.
 """
 
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -62,8 +61,9 @@ def main(folder: Path) -> pd.DataFrame:
     title = "One momentum rule on a simulated market that has no momentum"
     growth.plot(ax=figure.subplots(), title=title, ylabel="Growth of 1", grid=True)
     figure.savefig(folder / "momentum.png", dpi=110)
+    print(f"The plot is {folder / 'momentum.png'}")
     return growth
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(vendor.new_folder())

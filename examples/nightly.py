@@ -1,6 +1,5 @@
-"""A nightly load, in which a wrong file is caught and voided: python examples/nightly.py FOLDER"""
+"""A nightly load, in which a wrong file is caught and voided: python examples/nightly.py [FOLDER]"""
 
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -54,4 +53,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(vendor.new_folder())

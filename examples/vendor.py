@@ -3,6 +3,8 @@
 No share has any momentum, so whatever edge a backtest finds here is luck or bias.
 """
 
+import sys
+import tempfile
 from pathlib import Path
 
 import exchange_calendars
@@ -12,6 +14,15 @@ import pandas as pd
 DOWNLOADED = "2024-12-31"
 COMPANIES, MEMBERS = 400, 150
 SPLITS_AT, DELISTED_AT = 120, 2  # prices
+
+
+def new_folder() -> Path:
+    """For one run's store and files: within the folder on the command line, or else among the temporary ones."""
+    parent = Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="pit-example-", dir=parent))
+    print(f"The store and the results go in {folder}")
+    return folder
 
 
 def write_history(folder: Path) -> None:
@@ -37,7 +48,6 @@ def write_history(folder: Path) -> None:
     sizes = (worth * chance.lognormal(0, 1, COMPANIES)).where(listed).groupby(days.year).head(1)
     members = _long(sizes.where(sizes.rank(axis=1, ascending=False) <= MEMBERS), "date", "size").drop(columns="size")
 
-    folder.mkdir(parents=True, exist_ok=True)
     for name, rows in {"bars": bars, "actions": actions, "members": members}.items():
         rows.to_csv(folder / f"{name}.csv", index=False)
 

@@ -52,7 +52,8 @@ def _reads(setting: Setting, store, connection: HTTPConnection, symbols: list[st
 
     def check(count: Callable[[str], int]) -> Callable[[bytes, str], None]:
         def checked(body: bytes, symbol: str) -> None:
-            found = len(pa.ipc.open_stream(body).read_all()) if body[0] == 255 else len(re.findall(rb"\n\{?\S", body))
+            is_arrow = body[0] == 255
+            found = len(pa.ipc.open_stream(body).read_all()) if is_arrow else len(re.findall(rb"\n\{?\S", body))
             if not 0 <= found - count(symbol) <= 2:  # JSON has two closing lines
                 raise WrongAnswerError(f"A reply for {symbol} had {found} rows.")
 

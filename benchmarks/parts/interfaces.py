@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -40,16 +41,23 @@ def measure(setting: Setting) -> Iterator[Finding]:
             time = _fill(system)
             with serving(folder / LEDGER) as (connection, _):
                 for feature in _features(market, time[:10]):
-                    ways = {
-                        "Python": lambda each=feature: each.python(system.store, system.store.as_of(time)),  # noqa: B023
-                        "command": lambda each=feature: _run(folder, each.command.format(time)),  # noqa: B023
-                        "HTTP": lambda each=feature: get(connection, f"/api/{each.address.format(time)}"),  # noqa: B023
-                    }
-                    for way in list(ways)[: 2 + bool(feature.address)]:
+                    for way, work in _ways(feature, system.store, folder, connection, time).items():
                         connection.close()  # the server drops an idle one, and the next request opens another
-                        seconds = EFFORT.take(timed(ways[way])[0] for _ in count())
+                        seconds = EFFORT.take(timed(work)[0] for _ in count())
                         yield median_time(f"{feature.title}; {size:,}; {way}", seconds)
             yield from _nights(system, folder)
+
+
+def _ways(
+    feature: Feature, store: pit.Store, folder: Path, connection: HTTPConnection, time: str
+) -> dict[str, Callable]:
+    ways = {
+        "Python": lambda: feature.python(store, store.as_of(time)),
+        "command": lambda: _run(folder, feature.command.format(time)),
+    }
+    if feature.address:
+        ways["HTTP"] = lambda: get(connection, f"/api/{feature.address.format(time)}")
+    return ways
 
 
 def _fill(system: Pit) -> str:
@@ -133,9 +141,7 @@ def _features(market: Market, today: str) -> list[Feature]:
             f"diff?old=history&new={{}}&{in_address}",
         ),
         Feature("Every rate", lambda _, view: view.rates().to_pandas(), "rates --as-of {}", "rates?as_of={}"),
-        Feature(
-            "Every broker's terms", lambda store, _: store.as_of().terms().to_pandas(), "terms", "terms?format=json"
-        ),
+        Feature("Every broker's terms", lambda store, _: store.as_of().terms().to_pandas(), "terms", "terms"),
         Feature(
             "A trace",
             lambda store, _: store.audit.trace(one, today).deliveries,
@@ -148,11 +154,9 @@ def _features(market: Market, today: str) -> list[Feature]:
             "changes --since history",
             "changes?since=history",
         ),
-        Feature("The catalog", lambda store, _: store.catalog(), "catalog", "catalog?format=json"),
-        Feature(
-            "Findings", lambda store, _: store.quality.findings(), "quality findings", "quality/findings?format=json"
-        ),
-        Feature("Health", lambda store, _: store.health.report().to_pandas(), "health", "health?format=json"),
+        Feature("The catalog", lambda store, _: store.catalog(), "catalog", "catalog"),
+        Feature("Findings", lambda store, _: store.quality.findings(), "quality findings", "quality/findings"),
+        Feature("Health", lambda store, _: store.health.report().to_pandas(), "health", "health"),
         Feature("SQL over every bar", lambda _, view: view.sql(sql).to_pandas(), f"sql '{sql}' --as-of {{}}"),
         Feature("Verify", lambda store, _: store.audit.verify(), "verify"),
     ]

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 
 @showing(audit.trace)
 def trace(session: Session, ask: Ask, output: Output) -> None:
-    from pit.cli import tables, trace_report
-
     with session.reading() as store:
         answer = ask(store)
     if answer.report is not None and output.chosen is Format.TABLE:
+        from pit.cli import tables, trace_report
+
         tables.show(trace_report.lines(answer.report, output.file), output.file)
     else:
         output.write(answer.rows)

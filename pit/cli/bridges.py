@@ -35,18 +35,19 @@ def zipline(
     """
     from pit.bridges.zipline.ingesting import add_to_extension, ingest
 
-    made = ingest(
-        name,
-        viewing.view(session.reading()),
-        symbols=symbols or None,
-        universe=universe,
-        universe_source=universe_source,
-        exclude=exclude or None,
-        source=source,
-        start=start,
-        calendar=calendar,
-        minutes=minutes,
-    )
+    with session.reading() as store:
+        made = ingest(
+            name,
+            viewing.view(store),
+            symbols=symbols or None,
+            universe=universe,
+            universe_source=universe_source,
+            exclude=exclude or None,
+            source=source,
+            start=start,
+            calendar=calendar,
+            minutes=minutes,
+        )
     session.report(
         f"{counted(made.assets, 'asset')} on {made.calendar}, {made.first} to {made.last}, as of {made.ref}."
     )

@@ -11,9 +11,9 @@ def info(session: Session, output: Output) -> None:
 
     pit index info
     """
-    import pyarrow as pa
-
     with session.reading() as store:
+        import pyarrow as pa
+
         size = store.index.size()
         output.write(pa.table({"bytes": [size], "limit": [store.index.limit], "path": [str(store.index.path)]}))
 

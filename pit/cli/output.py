@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pit import columns, writers
 from pit.cli import destination, tables
@@ -28,6 +27,8 @@ def write(result: Result, form: Format, file: Path | None) -> None:
 
 
 def _write_parquet(rows: pa.RecordBatchReader, sink: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
     try:
         writer = pq.ParquetWriter(sink, rows.schema)
     except pa.ArrowNotImplementedError as error:

@@ -1,8 +1,12 @@
 """What the commands of one run share: the store's address and, in a batch, the open store."""
 
+import gc
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, cast
 
 import typer
@@ -34,6 +38,7 @@ class Session:
             self.address = address
 
     def reading(self) -> "pit.Store":
+        _import_the_store()
         return pit.connect(self.address, read_only=True)
 
     @contextmanager
@@ -41,5 +46,21 @@ class Session:
         if self.batched is not None:
             yield self.batched
         else:
+            _import_the_store()
             with pit.connect(self.address, read_only=dry_run) as store:
                 yield store
+
+
+def _import_the_store() -> None:
+    """A third of a short command's time would go on collecting garbage among its imports, then and on the way out."""
+    if "pit.store" in sys.modules:
+        return
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # NumPy's threads spin as they start, and pit has no use for them
+    gc.disable()
+    try:
+        import_module("pit.store")
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -45,8 +45,15 @@ def choose_store(context: typer.Context, store: StoreAddress = None) -> None:
     context.obj.choose(store)
 
 
+def _enter_group(context: typer.Context, store: StoreAddress = None) -> None:
+    if context.invoked_subcommand is None:
+        group: Any = context.command
+        context.fail(f"Missing command. Give one of: {', '.join(group.commands)}.")
+    choose_store(context, store)
+
+
 def add_group(app: typer.Typer, name: str, description: str, *commands: Function | Shown) -> None:
-    group = typer.Typer(help=description, callback=choose_store, rich_markup_mode=None)
+    group = typer.Typer(help=description, callback=_enter_group, invoke_without_command=True, rich_markup_mode=None)
     add_commands(group, *commands)
     app.add_typer(group, name=name)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import pit
+from pit.errors import warn
 from pit.reads.options import (
     End,
     Interval,
@@ -89,6 +90,8 @@ def bars(
     query = treatment.of(span.query(viewing.view(store), subjects))
     if limits:
         limits.bars(query, len(panel or ()), treatment.resample is not None)
+    if span.last is not None and span.end is None and not query.size().bars:
+        warn("No bar is that recent: the count goes back from the view's time. Coverage shows where each series ends.")
     return query.panel(one_or_several(panel)) if panel else query.batches(_ROWS_AT_ONCE)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import select
 
-from pit import loaders, results, times
+from pit import results, times
 from pit.arrays import Array, distinct
 from pit.ledger import blobs, schema
 from pit.reference.knowledge import Knowledge
@@ -34,11 +34,15 @@ class KeptDelivery:
 
     def to_pandas(self) -> pd.DataFrame:
         """All of its rows and columns, uninterpreted, by line."""
+        from pit import loaders  # not at the top, since every connection would wait for it
+
         table, lines = loaders.read_whole(loaders.Document(self.file, self.content))
         return results.to_frame(table).set_axis(pd.Index(lines, name="line"))
 
     def lines(self, numbers: list[int]) -> list[str]:
         """Lines of a text file, or rows or records of any other, counted from 1."""
+        from pit import loaders
+
         return loaders.show_rows(self.open(), self.file, numbers, self.kind)
 
 

@@ -136,6 +136,7 @@ def test_help_imports_nothing_slow():
 def test_version_and_usage():
     assert ok("--version") == f"pit {version('pit-store')}\n"
     assert ok("") == ok("--help")
+    assert "Give one of: info, build, clear." in run("index").err
     ran = run("load bars x.csv")
     assert ran.code == 2
     assert "--source" in ran.err

@@ -157,3 +157,8 @@ def test_an_error_names_options_as_they_are_typed(local):
     ok("load bars first.csv --source broker --basis raw")
     assert "Choose one with --source 'broker'" in refused("bars AAPL")
     assert "--column 'symbol' is not understood" in refused("load bars first.csv --source s --column symbol")
+
+
+def test_the_last_bars_of_a_stale_series_are_none_and_it_says_why(local):
+    assert "No bar is that recent" in run("bars AAPL --last 2").err
+    assert run("bars AAPL --last 2 --as-of 2020-08-31").err == ""

@@ -1,5 +1,6 @@
 """How the jobs stand. It is judged from the board and the time alone, so a stall shows with no process running."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -66,24 +67,34 @@ class Standing(NamedTuple):
         return max(run.due, expected.due) if run and same else expected.due
 
     def state(self, now: int) -> JobState:
+        if faults := list(self._faults(now)):
+            worst = max((status for status, _ in faults), key=COLOURS.index)
+            return JobState(self.name, worst, " ".join(text for _, text in faults))
+        if self.run is None:
+            return JobState(self.name, "green", f"It has not run yet, and is due at {minute(self.due[0])}.")
+        if self.run.result == "running":
+            return JobState(self.name, "green", f"Running since {minute(self.run.started)}.")
+        return JobState(self.name, "green", self.run.detail)
+
+    def _faults(self, now: int) -> Iterator[tuple[Status, str]]:
         run, expected = self.run, self.expected
-        faults: list[tuple[Status, str]] = []
-        if run is None:
-            result, detail, calm = "ok", "", f"It has not run yet, and is due at {minute(self.due[0])}."
-        elif run.result == "running":
-            result, detail, calm = run.earlier_result, run.earlier_detail, f"Running since {minute(run.started)}."
+        if run is not None and run.result == "running":
             if now - run.started > expected.timeout:
                 limit = f"{expected.timeout / 60 / SECOND:g} min"
-                faults.append(("red", f"It is hung: running on {run.host} since {minute(run.started)}, over {limit}."))
-        else:
-            result, detail, calm = run.result, run.detail, run.detail
-        if result in ("warning", "failed"):
-            faults.append(("red", f"Its last run failed. {detail}") if result == "failed" else ("amber", detail))
-        missed = sum(now > each + expected.grace for each in self.due)
-        if missed and (run is None or run.result != "running"):
-            faults.append(("red" if missed > 1 else "amber", f"It is overdue since {minute(self.due[0])}."))
-        worst = max((status for status, _ in faults), key=COLOURS.index, default=None)
-        return JobState(self.name, worst or "green", " ".join(text for _, text in faults) or calm)
+                yield "red", f"It is hung: running on {run.host} since {minute(run.started)}, over {limit}."
+            yield from _faults_of(run.earlier_result, run.earlier_detail)
+            return
+        if run is not None:
+            yield from _faults_of(run.result, run.detail)
+        if missed := sum(now > each + expected.grace for each in self.due):
+            yield "red" if missed > 1 else "amber", f"It is overdue since {minute(self.due[0])}."
+
+
+def _faults_of(result: Result, detail: str) -> Iterator[tuple[Status, str]]:
+    if result == "failed":
+        yield "red", f"Its last run failed. {detail}"
+    elif result == "warning":
+        yield "amber", detail
 
 
 def job_states(board: Board, now: int) -> list[JobState]:
@@ -110,12 +121,12 @@ def settled(board: Board, name: str, run: RunRecord) -> RunRecord:
 def service_states(board: Board, now: int) -> list[JobState]:
     states = []
     for name, reading in board.latest(SERVICES).items():
-        state, said = JobState(name, reading.values["status"], reading.values["detail"]), minute(reading.at)
+        state = JobState(name, reading.values["status"], reading.values["detail"])
         if name == SCHEDULER and reading.values["running"]:
             if not board.is_held(name) and board.latest(SERVICES).get(name) == reading:
-                state = JobState(name, "red", f"It has died, and was last heard from at {said}.")
+                state = JobState(name, "red", f"It has died, and was last heard from at {minute(reading.at)}.")
             elif now - reading.at > SILENCE:
-                state = JobState(name, "red", f"It has stalled, and was last heard from at {said}.")
+                state = JobState(name, "red", f"It has stalled, and was last heard from at {minute(reading.at)}.")
         states.append(state)
     return states
 

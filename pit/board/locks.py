@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pit.errors import StoreError
 from pit.ledger import sqlite
 
 _LOOK_SECONDS = 0.25  # longer than a reader's look at a lock takes
+RENEW_SECONDS = 1.0  # how soon a lock is taken again once PostgreSQL is back
 # The server is to notice a host that vanished, and not to end a session for being idle.
 _SETTINGS = """
 SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
@@ -25,6 +27,7 @@ SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = %s 
 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
 _sockets: set[int] = set()  # of the sessions that hold this process's locks
+_kept: set[tuple[str, tuple[int, int]]] = set()  # this process's locks on PostgreSQL, each with its store
 
 
 def holding(place: Place, name: str) -> AbstractContextManager[bool]:
@@ -34,6 +37,8 @@ def holding(place: Place, name: str) -> AbstractContextManager[bool]:
 
 def is_held(place: Place, name: str) -> bool:
     if place.file is None:
+        if (place.store.name, _numbers(place, name)) in _kept:  # even while it waits to be taken again
+            return True
         with place.opened(read_only=True) as database, database.reading() as connection:
             return connection.exec_driver_sql(_HOLDERS, _numbers(place, name)).first() is not None
     with _explained(file := _file(place, name)):
@@ -84,23 +89,57 @@ def _explained(file: Path) -> Iterator[None]:
 
 @contextmanager
 def _holding_session(place: Place, name: str) -> Iterator[bool]:
-    numbers = _numbers(place, name)
+    """A restart of the server ends the session, and its lock with it, so a thread takes that again in a new one."""
+    numbers, ended = _numbers(place, name), threading.Event()
+
+    def keep(driver: Any) -> None:
+        while not ended.wait(RENEW_SECONDS):
+            with suppress(StoreError, driver.Error):
+                if driver.closed:
+                    session.close()
+                    driver = session.enter_context(_session(place))
+                _take(driver, numbers)  # a session may take its own lock again
+
+    with ExitStack() as session:
+        first = session.enter_context(_session(place))
+        if not _take(first, numbers):
+            yield False
+            return
+        keeper = threading.Thread(target=keep, args=[first], name="pit-lock", daemon=True)
+        keeper.start()
+        _kept.add((place.store.name, numbers))
+        try:
+            yield True
+        finally:
+            _kept.discard((place.store.name, numbers))
+            ended.set()
+            keeper.join()
+
+
+def _take(driver: Any, numbers: tuple[int, int]) -> bool:
+    return bool(driver.execute("SELECT pg_try_advisory_lock(%s::int, %s::int)", numbers).fetchone()[0])
+
+
+@contextmanager
+def _session(place: Place) -> Iterator[Any]:
+    """The driver's own connection, which lets go of its locks at the end."""
     with place.opened(read_only=False) as database, database.reading() as connection:
         driver: Any = connection.connection.driver_connection
         driver.autocommit = True
         driver.execute(_SETTINGS)
         _sockets.add(socket := driver.fileno())
         try:
-            yield driver.execute("SELECT pg_try_advisory_lock(%s::int, %s::int)", numbers).fetchone()[0]
+            yield driver
         finally:
             _sockets.discard(socket)
-            with suppress(driver.Error):  # closing would release it too, but only some time later
+            with suppress(driver.Error):  # closing would release them too, but only some time later
                 driver.execute("SELECT pg_advisory_unlock_all()")
             connection.invalidate()
 
 
 def _let_go_in_child() -> None:
     """While a child has the socket open, the server would not see its parent die."""
+    _kept.clear()
     while _sockets:
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), _sockets.pop())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from pit import times
 from pit.errors import InputError
@@ -12,7 +12,10 @@ from pit.jobs.work import Done
 from pit.live.settings import GapSettings, SweepSettings, settings_of
 from pit.reference.declarations import flag, positive, text
 
-Check = Callable[[Any, str], object]
+
+class Option(NamedTuple):
+    check: Callable[[Any, str], object]  # of its value, given its name
+    example: str = ""  # for the first file
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Kind:
     does: str
     schedule: str
     timeout: str
-    options: Mapping[str, tuple[Check, str]] = field(default_factory=dict)  # each one's check, and any example
+    options: Mapping[str, Option] = field(default_factory=dict)
 
 
 def _path(value: Any, name: str) -> None:
@@ -42,17 +45,17 @@ def _thresholds(value: Any, name: str) -> None:
     Thresholds.of(value)
 
 
-def _settings(kind: Any, **examples: str) -> dict[str, tuple[Check, str]]:
+def _settings(kind: Any, **examples: str) -> dict[str, Option]:
     """Every one that `store.live` takes."""
 
     def check(value: Any, name: str) -> object:
         return settings_of(kind, {name: value})
 
-    return _NARROWING | {each.name: (check, examples.get(each.name, "")) for each in fields(kind)}
+    return _NARROWING | {each.name: Option(check, examples.get(each.name, "")) for each in fields(kind)}
 
 
-_NARROWING: dict[str, tuple[Check, str]] = {"symbols": (_symbols, '["BTCUSDT"]'), "source": (text, '"binance"')}
-_ASKING: dict[str, tuple[Check, str]] = {"attempts": (positive, "5")}
+_NARROWING: dict[str, Option] = {"symbols": Option(_symbols, '["BTCUSDT"]'), "source": Option(text, '"binance"')}
+_ASKING: dict[str, Option] = {"attempts": Option(positive, "5")}
 KINDS = {
     "universes": Kind(fetching.refresh_universes, "Refresh the subscribed lists", "0 2 * * *", "30min", _ASKING),
     "terms": Kind(fetching.fetch_terms, "Fetch the broker's dealing terms", "15 2 * * *", "2h", _ASKING),
@@ -63,7 +66,7 @@ KINDS = {
         "Ask again for recent dividends and splits",
         "30 3 * * *",
         "2h",
-        {"back": (times.duration, '"90d"')} | _ASKING,
+        {"back": Option(times.duration, '"90d"')} | _ASKING,
     ),
     "refetch": Kind(
         markets.refetch_gaps,
@@ -74,34 +77,34 @@ KINDS = {
     ),
     "futures": Kind(checking.check_futures, "Check every future anew", "45 4 * * *", "1h"),
     "battery": Kind(
-        checking.run_battery, "Validate the datasets that are due", "0 5 * * *", "1h", {"full": (flag, "false")}
+        checking.run_battery, "Validate the datasets that are due", "0 5 * * *", "1h", {"full": Option(flag, "false")}
     ),
     "coverage": Kind(
         checking.summarise_coverage,
         "Summarise gaps and missing actions",
         "30 5 * * *",
         "30min",
-        {"last": (positive, "252")},
+        {"last": Option(positive, "252")},
     ),
     "verify": Kind(
         verifying.verify,
         "Verify the ledger against the saved digest, and save the new one",
         "0 6 * * *",
         "2h",
-        {"digest": (_path, f'"{verifying.DIGEST}"'), "incremental": (flag, "false")},
+        {"digest": Option(_path, f'"{verifying.DIGEST}"'), "incremental": Option(flag, "false")},
     ),
     "sweep": Kind(
         markets.sweep_hours,
         "Find hours with minute bars but no hourly bar, and fetch them",
         "10 * * * *",
         "30min",
-        _settings(SweepSettings, minute_only="false") | {"fetch": (flag, "true")} | _ASKING,
+        _settings(SweepSettings, minute_only="false") | {"fetch": Option(flag, "true")} | _ASKING,
     ),
     "status": Kind(
         markets.post_status,
         "Judge each market's health, and tell when the banner changes",
         "*/5 * * * *",
         "5min",
-        {"symbols": _NARROWING["symbols"], "thresholds": (_thresholds, "{ stale_hours = 48 }")},
+        {"symbols": _NARROWING["symbols"], "thresholds": Option(_thresholds, "{ stale_hours = 48 }")},
     ),
 }

@@ -57,6 +57,7 @@ def _validated(work: Work, instruments: list[int] | None, full: bool) -> Done:
 
     before = failures(work.store.quality.findings(instruments))["id"]
     report = work.store.quality.validate(instruments, full=full)
-    new = failures(report.findings).query("id not in @before", local_dict={"before": before})
+    after = failures(report.findings)
+    new = after[~after["id"].isin(before)]
     news = [f"{check} newly fails for {some(rows['symbol'].unique())}." for check, rows in new.groupby("check")]
     return Done(" ".join([str(report), *news]), news=news)

@@ -12,6 +12,7 @@ from pit.extras import needing
 from pit.loaders.vendors.secrets import libraries_silenced
 
 _MOST_LINES = 20  # of one alert
+_NOTIFY_TYPES = {"green": "success", "amber": "warning", "red": "failure"}
 _CHATTY = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
 
 
@@ -28,11 +29,13 @@ class Destination:
 
     def send(self, subject: str, lines: Sequence[str], status: str) -> None:
         """The latest lines, if there are many."""
-        earlier = [f"({len(lines) - _MOST_LINES:,} earlier changes are left out.)"] * (len(lines) > _MOST_LINES)
-        title, body = f"pit {status}: {subject}", "\n".join([*earlier, *lines[-_MOST_LINES:]])
-        client, kind = self._client(), {"green": "success", "amber": "warning", "red": "failure"}[status]
+        if len(lines) > _MOST_LINES:
+            lines = [f"({len(lines) - _MOST_LINES:,} earlier changes are left out.)", *lines[-_MOST_LINES:]]
+        client = self._client()
         with _silenced():
-            if not client.notify(body, title, kind, body_format="text"):
+            if not client.notify(
+                "\n".join(lines), f"pit {status}: {subject}", _NOTIFY_TYPES[status], body_format="text"
+            ):
                 raise UndeliveredError(
                     f"Alert address {self.number} ({client[0].service_name}) was not reached, or refused the alert. "
                     "Try it with `pit jobs check --alert`; the `apprise` command tells more."

@@ -20,9 +20,9 @@ def status(board: Board, now: int) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
     order = {name: place for place, name in enumerate(KINDS)}
     for each in sorted(standings(board), key=lambda each: order.get(each.name, len(order))):
-        (name, colour, detail), plan, run = each.state(now), each.expected, each.run
-        last = (None, None) if run is None else (run.started, run.result)
-        rows.append((name, colour, plan.schedule, plan.zone, *last, each.due[0], detail))
+        state, plan = each.state(now), each.expected
+        started, result = (None, None) if each.run is None else (each.run.started, each.run.result)
+        rows.append((each.name, state.status, plan.schedule, plan.zone, started, result, each.due[0], state.detail))
     rows += [(name, colour, *[None] * 5, detail) for name, colour, detail in service_states(board, now)]
     return frame_of(_STATUS, rows)
 

@@ -24,7 +24,7 @@ def sweep_hours(work: Work, fetch: bool = True, **options: Any) -> Done:
     found = work.store.live.sweep(now=work.moment(), fetch=fetch, **work.conduct(), **options)
     hours = found.to_pandas()
     latest = [f"{market} {hour}" for market, hour in hours.groupby(["source", "symbol"])["hour"].max().items()]
-    filled = f" Fetched: {found.filled:,}." * bool(found.filled)
+    filled = f" Fetched: {found.filled:,}." if found.filled else ""
     return Done(f"Hours without their bar: {len(hours):,}.{filled}", found.alerts, causes=latest)
 
 
@@ -43,4 +43,4 @@ def post_status(work: Work, symbols: list[str] | None = None, thresholds: dict[s
     was_red = any(each.values["status"] == "red" for each in before[BANNER].values())
     new = sorted(red - before[_RED_MARKETS].keys()) if was_red else []
     summary = f"The banner is {report.banner}. Markets: {len(markets):,}, of which {len(red):,} red."
-    return Done(summary, news=[f"Now also red: {some(new)}."] * bool(new))
+    return Done(summary, news=[f"Now also red: {some(new)}."] if new else [])

@@ -67,25 +67,13 @@ def located(file: File) -> Path:
 
 def read(file: File) -> Plan:
     path = located(file)
-    try:
-        with path.open("rb") as source:
-            if len(content := source.read(_MOST_BYTES + 1)) > _MOST_BYTES:
-                raise InputError(f"{path} is over 1 MB, so it is no file of jobs. Check the path.")
-        said = tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise InputError(
-            f"The file of jobs {path} cannot be read: {error.strerror}. Write one with `pit jobs init`, or name it "
-            "with --file or PIT_JOBS."
-        ) from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    said = _parsed(path)
     with _within(str(path)):
-        for name in said.keys() & KINDS.keys():
-            raise InputError(f"A job belongs under `jobs`. Write [jobs.{name}].")
+        if misplaced := [name for name in said if name in KINDS]:
+            raise InputError(f"A job belongs under `jobs`. Write [jobs.{misplaced[0]}].")
         _refuse_unknown("key", said, ("zone", "alerts", "jobs"))
-        _refuse_unknown("job", jobs := _table(said, "jobs"), KINDS)
+        jobs = _table(said, "jobs")
+        _refuse_unknown("job", jobs, KINDS)
         zone, urls = _zone(said.get("zone", "UTC")), _urls(_table(said, "alerts"))
         tables = {name: _table(jobs, name, "jobs.") for name in KINDS if name in jobs}
     if not tables:  # as a failed save leaves it. Taken at its word, it would turn every stall green
@@ -105,6 +93,24 @@ def write_starter(file: File, digest: str) -> Path:
     return path
 
 
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as source:
+            content = source.read(_MOST_BYTES + 1)
+        if len(content) > _MOST_BYTES:
+            raise InputError(f"{path} is over 1 MB, so it is no file of jobs. Check the path.")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"The file of jobs {path} cannot be read: {error.strerror}. Write one with `pit jobs init`, or name it "
+            "with --file or PIT_JOBS."
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+
+
 def _starter() -> str:
     lines = [_PREAMBLE]
     for name, kind in KINDS.items():
@@ -118,11 +124,12 @@ def _job(path: Path, name: str, said: dict[str, Any], zone: str) -> Job:
     usual = {"schedule": kind.schedule, "zone": zone, "timeout": kind.timeout, "grace": _GRACE}
     with _within(f"{path}, [jobs.{name}]"):
         _refuse_unknown("key", said, [*usual, *kind.options])
-        given, options = usual | said, {key: value for key, value in said.items() if key not in usual}
+        given = usual | said
+        options = {key: value for key, value in said.items() if key not in usual}
         for key, value in options.items():
-            kind.options[key][0](value, key)
+            kind.options[key].check(value, key)
         schedule = Schedule(" ".join(str(given["schedule"]).split()), _zone(given["zone"]))
-        schedule.after(times.now())
+        schedule.after(times.now())  # which refuses one that is not understood
         return Job(name, schedule, _length(given, "timeout"), _length(given, "grace"), options)
 
 
@@ -153,9 +160,10 @@ def _table(said: dict[str, Any], key: str, above: str = "") -> dict[str, Any]:
 
 
 def _refuse_unknown(what: str, given: Iterable[str], names: Iterable[str]) -> None:
-    for name in (str(name) for name in given if name not in names):
-        shown = "..." if "://" in name else name[:60]
-        raise misspelt(what, shown, names, f"There are: {', '.join(names)}.")
+    for name in given:
+        if name not in names:
+            shown = "..." if "://" in str(name) else str(name)[:60]  # an alert's address is a secret
+            raise misspelt(what, shown, names, f"There are: {', '.join(names)}.")
 
 
 @contextmanager

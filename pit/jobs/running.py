@@ -15,8 +15,10 @@ from pit.jobs.alerts import Alerts, log, shortened
 from pit.jobs.catalogue import KINDS
 from pit.jobs.plan import Job, Plan
 from pit.jobs.work import Done, Stopped, Work
+from pit.times import SECOND
 
 WATCH_SECONDS = 30.0
+_MAKING_WAY = 120 * SECOND  # a run past its timeout stops this long before the next is due
 _RUNS_KEPT = 1000  # of each job
 _PROBLEMS_KEPT = 2000  # of one run
 
@@ -68,7 +70,8 @@ class Runner:
             schedule, old = job.schedule, before.get(name)
             kept = old is not None and (old.schedule, old.zone) == (schedule.text, schedule.zone)
             due = old.due if old and kept else schedule.after(now)
-            if (new := Expected(file, schedule.text, schedule.zone, job.timeout, job.grace, due)) != old:
+            new = Expected(file, schedule.text, schedule.zone, job.timeout, job.grace, due)
+            if new != old:
                 changed[name] = asdict(new)
         self.board.post(PLANS, changed, now)
         self.board.remove(PLANS, {name for name, old in before.items() if old.file == file} - self.plan.jobs.keys())
@@ -78,8 +81,9 @@ class Runner:
             if not taken:
                 return Ran(job.name, "skipped", "It is already running.")
             run = self._begin(job, by)
+            deadline = max(run.started + job.timeout, job.schedule.after(run.started)[0] - _MAKING_WAY)
             try:
-                done = KINDS[job.name].work(self.work, **job.options)
+                done = KINDS[job.name].work(replace(self.work, deadline=deadline), **job.options)
             except Stopped as error:
                 run = self._end(job, run, "failed", Done(str(error)), cut_short=True)
             except Exception as error:
@@ -97,13 +101,14 @@ class Runner:
     @contextmanager
     def watched(self, job: Job) -> Iterator[None]:
         """For a run without a scheduler: if it hangs, its own process may be the only one there to say so."""
-        ended, pause = threading.Event(), min(WATCH_SECONDS, job.timeout / 1e6)
+        ended, pause = threading.Event(), min(WATCH_SECONDS, job.timeout / SECOND)
 
         def keep_watch() -> None:
             while not ended.wait(pause):
                 self.try_to_watch()
 
-        (watcher := threading.Thread(target=keep_watch, name="pit-watch", daemon=True)).start()
+        watcher = threading.Thread(target=keep_watch, name="pit-watch", daemon=True)
+        watcher.start()
         try:
             yield
         finally:
@@ -120,8 +125,10 @@ class Runner:
     def _begin(self, job: Job, by: str) -> RunRecord:
         run = RunRecord(1, self.now(), by, socket.gethostname())
         if (reading := self.board.latest(LAST_RUNS).get(job.name)) is not None:
-            if (last := RunRecord(**reading.values)).result == "running":  # but the lock was free
-                self._record(job, last := last.killed())
+            last = RunRecord(**reading.values)
+            if last.result == "running":  # but the lock was free
+                last = last.killed()
+                self._record(job, last)
                 self.try_to_watch()  # or this run could make the job green before anyone was told
             run = replace(run, number=last.number + 1, due=last.due, schedule=last.schedule, problems=last.problems)
             run = replace(run, earlier_result=last.result, earlier_detail=last.detail)
@@ -130,22 +137,29 @@ class Runner:
 
     def _end(self, job: Job, run: RunRecord, result: Result, done: Done, cut_short: bool = False) -> RunRecord:
         """A run that was cut short leaves its job due."""
-        now, sums = self.now(), {_checksum(each): each for each in done.problems}
-        causes, before = [*map(_checksum, done.causes or ())], set(run.problems)
-        # The first problems change the job's colour, which is an alert of its own.
-        is_worse = run.earlier_result == "warning" and (done.causes is None or not before.issuperset(causes))
-        more = [each for key, each in sums.items() if is_worse and key not in before]
+        now = self.now()
+        news = [*_new_problems(run, done), *done.news]
         run = replace(run, result=result, ended=now, detail=shortened([done.summary, *done.problems]))
         if not cut_short:
             run = replace(run, due=job.schedule.after(now), schedule=[job.schedule.text, job.schedule.zone])
-        self._record(job, replace(run, problems=[*sums, *causes][:_PROBLEMS_KEPT]))
-        self.alerts.add_news(job.name, [*more, *done.news], now)
+        checksums = list(map(_checksum, dict.fromkeys([*done.problems, *(done.causes or ())])))
+        self._record(job, replace(run, problems=checksums[:_PROBLEMS_KEPT]))
+        self.alerts.add_news(job.name, news, now)
         return run
 
     def _record(self, job: Job, run: RunRecord) -> None:
         brief = replace(run, problems=[], earlier_detail="")
         topics = {LAST_RUNS: {job.name: asdict(run)}, history_of(job.name): {f"{run.number:012}": asdict(brief)}}
         self.board.post_topics(topics, run.started, _RUNS_KEPT)
+
+
+def _new_problems(run: RunRecord, done: Done) -> list[str]:
+    """Of a job that was amber already. Its first problems changed its colour, which is an alert of its own."""
+    before = set(run.problems)
+    has_no_new_cause = done.causes is not None and before.issuperset(map(_checksum, done.causes))
+    if run.earlier_result != "warning" or has_no_new_cause:
+        return []
+    return [each for each in dict.fromkeys(done.problems) if _checksum(each) not in before]
 
 
 def _checksum(text: str) -> int:

@@ -5,7 +5,6 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from pit.board.jobs import SCHEDULER, SERVICES, Status, minute, standings
@@ -24,19 +23,20 @@ class Scheduler:
         with needing("jobs", "Running jobs"):
             from apscheduler.schedulers.background import BackgroundScheduler
 
-        self._runner, self._board, self._stop = runner, runner.board, runner.work.stopping
+        self._runner, self._board = runner, runner.board
+        self._stop = runner.work.stopping
         self._report = report or log.info
         # A run that is late, as after a suspend, still happens, and once.
         self._timer = BackgroundScheduler(timezone="UTC", job_defaults={"coalesce": True, "misfire_grace_time": None})
-        self._lock, self._threads = ExitStack(), list[threading.Thread]()
-        self._turns = {name: threading.Lock() for name in KINDS}  # they outlast a restart of PostgreSQL
+        self._threads: list[threading.Thread] = []
+        self._turns = {name: threading.Lock() for name in KINDS}  # they hold even while PostgreSQL restarts
         self._told_of_outage: set[int] = set()
 
     def run(self) -> None:
         self._runner.alerts.check()
-        with self._lock:
-            self._runner.try_to_watch()  # for what went wrong while no process was there to tell
-            if not self._take_lock():
+        self._runner.try_to_watch()  # for what went wrong while no process was there to tell
+        with self._board.holding(SCHEDULER) as taken:
+            if not taken:
                 raise InputError("A scheduler is already running for this store. See `pit jobs status`.")
             try:
                 self._begin()
@@ -52,11 +52,6 @@ class Scheduler:
         missed = {each.name for each in standings(self._board) if each.due[0] <= self._runner.now()}
         self._beat()
         self._start(*(name for name in self._runner.plan.jobs if name in missed))
-
-    def _take_lock(self) -> bool:
-        with suppress(StoreError):
-            self._lock.close()
-        return self._lock.enter_context(self._board.holding(SCHEDULER))
 
     def _set_timers(self) -> None:
         self._timer.remove_all_jobs()
@@ -87,8 +82,6 @@ class Scheduler:
         self._timer.wakeup()  # its own wait does not notice that the clock was set
         status, detail = self._reread()
         try:
-            if not self._board.is_held(SCHEDULER):  # the server was restarted
-                self._take_lock()
             self._runner.publish()
             self._post(status, detail, running=True)
             self._runner.watch()

@@ -45,10 +45,12 @@ class Schedule:
 
         zone, text = times.zone_named(self.zone), self.text.lower()
         if text.startswith("every "):
-            if not SECOND <= (length := times.duration(self.text[6:], "every")) <= 366 * DAY:
+            length = times.duration(self.text[len("every ") :], "every")
+            if not SECOND <= length <= 366 * DAY:
                 raise self._refusal("the period must be from 1s to 366d")
             return IntervalTrigger(seconds=length // SECOND, start_date=times.to_datetime(0), timezone="UTC")
-        if len(fields := _NICKNAMES.get(text, text).split()) != len(_FIELDS):
+        fields = _NICKNAMES.get(text, text).split()
+        if len(fields) != len(_FIELDS):
             raise self._refusal(f"it needs five fields ({', '.join(_FIELDS)})")
         minutes, hours, days, months, weekdays = map(self._values, _FIELDS, fields)
         # APScheduler counts weekdays from Monday, and cron from Sunday. Names mean the same to both.
@@ -70,12 +72,15 @@ class Schedule:
             found = _PART.fullmatch(part)
             if found is None or any(each not in numbers for each in found.groups()[:2] if each):
                 raise self._refusal(f"its {field} {part!r} is not *, a number from {low} to {high}, or a range")
-            first = numbers[found[1]] if found[1] else low
-            last = numbers[found[2]] if found[2] else first if found[1] and not found[3] else high
-            last = 7 if field == "weekday" and last == 0 < first else last  # as in fri-sun
+            start, end, every = found.groups()
+            first, last = numbers.get(start, low), numbers.get(end, high)
+            if start and not end and not every:
+                last = first
+            if field == "weekday" and last == 0 < first:  # as in fri-sun
+                last = 7
             if last < first:
                 raise self._refusal(f"its {field} {part!r} runs backwards")
-            if (step := int(found[3] or 1)) > high - low + 1:
+            if (step := int(every or 1)) > high - low + 1:
                 raise self._refusal(f"its {field} {part!r} has a step longer than the field")
             values.update(range(first, last + 1, step))
         return sorted(values)

@@ -26,6 +26,7 @@ class Work:
     folder: Path  # of the file of jobs
     clock: times.Clock | None
     stopping: threading.Event
+    deadline: int = times.FOREVER
 
     def now(self) -> int:
         return times.counting(self.clock)()
@@ -39,13 +40,15 @@ class Work:
         return {"errors": "ignore", "sleep": self.pause, "progress": lambda *_: self.pause()}
 
     def pause(self, seconds: float = 0) -> None:
-        """A job ends here if its scheduler is stopping."""
+        """A job ends here if its scheduler is stopping, or if it would go past its deadline."""
+        if self.now() + seconds * times.SECOND > self.deadline:
+            raise Stopped("It was stopped, since it would have gone past its timeout and kept its next run waiting.")
         if self.stopping.wait(seconds):
             raise Stopped("The scheduler was stopped before it had finished.")
 
 
 class Stopped(PitError):
-    pass
+    """A run was cut short, between two of its steps."""
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import numpy as np
+import psycopg
 import pytest
 from running_jobs import eventually
 
 import pit
 from pit import operate
-from pit.board import Reading
+from pit.board import Reading, locks
 
 
 def test_a_reading_replaces_the_last_and_leaves_the_ledger_alone(backend, store, url, tmp_path):
@@ -94,6 +95,21 @@ def test_a_lock_has_one_holder(backend, store, url):
             assert (first, second, other._board.is_held("prices")) == (True, False, True)
             assert not other._board.is_held("terms")
         assert not other._board.is_held("prices")
+
+
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+def test_a_lock_is_taken_again_when_the_server_has_ended_its_session(backend, store, url, monkeypatch):
+    monkeypatch.setattr(locks, "RENEW_SECONDS", 0.02)
+    holders = "FROM pg_locks JOIN pg_database ON database = oid WHERE objsubid = 2 AND datname = current_database()"
+    with psycopg.connect(url, autocommit=True) as other:
+        with store._board.holding("prices"):
+            (first,) = other.execute(f"SELECT pid {holders}").fetchall()
+            other.execute("SELECT pg_terminate_backend(%s)", first)
+            assert store._board.is_held("prices")
+            eventually(lambda: set(other.execute(f"SELECT pid {holders}")) - {first})
+            with store._board.holding("prices") as second:
+                assert not second
+        assert other.execute(f"SELECT pid {holders}").fetchall() == []
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")

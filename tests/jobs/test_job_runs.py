@@ -97,6 +97,23 @@ def test_runs_never_overlap_and_a_hung_one_tells_of_itself(backend, store, url, 
     assert (heard(), len(store.jobs.runs())) == (["prices is green. Released: True."], 1)
 
 
+def test_a_run_past_its_timeout_goes_on_until_it_would_keep_the_next_one_waiting(store, stand_in, clock):
+    reached = []
+
+    def slow(work):
+        for moment in ("2025-03-14T09:00Z", "2025-03-15T02:29Z"):
+            clock.set(moment)
+            work.pause()
+            reached.append(moment)
+
+    plan(f"{NIGHTLY}\ntimeout = '1h'")
+    stand_in(slow)
+    ran = store.jobs.run("prices", clock=clock)
+    assert (ran.result, "past its timeout" in ran.detail, reached) == ("failed", True, ["2025-03-14T09:00Z"])
+    stand_in(lambda _: Done("Fine."))
+    assert store.jobs.run("prices", clock=clock).ok
+
+
 def test_an_interrupted_run_has_failed_and_is_still_due(store, stand_in, clock):
     def interrupted(_):
         raise KeyboardInterrupt

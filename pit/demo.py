@@ -25,8 +25,10 @@ _CORRECTED_ON = "2023-04-03"
 _LEAVER, _JOINER, _LEAVING_DAY = "SIMC", "SIMD", "2023-04-17"
 _SPLITTER, _SPLIT_DAY, _RATIO = "SIMA", "2023-05-08", 4
 _SPLIT_EVE = "2023-05-05"
-_PAYER, _JOBS = "SIMB", ("battery", "coverage", "verify")
-_BROKER, _EPIC, _HALF_HOUR = "simbroker", "SB.SIMA", pd.Timedelta(minutes=30)
+_PAYER = "SIMB"
+_BROKER, _EPIC = "simbroker", "SB.SIMA"
+_HALF_HOUR = pd.Timedelta(minutes=30)
+_JOBS = ("battery", "coverage", "verify")
 _PRICES = ["open", "high", "low", "close"]
 _LISTED = pd.DataFrame(
     {
@@ -111,14 +113,17 @@ def carry_on(store: Store, folder: Path) -> None:
 
 def _splice_a_broker(store: Store, daily: pd.DataFrame) -> None:
     """Its half-hourly prices follow the last daily bars, and go on up to the present."""
-    now, chance, rows = pd.Timestamp.now("UTC"), random.Random(_SEED), list[_Bar]()
+    now = pd.Timestamp.now("UTC")
+    chance, rows = random.Random(_SEED), []
     sessions = store.as_of().calendar(CALENDAR).between(daily["time"].iloc[0], now).to_pandas()
-    closes, price = dict(zip(daily["time"], daily["close"], strict=True)), daily["open"].iloc[0]
+    closes = dict(zip(daily["time"], daily["close"], strict=True))
+    price = daily["open"].iloc[0]
     for day, opens, ends in zip(sessions["date"], sessions["open"], sessions["close"], strict=True):
         starts = pd.date_range(opens, ends, freq=_HALF_HOUR, inclusive="left")
         for left, start in zip(range(len(starts), 0, -1), starts, strict=True):
             price += (closes.get(f"{day:%Y-%m-%d}", price) - price) / left + chance.uniform(-0.05, 0.05)
-            rows += [(start, round(price, 2))] if start + _HALF_HOUR <= now else []
+            if start + _HALF_HOUR <= now:
+                rows.append((start, round(price, 2)))
     bars = pd.DataFrame(rows, columns=["time", "close"])
     said: dict[str, Any] = {"calendar": CALENDAR, "currency": "USD", "basis": "raw"}
     store.load.bars(bars, source=_BROKER, symbol=_EPIC, interval="30m", **said)
@@ -180,7 +185,8 @@ def _frame(bars: Iterable[_Bar]) -> pd.DataFrame:
 
 
 def _restated(traded: pd.DataFrame) -> pd.DataFrame:
-    bars, before = traded.copy(), (traded["symbol"] == _SPLITTER) & (traded["time"] < _SPLIT_DAY)
+    bars = traded.copy()
+    before = (traded["symbol"] == _SPLITTER) & (traded["time"] < _SPLIT_DAY)
     bars.loc[before, _PRICES] /= _RATIO
     bars.loc[before, "volume"] *= _RATIO
     return bars

@@ -74,12 +74,11 @@ def collected_warnings() -> Iterator[list[str]]:
 def warn(message: str) -> None:
     """Attributed to the caller's own line, however deep in pit it arose."""
     if (collected := _COLLECTED.get()) is not None:
-        collected += [] if message in collected else [message]
+        if message not in collected:
+            collected.append(message)
         return
-    frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
-    level = next(
-        (level for level, (frame, _) in frames if frame.f_globals.get("__name__", "").split(".")[0] != "pit"), 1
-    )
+    packages = [frame.f_globals.get("__name__", "").split(".")[0] for frame, _ in traceback.walk_stack(sys._getframe())]
+    level = next((level for level, package in enumerate(packages, 1) if package != "pit"), 1)
     warnings.warn(message, PitWarning, stacklevel=level)
 
 

@@ -36,23 +36,28 @@ def lines(frame: pd.DataFrame) -> str:
     """Its first rows, for a repr."""
     rows = [list(map(str, frame.columns)), *cells(frame.head(_MOST_ROWS))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    more = [f"and {len(frame) - _MOST_ROWS:,} more rows"] * (len(frame) > _MOST_ROWS)
-    return "\n".join([*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), *more])
+    return "\n".join([*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), *_more_rows(frame)])
 
 
 def card(title: str, facts: Mapping[str, Any], frames: Mapping[str, pd.DataFrame] | None = None, note: str = "") -> str:
     """For a notebook. Every text is escaped, and the classes keep Jupyter from reading $...$ as mathematics."""
     about = "".join(f"<tr>{_tag('th', name)}{_tag('td', cell(value))}</tr>" for name, value in facts.items())
-    parts = [_tag("strong", title), f"<table>{about}</table>" * bool(about)]
+    parts = [_tag("strong", title), f"<table>{about}</table>" if about else ""]
     for name, frame in (frames or {}).items():
         heading = "".join(_tag("th", str(each)) for each in frame.columns)
         rows = "".join(f"<tr>{''.join(_tag('td', each) for each in row)}</tr>" for row in cells(frame.head(_MOST_ROWS)))
         parts += [_tag("p", name), f"<table><thead><tr>{heading}</tr></thead><tbody>{rows}</tbody></table>"]
-        parts += [_tag("p", f"and {len(frame) - _MOST_ROWS:,} more rows")] * (len(frame) > _MOST_ROWS)
+        parts += [_tag("p", each) for each in _more_rows(frame)]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{_tag("p", note)}</div>'
 
 
+def _more_rows(frame: pd.DataFrame) -> list[str]:
+    return [f"and {len(frame) - _MOST_ROWS:,} more rows"] if len(frame) > _MOST_ROWS else []
+
+
 def _tag(name: str, text: str) -> str:
+    if name == "p" and not text:
+        return ""
     short = text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}..."
-    style = "text-align: left" + "; white-space: pre; padding-right: 1em" * (name in ("th", "td"))
-    return f'<{name} style="{style}">{escape(short)}</{name}>' if text or name != "p" else ""
+    style = "text-align: left; white-space: pre; padding-right: 1em" if name in ("th", "td") else "text-align: left"
+    return f'<{name} style="{style}">{escape(short)}</{name}>'

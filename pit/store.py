@@ -59,13 +59,19 @@ def connect(
 
     A store that is created with `blobs="s3://bucket/prefix"` keeps its bars and files there, and remembers it.
     """
-    if url is None and not (url := os.environ.get("PIT_URL")):
-        raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
+    address = parse_address(named(url))
     if create and read_only:
         raise InputError("create=True writes, and read_only=True forbids it. Give one of them.")
-    return Store(
-        parse_address(url), create, read_only, index_limit, lock_timeout, None if blobs is None else Bucket(blobs)
-    )
+    return Store(address, create, read_only, index_limit, lock_timeout, None if blobs is None else Bucket(blobs))
+
+
+def named(url: str | os.PathLike[str] | None) -> str | os.PathLike[str]:
+    """The address that was given, or else PIT_URL."""
+    if url is not None:
+        return url
+    if not (default := os.environ.get("PIT_URL")):
+        raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
+    return default
 
 
 @dataclass
@@ -216,9 +222,7 @@ class Store:
     @contextmanager
     def batch(self, key: str | None = None, *, note: str | None = None, author: str | None = None) -> Iterator[Batch]:
         """Many loads as one commit, or none if the block raises. With a key that was used before, they do nothing."""
-        key, note, author = (
-            None if v is None else text(v, name) for v, name in ((key, "key"), (note, "note"), (author, "author"))
-        )
+        key, note, author = _any_text(key, "key"), _any_text(note, "note"), _any_text(author, "author")
         with self._ledger.write(note, key, author) as writer:
             batch = Batch(writer.done_before is not None, writer.done_before)
             yield batch
@@ -294,6 +298,10 @@ class Store:
 
     def __repr__(self) -> str:
         return f"<pit store {self._database.name}>"
+
+
+def _any_text(value: str | None, name: str) -> str | None:
+    return None if value is None else text(value, name)
 
 
 def _reconnected(name: str, store_id: str, read_only: bool) -> Store:

@@ -24,7 +24,8 @@ def csv_chunks(rows: pa.RecordBatchReader) -> Iterator[bytes]:
 def json_chunks(rows: pa.RecordBatchReader) -> Iterator[bytes]:
     """An array with an object on each line."""
     openings = [f"{', ' if at else '{'}{json.dumps(name)}: " for at, name in enumerate(rows.schema.names)]
-    keys, before = list(pa.array(openings, pa.string())), b"["
+    keys = list(pa.array(openings, pa.string()))
+    before = b"["
     for batch in filter(len, rows):
         parts = (part for pair in zip(keys, _cells(batch, _json_cells), strict=True) for part in pair)
         yield before + _bytes(_joined(_text("\n"), *parts, _text("},")))[:-1]
@@ -48,13 +49,18 @@ def _cells(batch: pa.RecordBatch, written: Callable[[pa.Array], pa.Array]) -> It
     """Neighbours of one type are written together, since a call costs as much as a hundred values."""
     for _, run in groupby(batch.columns, lambda column: column.type):
         whole = pa.concat_arrays(list(run))
-        repeats = not any(test(whole.type) for test in (pa.types.is_floating, pa.types.is_boolean, pa.types.is_null))
-        if not (repeats and columns.is_plain(whole)):
-            cells = written(whole)
-        else:  # symbols and times repeat
+        if _repeats(whole):
             coded = whole.dictionary_encode("encode")
             cells = written(coded.dictionary).take(coded.indices)
+        else:
+            cells = written(whole)
         yield from (cells.slice(start, len(batch)) for start in range(0, len(cells), len(batch)))
+
+
+def _repeats(column: pa.Array) -> bool:
+    """Symbols, times and counts do, so each distinct one is written once."""
+    others = (pa.types.is_floating, pa.types.is_boolean, pa.types.is_null)
+    return columns.is_plain(column) and not any(test(column.type) for test in others)
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:

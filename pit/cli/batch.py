@@ -33,7 +33,9 @@ def batch(
     reports: list[str] = []  # held back, since none is true until the batch commits
     with session.writing() as store, store.batch(key, note=note, author=author) as made:
         inner = replace(session, batched=store, report=reports.append)
-        for place, words in [] if made.done_before else commands:
+        if made.done_before:
+            commands.clear()
+        for place, words in commands:
             try:
                 inner.run(words)
             except (PitError, UsageError) as error:
@@ -59,10 +61,13 @@ def _commands(file: str) -> Iterator[tuple[str, list[str]]]:
         except ValueError as error:
             raise InputError(f"{place}: {error}. Quote it as in a shell.") from None
         pending, first = "", number + 1
-        if words := words[1:] if words[:1] == ["pit"] else words:
-            if words[0] not in _WRITING_COMMANDS:
-                raise InputError(f"{place}: a batch cannot run {words[0]!r}. Use {', '.join(_WRITING_COMMANDS)}.")
-            yield place, words
+        if words[:1] == ["pit"]:
+            del words[0]
+        if not words:
+            continue
+        if words[0] not in _WRITING_COMMANDS:
+            raise InputError(f"{place}: a batch cannot run {words[0]!r}. Use {', '.join(_WRITING_COMMANDS)}.")
+        yield place, words
 
 
 def _words(line: str) -> Iterator[str]:

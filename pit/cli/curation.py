@@ -23,7 +23,7 @@ def init(
     """
     session.choose(address)
     with pit.connect(session.address, create=True, blobs=blobs) as store:
-        session.report(f"The {repr(store).strip('<>')} is ready, at commit {store.head}.")
+        session.report(f"The pit store {store._database.name} is ready, at commit {store.head}.")
         if (bucket := store._database.bucket()) is not None:
             session.report(f"Its blobs are in {bucket.address}.")
 
@@ -57,11 +57,10 @@ def declare(
     """
     with session.writing() as store:
         commit = store.declare(delivery=delivery, source=source, priority=priority, **given(terms), **given(dataset))
-    subject = (
-        f"{dataset.symbol + ' from' if dataset.symbol else 'source'} {source}"
-        if delivery is None
-        else f"delivery {delivery}"
-    )
+    if delivery is not None:
+        subject = f"delivery {delivery}"
+    else:
+        subject = f"{dataset.symbol} from {source}" if dataset.symbol else f"source {source}"
     session.report(f"Declared for {subject}, as of commit {commit}.")
 
 

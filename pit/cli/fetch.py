@@ -89,8 +89,8 @@ def ig(
     choice: Choice,
     end: End = None,
     full: Full = False,
-    no_prices: Annotated[bool, flag("--no-prices", "Only terms, which cost no allowance.")] = False,
-    no_terms: Annotated[bool, flag("--no-terms", "Only prices.")] = False,
+    prices: Annotated[bool, flag("--prices/--no-prices", "Whether to fetch prices. Terms cost no allowance.")] = True,
+    terms: Annotated[bool, flag("--terms/--no-terms", "Whether to fetch terms.")] = True,
     conduct: Conduct,
 ) -> None:
     """Fetch dealing terms and prices from IG.
@@ -99,9 +99,7 @@ def ig(
 
     pit fetch ig CS.D.EURUSD.MINI.IP --interval 1h
     """
-    _fetch(
-        session, "ig", conduct, epics, end=end, full=full, prices=not no_prices, terms=not no_terms, **asdict(choice)
-    )
+    _fetch(session, "ig", conduct, epics, end=end, full=full, prices=prices, terms=terms, **asdict(choice))
 
 
 def universe(

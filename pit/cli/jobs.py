@@ -83,6 +83,8 @@ def status(session: Session, ask: Ask, output: Output) -> None:
     with session.reading() as store:
         found = ask(store).rows
     output.write(found)
+    if len(found) == 0:
+        complain("No job has been run on this store. Start with `pit jobs init`.")
     raise typer.Exit(max((COLOUR_CODES[each] for each in found["status"]), default=0))
 
 

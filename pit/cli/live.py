@@ -78,15 +78,11 @@ def capture(
     pit live capture binance BTCUSDT ETHUSDT
     pit live capture ig CS.D.EURUSD.MINI.IP --calendar FX
     """
-    options: dict[str, Any] = {
-        "source": source,
-        "calendar": calendar,
-        "quotes": quotes,
-        "url": url,
-        "duration": duration,
-    } | ({"interval": interval} if interval else {})
+    options: dict[str, Any] = asdict(watching) | ({"interval": interval} if interval else {})
     with session.writing() as store, _events_shown():
-        report = store.live.capture(vendor, symbols, **options, **asdict(watching))
+        report = store.live.capture(
+            vendor, symbols, source=source, calendar=calendar, quotes=quotes, url=url, duration=duration, **options
+        )
     _tell(session, report, format)
 
 
@@ -110,10 +106,20 @@ def replay(
 
     pit live replay ticks.csv --source oanda --symbol EURUSD --calendar FX
     """
-    options: dict[str, Any] = {"symbol": symbol, "zone": zone, "calendar": calendar, "basis": basis}
-    options |= reading.given() | {"grace": grace, "whole": whole, "dry_run": dry_run, "interval": interval or "1m"}
     with session.writing() as store:
-        report = store.live.replay(sys.stdin.buffer if files == ["-"] else files, source=source, **options)
+        report = store.live.replay(
+            sys.stdin.buffer if files == ["-"] else files,
+            source=source,
+            symbol=symbol,
+            interval=interval or "1m",
+            zone=zone,
+            calendar=calendar,
+            basis=basis,
+            whole=whole,
+            grace=grace,
+            dry_run=dry_run,
+            **reading.given(),
+        )
     _tell(session, report, format)
     if dry_run and format is None:
         session.report("Dry run: nothing was stored.")

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -60,10 +59,17 @@ class Handling(Reading):
     format: Annotated[Format | None, option("--format", "FORMAT", "Give the receipt as a table, csv or json.")] = None
 
     def given(self) -> dict[str, Any]:
-        cap: Any = self.max_revised
-        with suppress(ValueError):  # the library says what is wrong with it
-            cap = cap and (float(cap[:-1]) / 100 if cap.endswith("%") else int(cap) if cap.isdigit() else float(cap))
-        return super().given() | {"max_revised": cap}
+        return super().given() | {"max_revised": self.max_revised and _cap(self.max_revised)}
+
+
+def _cap(written: str) -> float | str:
+    """A count or a share. Other text is passed on, since the library says what is wrong with it."""
+    try:
+        if written.endswith("%"):
+            return float(written[:-1]) / 100
+        return int(written) if written.isdigit() else float(written)
+    except ValueError:
+        return written
 
 
 def bars(
@@ -165,8 +171,10 @@ def load(
 
 
 def data_of(files: list[str] | None) -> list[Path] | bytes | None:
-    if not files or "-" not in files:
-        return [Path(file) for file in files] if files else None
+    if not files:
+        return None
+    if "-" not in files:
+        return [Path(file) for file in files]
     if len(files) > 1:
         raise pit.InputError("Standard input (-) cannot be loaded together with files. Load it alone.")
     return sys.stdin.buffer.read()

@@ -1,12 +1,11 @@
 """Commands for whoever looks after a store."""
 
-import os
 from typing import Annotated
 
 from pit.cli.audit import report_verification
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
-from pit.errors import InputError, counted
+from pit.errors import counted
 from pit.reads.options import Commit, argument, option
 
 Blobs = Annotated[
@@ -30,9 +29,10 @@ def copy(
     pit copy restored.db --store backup.db --commit 1
     """
     from pit import operate
+    from pit.store import named
 
     with progress_bar("Copying") as progress:
-        copied = operate.copy(_address(session), target, commit=commit, blobs=blobs, progress=progress)
+        copied = operate.copy(named(session.address), target, commit=commit, blobs=blobs, progress=progress)
     session.report(f"Copied {counted(copied.commits, 'commit')}. The copy is at commit {copied.head}.")
     session.report(f"Digest: {copied.digest}")
 
@@ -46,9 +46,10 @@ def upgrade(session: Session) -> None:
     pit upgrade
     """
     from pit import operate
+    from pit.store import named
 
     with progress_bar("Upgrading"):
-        done = operate.upgrade(_address(session))
+        done = operate.upgrade(named(session.address))
     if done.before == done.after:
         session.report(f"The store already has format {done.after}.")
     else:
@@ -69,15 +70,8 @@ def roles(
     pit roles --store postgresql:///market --writer loader
     """
     from pit import operate
+    from pit.store import named
 
-    made = operate.set_up_roles(_address(session), owner=owner, writer=writer, reader=reader)
+    made = operate.set_up_roles(named(session.address), owner=owner, writer=writer, reader=reader)
     session.report(f"{made.owner} owns the store, {made.writer} can read and append, and {made.reader} can read.")
     session.report("Give a new role its password with psql's \\password, or its members with GRANT.")
-
-
-def _address(session: Session) -> str:
-    if session.batched is not None:
-        raise InputError("This command cannot be part of a batch. Run it afterwards.")
-    if not (address := session.address or os.environ.get("PIT_URL")):
-        raise InputError("No store was named. Give a file or a postgresql:// address (--store), or set PIT_URL.")
-    return address

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pit.cli.options import Author, Format, Output
+from pit.cli.options import COLOUR_CODES, Author, Format, Output
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
 from pit.cli.text import complain, say
@@ -15,8 +15,6 @@ from pit.reads.quality import Datasets
 
 if TYPE_CHECKING:
     from pit.quality.operating import Change
-
-UNDER_REVIEW, QUARANTINED = 3, 4  # exit codes; 1 and 2 are errors
 
 Reason = Annotated[str, option("--reason", "TEXT", "Why. It is recorded.")]
 DryRun = Annotated[bool, flag("--dry-run", "Show the result, and record nothing.")]
@@ -56,7 +54,7 @@ def validate(
         warnings = int((found["status"] == "warn").sum())
         say(f"{report} Warnings: {warnings:,}; see `pit quality findings`." if warnings else str(report))
     if not (states["state"] == "clean").all():
-        raise typer.Exit(QUARANTINED if (states["state"] == "quarantined").any() else UNDER_REVIEW)
+        raise typer.Exit(COLOUR_CODES["red" if (states["state"] == "quarantined").any() else "amber"])
 
 
 def gate(

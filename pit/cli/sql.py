@@ -46,7 +46,8 @@ def sql(
             "--revisions shows all times and sources, so it takes no --as-of, --no-backfill or --source. "
             "Pin it with --commit, and filter on known_at and source."
         )
-    text, bound = sys.stdin.read() if statement == "-" else statement, pairs(parameters, "parameter", "s=AAPL")
+    text = sys.stdin.read() if statement == "-" else statement
+    bound = pairs(parameters, "parameter", "s=AAPL")
     with session.reading() as store:
         if revisions:
             query = store.audit.sql(text, bound, commit=viewing.commit)

@@ -59,7 +59,8 @@ def demo(
 class _Tour:
     def __init__(self, session: Session, store: "pit.Store", universe: str) -> None:
         self._session, self._store, self._universe = session, store, universe
-        self._view, self._numbers = store.as_of(), count(1)
+        self._view = store.as_of()
+        self._numbers = count(1)
         self._ever = self._view.universe(universe).between(None)
 
     def step(self, title: str, *commands: str) -> None:
@@ -96,9 +97,8 @@ class _Tour:
     def split(self) -> None:
         actions = self._view.actions(self._ever).to_pandas()
         split = actions[actions["type"] == "split"].iloc[0]
-        eve, day = (
-            time.date() for time in self._view.bars(split.symbol).between(None, split.ex_date).last(2).panel().index
-        )
+        around = self._view.bars(split.symbol).between(None, split.ex_date).last(2).panel()
+        eve, day = (time.date() for time in around.index)
         self.step(
             f"A split: {split.symbol} split {split.value:g} for 1 on {day}, and the vendor restated its history.",
             f"bars {split.symbol} --last 2 --as-of {eve}",

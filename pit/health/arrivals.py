@@ -42,7 +42,8 @@ class Arrivals:
 
     def __init__(self, window: Window, now: int, limits: Thresholds, tier: str, since: Array, served: Array) -> None:
         self._window, self._now, self._limits, self._tier, self._since = window, now, limits, tier, since
-        self._length, self._every = window.stock.length, np.arange(len(window.instruments))
+        self._length = window.stock.length
+        self._every = np.arange(len(window.instruments))
         self._first = window.entries.records[layout.FIRST_TIME]
         self.last = window.entries.at(self._every, window.high - 1, layout.TIME)
         self._served = np.where(served < FOREVER, served, self.last)
@@ -103,16 +104,12 @@ class Arrivals:
         start = np.maximum(self.last + length, self._since)
         end_of_bars = np.maximum(start + (end - start) // length * length, start)
         missing = np.where(self._is_gap(self._every, start, end_of_bars), self._expected(start, end_of_bars), 0)
-        none = Measure("overdue", 0, "bars", unless_closed(GREEN, self.is_open), "No bar is overdue.")
-        return [
-            Measure(
-                *("overdue", count, "bars", RED if age.status == RED else AMBER),
-                f"{counted(count, 'bar')} that closed over {grace:g} hours ago never came.",
-            )
-            if count
-            else none
-            for count, age in zip(np.ceil(missing).tolist(), ages, strict=True)
-        ]
+        found = [Measure("overdue", 0, "bars", unless_closed(GREEN, self.is_open), "No bar is overdue.")] * len(ages)
+        for at, count in enumerate(np.ceil(missing).tolist()):
+            if count:
+                detail = f"{counted(count, 'bar')} that closed over {grace:g} hours ago never came."
+                found[at] = Measure("overdue", count, "bars", RED if ages[at].status == RED else AMBER, detail)
+        return found
 
     def _density(self, days: int) -> list[Measure]:
         """Up to the last bar only: the silence after it is a matter of age."""
@@ -126,9 +123,8 @@ class Arrivals:
         young = unknown(name, "ratio", f"It has too little history before the last {days} trading days to compare.")
         silent = unknown(name, "ratio", f"It has no bar in the last {days} trading days.")
         found = []
-        for bars, baseline, is_young in zip(
-            had.tolist(), usual.tolist(), (self._first > self.days_back(days + _LEAST_BASELINE)).tolist(), strict=True
-        ):
+        are_young = self._first > self.days_back(days + _LEAST_BASELINE)
+        for bars, baseline, is_young in zip(had.tolist(), usual.tolist(), are_young.tolist(), strict=True):
             if not bars or is_young or not baseline > 0:
                 found.append(young if bars else silent)
                 continue
@@ -217,6 +213,7 @@ class Arrivals:
         )
         counts = high - low
         if entries.any_hidden:
+            # A series and a position as one number, which sorts by both.
             hidden = entries.patch_series[entries.hidden] << 36 | entries.patch_position[entries.hidden]
             counts -= hidden.searchsorted(series << 36 | high) - hidden.searchsorted(series << 36 | low)
         return np.asarray(np.maximum(counts, 0))

@@ -42,27 +42,27 @@ def blends(
     joined = apart(lambda part: joins(viewpoint, request, part, ["close"]), list(splices.values()))
     sound = {name: each for name, each in zip(splices, joined, strict=True) if isinstance(each, Join)}
     histories = _measured(viewpoint, feeds, sound, HISTORY)
-    tails, found = _measured(viewpoint, feeds, sound, BLEND), []
+    tails = _measured(viewpoint, feeds, sound, BLEND)
+    nothing = None, Measured(None, [])
+    found = []
     for (name, rules), join in zip(splices.items(), joined, strict=True):
         source = "+".join(dict.fromkeys((rules.history.source, rules.tail.source)))
-        (history, past), (tail, live) = (each.get(name, (None, Measured(None, []))) for each in (histories, tails))
-        if isinstance(join, str):
-            measures = [unknown("read", None, join)]
-        elif past.ended or live.ended:
-            measures = past.measures if past.ended else live.measures
-        else:
-            no_age = [] if live.measures else [unknown("age", "hours", f"{rules.tail} has no bars to join.")]
-            measures = [
-                *no_age,
-                *live.measures,
-                _handoff(join),
-                _stray(join, live.open, limits),
-                _tracking(join, limits),
-            ]
-        tiers = [Tier(name, source, rules.history.interval, HISTORY, past.open, past.measures)] * bool(past.measures)
+        history, past = histories.get(name, nothing)
+        tail, live = tails.get(name, nothing)
+        tiers = [Tier(name, source, rules.history.interval, HISTORY, past.open, past.measures)] if past.measures else []
+        measures = _of_blend(rules, join, past, live, limits)
         tiers.append(Tier(name, source, rules.tail.interval, BLEND, live.open and not past.ended, measures))
         found.append(Blend(name, source, tiers, history, tail))
     return found
+
+
+def _of_blend(rules: Rules, join: Join | str, past: Measured, live: Measured, limits: Thresholds) -> list[Measure]:
+    if isinstance(join, str):
+        return [unknown("read", None, join)]
+    if past.ended or live.ended:
+        return past.measures if past.ended else live.measures
+    arrivals = live.measures or [unknown("age", "hours", f"{rules.tail} has no bars to join.")]
+    return [*arrivals, _handoff(join), _stray(join, live.open, limits), _tracking(join, limits)]
 
 
 def _measured(
@@ -70,7 +70,8 @@ def _measured(
 ) -> dict[str, tuple[Dataset, Measured]]:
     cases: dict[FeedName, dict[str, Case]] = defaultdict(dict)
     for name, join in joined.items():
-        history, bars = join.history, join.history if tier == HISTORY else join.broker
+        history = join.history
+        bars = history if tier == HISTORY else join.broker
         if history is not None and bars is not None:
             case = Case(_stored(viewpoint, bars), bars.calendar, can_end=not isinstance(bars.stock, HeldStock))
             if tier == BLEND:

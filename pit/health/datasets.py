@@ -44,16 +44,15 @@ class Datasets:
         self._scope, self._now, self._limits = scope, now, limits
 
     def measure(self, cases: Sequence[Case], tier: str = HISTORY) -> list[Measured]:
-        alike, found = defaultdict(list), dict[int, Measured | str]()
+        alike = defaultdict(list)
         for at, case in enumerate(cases):
             alike[case.calendar].append(at)
+        found = {}
         for places in alike.values():
             results = apart(lambda part: self._together(part, tier), [cases[at] for at in places])
-            found |= dict(zip(places, results, strict=True))
-        return [
-            Measured(None, [unknown("read", None, each)]) if isinstance(each, str) else each
-            for each in map(found.__getitem__, range(len(cases)))
-        ]
+            for at, each in zip(places, results, strict=True):
+                found[at] = Measured(None, [unknown("read", None, each)]) if isinstance(each, str) else each
+        return [found[at] for at in range(len(cases))]
 
     def _window(self, cases: Sequence[Case]) -> Window:
         return Window(self._scope.stock, cases[0].calendar, np.array([each.instrument for each in cases]), self._now)
@@ -64,31 +63,35 @@ class Datasets:
 
     def _together(self, cases: Sequence[Case], tier: str) -> list[Measured]:
         found, limits = [Measured(None, [])] * len(cases), self._limits
-        if not len(begun := np.flatnonzero(self._window(cases).high > 0)):
+        begun = np.flatnonzero(self._window(cases).high > 0)
+        if not len(begun):
             return found
-        window = self._window(cases := [cases[at] for at in begun.tolist()])
-        instruments, (since, served) = window.instruments, np.array([(each.since, each.served) for each in cases]).T
+        cases = [cases[at] for at in begun.tolist()]
+        window = self._window(cases)
+        since, served = np.array([(each.since, each.served) for each in cases]).T
         arrivals = Arrivals(window, self._now, limits, tier, since, served)
         bad_bars = self._findings.bad_bars(window, arrivals.days_back(limits.bad_bar_days))
-        rolls = self._findings.roll_agreement(instruments, arrivals.last)
+        rolls = self._findings.roll_agreement(window.instruments, arrivals.last)
         refusals = apart(self._try_reading, cases)
         for at, (place, measures) in enumerate(zip(begun.tolist(), arrivals.measures(), strict=True)):
-            if (gone := self._gone(cases[at], int(arrivals.last[at]), measures[0], tier)) is not None:
+            gone = self._gone(cases[at], int(arrivals.last[at]), measures[0], tier)
+            if gone is not None:
                 found[place] = Measured(gone.status != CLOSED and arrivals.is_open, [gone], ended=True)
-            else:
-                measures += [bad_bars[at], *([rolls[at]] if at in rolls else [])]
-                measures += [unknown("read", None, refusal)] if (refusal := refusals[at]) else []
-                found[place] = Measured(arrivals.is_open, measures)
+                continue
+            measures.append(bad_bars[at])
+            if at in rolls:
+                measures.append(rolls[at])
+            if refusal := refusals[at]:
+                measures.append(unknown("read", None, refusal))
+            found[place] = Measured(arrivals.is_open, measures)
         return found
 
     def _gone(self, case: Case, last: int, age: Measure, tier: str) -> Measure | None:
         """The one measure of a series that has left the market, or probably has. Bars that still come overrule that."""
         if age.value == 0 or not case.can_end:
             return None
-        end, contract = (
-            int(self._scope.ended[case.instrument]),
-            self._scope.survey.chains.contracts.get(case.instrument),
-        )
+        end = int(self._scope.ended[case.instrument])
+        contract = self._scope.survey.chains.contracts.get(case.instrument)
         if end <= self._now and contract is not None and contract.last_day is None:
             if self._now < times.month_of(contract.month + 45 * times.DAY):
                 return _doubted(age, "It may have expired: load its last day with `pit load contracts`.")

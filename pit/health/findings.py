@@ -25,7 +25,12 @@ from pit.times import DAY
 # Those that need nothing but a series' latest bars.
 _QUICK_CHECKS = ("unit_jump", "spike", "ohlc_order", "non_positive_price", "negative_volume")
 _ROLL_CHECKS = (
-    *("roll_coverage", "roll_spread", "roll_migration", "roll_before_notice", "scheduled_contract", "roll_jump"),
+    "roll_coverage",
+    "roll_spread",
+    "roll_migration",
+    "roll_before_notice",
+    "scheduled_contract",
+    "roll_jump",
 )
 _SCREENED = 120  # bars
 _ROWS_AT_ONCE = 1 << 16
@@ -38,7 +43,8 @@ class Findings:
     def __init__(self, scope: Scope, now: int) -> None:
         snapshot = scope.survey.knowledge.snapshot
         self._scope, self._now = scope, now
-        self._verdicts, self._decisions = standing_verdicts(snapshot, scope.feed.name), standing(snapshot, DECISIONS)
+        self._verdicts = standing_verdicts(snapshot, scope.feed.name)
+        self._decisions = standing(snapshot, DECISIONS)
 
     def bad_bars(self, window: Window, recent: int) -> list[Measure]:
         """The last run's open failures, and what the checks find in bars that have come since."""
@@ -60,7 +66,9 @@ class Findings:
         judged = [each.basis.deliveries if each else 0 for each in map(self._verdicts.get, window.instruments.tolist())]
         due = np.flatnonzero(scope.feed["fingerprint"][window.instruments] != judged)
         checks = [each for each in registry.battery() if each.name in _QUICK_CHECKS and each.suspects]
-        for part in split_by_weight(due, np.full(len(due), _SCREENED), _ROWS_AT_ONCE) if len(due) else ():
+        if not len(due):
+            return found
+        for part in split_by_weight(due, np.full(len(due), _SCREENED), _ROWS_AT_ONCE):
             instruments = window.instruments[part]
             bars = Bars(scope, Window(scope.stock, window.calendar, instruments, window.cutoff).tail(_SCREENED))
             with np.errstate(all="ignore"):

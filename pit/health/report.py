@@ -72,7 +72,10 @@ def _reasons(tiers: list[Tier]) -> list[tuple[str, str]]:
     found = []
     for (name, measure, status), cases in alike.items():
         symbols = list(dict.fromkeys(tier.symbol for tier, _ in cases))
-        example = f"{symbols[0]} ({cases[0][0].source}): {cases[0][1].detail}"
+        market, first = cases[0]
+        example = f"{market.symbol} ({market.source}): {first.detail}"
         text = f"{name.capitalize()} {measure.replace('_', ' ')} is {status} for {some(symbols, 3)}. {example}"
         found.append((AMBER if status == UNKNOWN else status, text))
-    return found + [(GREEN, f"{counted(blind, 'lesser measure')} could not be computed.")] * bool(blind)
+    if blind:
+        found.append((GREEN, f"{counted(blind, 'lesser measure')} could not be computed."))
+    return found

@@ -60,7 +60,8 @@ class _Round:
         if hasattr(symbols, "ids"):
             return {}, set(), instruments_of(self._survey, symbols)
         items = list(symbols) if isinstance(symbols, Iterable) and not isinstance(symbols, str) else [symbols]
-        streamed, rules, names, rest = {each.symbol for each, _ in self._readings}, {}, set(), []
+        streamed = {each.symbol for each, _ in self._readings}
+        rules, names, rest = {}, set(), []
         for item in items:
             if isinstance(item, SpliceQuery):
                 rules[item.name] = item.rules
@@ -95,11 +96,13 @@ class _Round:
         for tier, instrument in self._stream_tiers():
             own = users.get((tier.source, instrument), [])
             yield from (tier._replace(symbol=blend.symbol, source=blend.source) for blend in own)
-            if not own if instruments is None else instrument in wanted or tier.symbol in names:
+            is_asked_for = instrument in wanted or tier.symbol in names
+            if is_asked_for or (instruments is None and not own):
                 yield tier
 
     def _stream_tiers(self) -> Iterator[tuple[Tier, int]]:
-        knowledge, by_calendar = self._knowledge, defaultdict(list)
+        knowledge = self._knowledge
+        by_calendar = defaultdict(list)
         stated = knowledge.detail("calendar", knowledge.feeds("bars"))
         for reading, at in self._readings:
             instrument = self._holder(reading.symbol)

@@ -1,5 +1,6 @@
 """The stream tier, from what a running capture last posted."""
 
+import math
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -58,7 +59,8 @@ class Streams:
     """Those that share a calendar."""
 
     def __init__(self, calendar: Calendar, earliest: int, now: int, limits: Thresholds) -> None:
-        self._clock, self._now, self._limits = Hours(calendar, min(earliest, now) - DAY, now).open, now, limits
+        self._now, self._limits = now, limits
+        self._clock = Hours(calendar, min(earliest, now) - DAY, now).open
         self._open = bool(self._clock.runs_at(now)) if calendar.name is not None and now < calendar.end_day else None
 
     def tier(self, reading: StreamReading, at: int) -> Tier:
@@ -84,11 +86,12 @@ class Streams:
         elif reading.unwritten_seconds > limits.capture_seconds:
             waited = f"The store has not taken its bars for {reading.unwritten_seconds:,} seconds."
             capture = capture._replace(status=AMBER, detail=waited)
-        spreads = [
-            _share("crossed", reading.crossed, reading, limits.crossed_amber, limits.crossed_red),
-            _share("zero_spread", reading.zero_spread, reading, limits.zero_spread_amber, limits.zero_spread_red),
-        ]
-        quotes = [self._delay(reading), self._coverage(reading, at), *spreads * reading.quoted]
+        quotes = [self._delay(reading), self._coverage(reading, at)]
+        if reading.quoted:
+            quotes += [
+                _share("crossed", reading.crossed, reading, limits.crossed_amber, limits.crossed_red),
+                _share("zero_spread", reading.zero_spread, reading, limits.zero_spread_amber, limits.zero_spread_red),
+            ]
         if self._open is False and not reading.ticks:
             quotes = [Measure(each.name, None, each.unit, CLOSED, "The market is closed.") for each in quotes]
         return [capture, self._tick_age(reading, at), *quotes]
@@ -105,7 +108,7 @@ class Streams:
         return Measure("tick_age", age, "seconds", status, f"Its last tick came {age:,.0f} open-market seconds ago.")
 
     def _delay(self, reading: StreamReading) -> Measure:
-        if (delay := reading.quote_delay) is None or delay != delay:
+        if (delay := reading.quote_delay) is None or math.isnan(delay):
             return unknown("quote_delay", "seconds", "No recent tick has the vendor's own stamp.")
         # A stamp from the future means a wrong clock, here or there.
         status = rising(abs(delay), self._limits.quote_delay_amber, self._limits.quote_delay_red)
@@ -128,6 +131,7 @@ def _all_unknown(why: str) -> list[Measure]:
 def _share(name: str, count: int, reading: StreamReading, amber: float, red: float) -> Measure:
     if not reading.quotes:
         return unknown(name, "share", "No recent tick has both a bid and an ask.")
-    share, fault = count / reading.quotes, "the bid above the ask" if name == "crossed" else "no spread"
+    share = count / reading.quotes
+    fault = "the bid above the ask" if name == "crossed" else "no spread"
     detail = f"{count:,} of {counted(reading.quotes, 'quote')} had {fault}."
     return Measure(name, share, "share", rising(share, amber, red), detail)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from pit.errors import InputError
+from pit.health.measures import BLEND
 from pit.reference.settings import Settings
 
 Amount = Annotated[float, Field(ge=0, le=1e6)]
@@ -70,6 +71,6 @@ class Thresholds(Settings):
 
     def ages(self, tier: str) -> tuple[float, float]:
         """Fresh up to the first, and stale from the second."""
-        if tier == "blend":
+        if tier == BLEND:
             return self.blend_fresh_hours, self.blend_stale_hours
         return self.fresh_hours, self.stale_hours

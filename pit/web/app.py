@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 
 import pit
 from pit.errors import InputError
-from pit.reads.limits import Limits
 from pit.store import Store
 from pit.web import api, data_pages, instrument_page, operation_pages, pages
 from pit.web.failures import Failure, failure
@@ -38,7 +37,7 @@ def create_app(store: Store, *, token: str | None = None, max_rows: int = MAX_RO
         redirect_slashes=False,
         exception_handlers=dict.fromkeys((RequestValidationError, HTTPException), _handle),
     )
-    app.state.site = Site(store, Limits(store, max_rows))
+    app.state.site = Site(store, max_rows)
     for module in (api, data_pages, instrument_page, operation_pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -108,7 +108,9 @@ def _across(revisions: pd.DataFrame, moments: list[pd.Timestamp]) -> list[tuple[
     cells = []
     for moment in moments:
         row = next((each for each in reversed(rows) if each.known_at <= moment), None)
-        change = "" if row is None or row.known_at != moment else "first" if row is rows[0] else "revised"
+        change = ""
+        if row is not None and row.known_at == moment:
+            change = "first" if row is rows[0] else "revised"
         cells.append((None if row is None or row.withdrawn else row.value, change))
     return cells
 

@@ -1,6 +1,5 @@
 """One instrument as it was known at a time: its chart, vintages, actions and findings, and a bar's trace."""
 
-from bisect import bisect_left
 from dataclasses import asdict
 from typing import Any
 
@@ -13,13 +12,13 @@ from pit.errors import AmbiguousError, LevelError, NotFoundError, collected_warn
 from pit.splice.query import choose
 from pit.splice.rules import defined
 from pit.web import vintages
-from pit.web.pages import Context, Row, Table, Visit, columns_of, page, rows_of
+from pit.web.charts import chart_of
+from pit.web.pages import Context, Row, Table, Visit, page, rows_of
 from pit.web.vintages import MOST_BARS, Vintage
 
 router = APIRouter()
 RANGES = (60, 120, 250, 1250, MOST_BARS)
 _DEFAULT_RANGE = 120
-_PRICES = ("close", "settle", "mid_close", "bid_close", "last", "price")
 _ITEMS = 5
 
 
@@ -29,14 +28,16 @@ _ITEMS = 5
     *("symbol", "id", "source", "interval", "adjusted", "last", "end", "bar", "vintages", "actions", "findings"),
 )
 def instrument(visit: Visit) -> Context:
-    view, (subject, details) = visit.view, _subject(visit)
+    view = visit.view
+    subject, details = _subject(visit)
     datasets = rows_of(view.datasets([subject]).to_pandas()) if isinstance(subject, int) else []
     source, interval = _dataset(visit, datasets)
     context: Context = {"vintages": None, "actions": None, "findings": None, "bar": None}
     every, events = list[Vintage](), list[int]()
     if isinstance(subject, int):
         every = vintages.vintages(view, subject, "bars", source, interval)
-        events = [moment for each in every + vintages.vintages(view, subject, "actions") for moment in each[:2]]
+        of_actions = vintages.vintages(view, subject, "actions")
+        events = [moment for each in every + of_actions for moment in (each.since, each.until)]
         context |= _history(visit, subject, every) | _actions(visit, subject)
         context |= _findings(visit, subject, source, interval)
     if bar := visit.get("bar"):
@@ -47,7 +48,7 @@ def instrument(visit: Visit) -> Context:
         "datasets": datasets,
         "source": source,
         "interval": interval,
-        "chart": _chart(bars, context),
+        "chart": chart_of(bars, context),
         "refusal": refusal,
         "assumed": int(bars["assumed"].sum()),
         "ranges": RANGES,
@@ -103,33 +104,6 @@ def _bars(
         return query.to_pandas(), None
     except (LevelError, AmbiguousError) as error:  # the vintages and traces are then needed most
         return pd.DataFrame({"time": [], "assumed": []}), str(error)
-
-
-def _chart(bars: pd.DataFrame, context: Context) -> Context:
-    """Columns for chart.js, with `marks` on some bars."""
-    fields = [
-        name for name in bars.columns if bars[name].dtype == float and name != "time" and bars[name].notna().any()
-    ]
-    price = next((name for name in (*_PRICES, *fields) if name in fields), None)
-    named = {"close": price, "volume": "volume"}
-    if price is not None and price.endswith("close"):
-        named |= {name: price.removesuffix("close") + name for name in ("open", "high", "low")}
-    drawn = {name: bars[field].where(np.isfinite(bars[field])) for name, field in named.items() if field in fields}
-    chart: Context = columns_of(pd.DataFrame({"time": bars["time"], "assumed": bars["assumed"], **drawn}))
-    marks = []
-    for each in context["vintages"].rows if context["vintages"] else ():
-        labels = columns_of(each["corrected"].to_frame(index=False))["time"]
-        marks += [(label, "correction", f"Corrected on {each['known_at'][:10]}") for label in labels]
-    marks += [(each["ex_date"], "action", each["type"].capitalize()) for each in context.get("all_actions", ())]
-    for each in context.get("all_findings", ()):
-        marks += [(each["first"], "finding", f"{each['check']}: {each['status']}")] if each["first"] else []
-    labels, width = chart["time"], len(chart["time"][0]) if len(bars) else 0
-    chart["marks"] = [
-        {"at": bisect_left(labels, label[:width]), "kind": kind, "text": text}
-        for label, kind, text in marks
-        if width and labels[0] <= label[:width] <= labels[-1]
-    ]
-    return chart | {"field": price}
 
 
 def _history(visit: Visit, instrument: int, every: list[Vintage]) -> Context:

@@ -7,11 +7,11 @@ from fastapi import APIRouter
 
 from pit import times
 from pit.errors import InputError
+from pit.health.measures import TIERS
 from pit.reads.limits import TooLargeError, commits_between, live_deliveries
 from pit.web.pages import Context, Row, Visit, page, rows_of
 
 router = APIRouter()
-TIERS = ("history", "blend", "stream")
 _WORST_FIRST = {"red": 0, "amber": 1, "unknown": 2, "green": 3, "closed": 4}
 _URGENT_FIRST = ("correction", "withdrawal", "late", "restatement", "new", "noise")
 
@@ -92,9 +92,8 @@ def changes(visit: Visit) -> Context:
     until = visit.get("until", str(visit.view.commit))
     first, last = commits_between(visit.store, visit.get("since") or _last_night(visit, until), until)
     context: Context = {"first": first, "last": last, "refusal": None}
-    symbols = [visit.given["symbol"]] if visit.get("symbol") else None
     try:
-        found = visit.site.changes(first, last, visit.get("kind"), visit.get("source"), symbols)
+        found = visit.site.changes(first, last, visit.get("kind"), visit.get("source"), visit.get("symbol"))
     except TooLargeError as error:
         return context | {"refusal": str(error)}
     tally = found["change"].value_counts()

@@ -57,7 +57,8 @@ class Visit:
     """One request for a page. A form sends its blank fields too, and those count as not given."""
 
     def __init__(self, request: Request) -> None:
-        self.request, self.path = request, request.scope["path"]
+        self.request = request
+        self.path = request.scope["path"]
         self.site: Site = request.app.state.site
         self.store: Store = self.site.store
         self.warnings = request.scope.get("pit.warnings", [])
@@ -120,7 +121,8 @@ class Visit:
         if "q" not in self.given or frame.empty:
             return frame
         texts = [frame[name].fillna("").astype(str).str.lower() for name in names]
-        wanted, found = self.given["q"].lower(), pd.Series(True, frame.index)
+        wanted = self.given["q"].lower()
+        found = pd.Series(True, frame.index)
         for word in set(wanted.split()[:8]):
             found &= pd.concat([each.str.contains(word, regex=False) for each in texts], axis=1).any(axis=1)
         return frame[found].iloc[(texts[0][found] != wanted).argsort(kind="stable").to_numpy()]
@@ -161,8 +163,8 @@ def page(router: APIRouter, path: str, *names: str) -> Callable[[Callable[[Visit
     def add(function: Callable[[Visit], Context]) -> Callable[[Visit], Context]:
         def serve(request: Request) -> Response:
             known = (*names, *_VIEWING)
-            for name in request.query_params.keys() - known:
-                raise misspelt("parameter", name[:80], known, f"This page takes {', '.join(known)}.")
+            if unknown := [name for name in request.query_params if name not in known]:
+                raise misspelt("parameter", unknown[0][:80], known, f"This page takes {', '.join(known)}.")
             visit = Visit(request)
             ref = visit.view.ref
             html = _TEMPLATES.get_template(f"{function.__name__}.html").render(function(visit), visit=visit, ref=ref)

@@ -43,5 +43,6 @@ def _header(warnings: list[str]) -> str:
         while len(json.dumps(text)) > _LONGEST_IN_HEADER:
             text = text[: len(text) * 3 // 4] + "..."
         shown.append(text)
-    more = len(warnings) - len(shown)
-    return json.dumps(shown + [f"And {more} more: format=json and format=arrow have them all."] * bool(more))
+    if more := len(warnings) - len(shown):
+        shown.append(f"And {more} more: format=json and format=arrow have them all.")
+    return json.dumps(shown)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ def vintages(
     covering = knowledge.kept("vintages", lambda: lru_cache(64)(partial(_covering, knowledge)))
     names = [each.name for each in knowledge.feeds(kind) if each["first_known"][instrument] < times.FOREVER]
     names = [name for name in names if source in (None, name.source) and feed in (None, name.feed)]
-    return sorted((each for name in names for each in covering(name, instrument)), key=lambda each: each[:2])
+    return sorted((each for name in names for each in covering(name, instrument)), key=attrgetter("since", "until"))
 
 
 def _covering(knowledge: Knowledge, name: FeedName, instrument: int) -> list[Vintage]:

@@ -62,9 +62,9 @@ def run(
 
     pit jobs run coverage
     """
-    from pit.jobs import outages
-
     with _opened_or_told(session, file) as store, _terminating_like_ctrl_c():
+        from pit.jobs import outages
+
         if job is None:
             say(f"Scheduling {', '.join(store.jobs.check(file)['job'])}. Ctrl-C stops it.")
             sys.stdout.flush()
@@ -111,14 +111,14 @@ def _log(ran: "Ran") -> None:
 @contextmanager
 def _opened_or_told(session: Session, file: Path | None) -> Iterator["pit.Store"]:
     """Nobody reads what cron prints, so a store that cannot be used is an alert too."""
-    from pit.jobs import outages
-
     store = None
     try:
         with session.writing() as store:
             yield store
     except pit.PitError as error:
         if store is None or isinstance(error, pit.StoreError):
+            from pit.jobs import outages
+
             outages.tell_from_command(file, f"The jobs cannot run. {error}")
         raise
 

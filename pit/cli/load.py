@@ -52,6 +52,10 @@ class Handling(Reading):
     """And what is made of the load."""
 
     note: Note = None
+    refused: Annotated[
+        str | None,
+        option("--refused", "REASON", "The source would not answer. A file is its reply, which is kept unread."),
+    ] = None
     dry_run: Annotated[bool, flag("--dry-run", "Count what would change, and store nothing.")] = False
     max_revised: Annotated[
         str | None, option("--max-revised", "CAP", "Refuse it if it corrects more stored values: 100, or 5%.")
@@ -100,7 +104,6 @@ def actions(
     symbols: Annotated[
         list[str] | None, option("--symbol", "SYMBOL", "Whom the source was asked about. May be repeated.")
     ] = None,
-    refused: Annotated[str | None, option("--refused", "REASON", "The source would not answer.")] = None,
     complete: Complete = False,
     terms: Terms,
     handling: Handling,
@@ -113,7 +116,7 @@ def actions(
     pit load actions --symbol BRK-B --source yahoo
     """
     asked = symbols[0] if symbols and len(symbols) == 1 else symbols  # only a lone symbol stands in for the column
-    load(session, "actions", files, terms, handling, source=source, symbol=asked, refused=refused, complete=complete)
+    load(session, "actions", files, terms, handling, source=source, symbol=asked, complete=complete)
 
 
 def members(

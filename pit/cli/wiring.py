@@ -80,7 +80,7 @@ def _flattened(functions: tuple[Function, ...]) -> Function:
         try:
             signatures.call(last, given, session=context.obj, context=context, ask=ask)
         except pit.PitError as error:
-            error.args = (respelt(str(error), context.command.params),)
+            error.args = (respelt(str(error), context.command.params, given.values()),)
             raise
 
     context, store = inspect.signature(choose_store).parameters.values()

@@ -1,7 +1,7 @@
 """Reads of futures, and of the series that are made from others."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pit
 from pit.errors import only_one
@@ -117,6 +117,7 @@ def observations(
     start: Start = None,
     end: End = None,
     source: Source = None,
+    panel: Annotated[str | None, option("--panel", "FIELD", "This field as a table of date by contract.")] = None,
     depth: Depth,
 ) -> "Result":
     """Show settlements, volumes and open interest.
@@ -126,17 +127,31 @@ def observations(
     view = viewing.view(store)
     if limits:
         limits.records(view.commit, "observations", source, symbols)
-    return depth.of(view.observations(symbols, source).between(start, end))
+    query = view.observations(symbols, source).between(start, end)
+    if panel is None:
+        return depth.of(query)
+    only_one(panel=True, history=depth.history, trace=depth.trace)
+    if limits:
+        limits.pivot(query.to_pandas(), "symbol")
+    field: Any = panel  # the library checks it
+    return query.panel(field)
 
 
 def rolls(
-    store: "pit.Store", roots: Roots = None, *, viewing: Viewing, source: Source = None, depth: Depth
+    store: "pit.Store",
+    roots: Roots = None,
+    *,
+    viewing: Viewing,
+    start: Start = None,
+    end: End = None,
+    source: Source = None,
+    depth: Depth,
 ) -> "Result":
     """Show the rolls that were given.
 
     pit rolls ES --trace
     """
-    return depth.of(viewing.view(store).rolls(roots, source))
+    return depth.of(viewing.view(store).rolls(roots, source).between(start, end))
 
 
 def continuous(
@@ -147,6 +162,7 @@ def continuous(
     rules: Rules,
     *,
     pairs: Annotated[bool, flag("--pairs", "The front and the next contract at each bar.")] = False,
+    field: Annotated[str, option("--field", "FIELD", "Of the --pairs.")] = "close",
     bars: Annotated[bool, flag("--bars", "Its bars. `pit bars` has more options, for a defined one.")] = False,
     source: Source = None,
     interval: Interval = None,
@@ -164,7 +180,7 @@ def continuous(
     query = view.bars(series, source, interval)
     if limits:
         limits.rows(query.size().bars)
-    return series.pairs(source=source, interval=interval) if pairs else query.to_arrow()
+    return series.pairs(field, source, interval) if pairs else query.to_arrow()
 
 
 def splice(

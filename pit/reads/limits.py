@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pit.arrays import NO_INTS
 from pit.bars.query import BarsQuery
@@ -48,6 +49,10 @@ class Limits:
 
     def records(self, commit: int, kind: str, source: str | None, names: list[str] | None) -> None:
         self.values(self._delivered(commit, kind, source, names), f"Ask for the {kind} of fewer names")
+
+    def pivot(self, rows: pd.DataFrame, across: str) -> None:
+        """Of a table of date by another column."""
+        self.values(rows["date"].nunique() * rows[across].nunique(), "Ask for a shorter time, or for plain rows")
 
     def whole_store(self) -> None:
         self.rows(self._delivered(self.store.head), "Give symbols= or universe=")

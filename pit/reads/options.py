@@ -40,6 +40,15 @@ def pairs(written: list[str] | None, name: str, example: str) -> dict[str, str]:
     return found
 
 
+def on_or_between(query: Any, on: str | None, start: str | None, end: str | None) -> Any:
+    """For a query that is of the view's date unless it is narrowed."""
+    only_one(on=on is not None, start=start is not None)
+    only_one(on=on is not None, end=end is not None)
+    if on is not None:
+        return query.on(on)
+    return query if start is None and end is None else query.between(start, end)
+
+
 Symbol = Annotated[str, argument("SYMBOL", "A ticker or an ISIN.")]
 AnySymbols = Annotated[list[str] | None, argument("SYMBOL", "Default: all.")]
 UniverseSource = Annotated[
@@ -54,6 +63,7 @@ Source = Annotated[str | None, option("--source", "NAME", "Which source, if ther
 Interval = Annotated[str | None, option("--interval", "LENGTH", "Which bars, if there are several: 1d, 5m...")]
 Start = Annotated[str | None, option("--start", "DATE", "The first day.")]
 End = Annotated[str | None, option("--end", "DATE", "The last day, inclusive.")]
+History = Annotated[bool, flag("--history", "Every revision, and when it became known.")]
 
 
 @dataclass(frozen=True)
@@ -98,7 +108,7 @@ class AnySubjects(Subjects):
 class Depth:
     """How far behind the answer to look."""
 
-    history: Annotated[bool, flag("--history", "Every revision, and when it became known.")] = False
+    history: History = False
     trace: Annotated[bool, flag("--trace", "Every row delivered, with its file and line.")] = False
 
     def of(self, query: Any, **others: bool) -> "Result":

@@ -91,7 +91,7 @@ def bars(
     if limits:
         limits.bars(query, len(panel or ()), treatment.resample is not None)
     if span.last is not None and span.end is None and not query.size().bars:
-        warn("No bar is that recent: the count goes back from the view's time. Coverage shows where each series ends.")
+        warn("No bar is that recent: `last` counts back from the view's time. Coverage shows where each series ends.")
     return query.panel(one_or_several(panel)) if panel else query.batches(_ROWS_AT_ONCE)
 
 

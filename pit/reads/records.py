@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pit
 from pit.errors import only_one
 from pit.reads import Answer, stamped
-from pit.reads.options import AnySymbols, Depth, End, Source, Start, Viewing, argument, flag, option
+from pit.reads.options import AnySymbols, Depth, End, Source, Start, Viewing, argument, flag, on_or_between, option
 
 if TYPE_CHECKING:
     from pit.columns import Result
@@ -44,9 +44,10 @@ def rates(
         query = query.revision(revision)
     if latest:
         query = query.latest()
-    if limits and (vintages or panel):
-        rows, across = (query.history(), "known_at") if vintages else (query.to_pandas(), "series")
-        limits.values(rows["date"].nunique() * rows[across].nunique(), "Ask for a shorter time, or for history=true")
+    if limits and vintages:
+        limits.pivot(query.history(), "known_at")
+    if limits and panel:
+        limits.pivot(query.to_pandas(), "series")
     return depth.of(query, vintages=vintages, panel=panel)
 
 
@@ -56,6 +57,8 @@ def terms(
     *,
     viewing: Viewing,
     on: Annotated[str | None, option("--on", "DATE", "The terms of this day. Default: the --as-of date.")] = None,
+    start: Start = None,
+    end: End = None,
     source: Source = None,
     depth: Depth,
 ) -> "Result":
@@ -64,7 +67,7 @@ def terms(
     pit terms KA.D.GSK.DAILY.IP --history
     """
     query = viewing.view(store).terms(symbols, source)
-    return depth.of(query if on is None else query.on(on))
+    return depth.of(on_or_between(query, on, start, end))
 
 
 def calendar(

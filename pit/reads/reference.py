@@ -4,7 +4,21 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import pit
-from pit.reads.options import AnySubjects, Depth, End, Source, Start, Subjects, Symbol, Viewing, argument, flag, option
+from pit.reads.options import (
+    AnySubjects,
+    Depth,
+    End,
+    History,
+    Source,
+    Start,
+    Subjects,
+    Symbol,
+    Viewing,
+    argument,
+    flag,
+    on_or_between,
+    option,
+)
 
 if TYPE_CHECKING:
     from pit.columns import Result
@@ -29,15 +43,12 @@ def universe(
     pit universe sp500 --as-of 2020-08-28
     pit universe sp500 --trace AAPL
     """
-    ranged = start is not None or end is not None
-    if (on is not None) + ranged + (trace is not None) > 1:
-        raise pit.InputError("on=, trace= and a range of start= and end= ask different questions. Give one of them.")
     members = viewing.view(store).universe(name, source)
-    if on is not None:
-        members = members.on(on)
-    if ranged:
-        members = members.between(start, end)
-    return members.to_arrow() if trace is None else members.trace(trace)
+    if trace is None:
+        return on_or_between(members, on, start, end).to_arrow()
+    if (on, start, end) != (None, None, None):
+        raise pit.InputError("trace= and days of membership ask different questions. Give one of them.")
+    return members.trace(trace)
 
 
 def actions(
@@ -49,6 +60,7 @@ def actions(
     end: End = None,
     source: Source = None,
     coverage: Annotated[bool, flag("--coverage", "Whether they are loaded, none, refused or never asked for.")] = False,
+    history: History = False,
 ) -> "Result":
     """Show corporate actions, with cash as it was paid.
 
@@ -56,7 +68,7 @@ def actions(
     """
     view = viewing.view(store)
     query = view.actions(subjects.within(view), source).between(start, end)
-    return query.coverage() if coverage else query.to_arrow()
+    return Depth(history).of(query, coverage=coverage)
 
 
 def instrument(store: "pit.Store", symbol: Symbol, viewing: Viewing) -> "Result":

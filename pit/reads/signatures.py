@@ -3,14 +3,16 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import is_dataclass
+from functools import cache
 from typing import Any
 
 _SUPPLIED = ("ask", "context", "limits", "session", "store")  # by pit, not by the user
+_signature = cache(inspect.signature)
 
 
 def parameters(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
     """Those that a user gives. Each is annotated with an `option` or an `argument`."""
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in _signature(function).parameters.items():
         if name in _SUPPLIED:
             continue
         if is_dataclass(parameter.annotation):
@@ -22,7 +24,7 @@ def parameters(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
 def call(function: Callable[..., Any], given: Mapping[str, Any], **supplied: Any) -> Any:
     """`given` has a value for each of `parameters(function)`."""
     arguments = {}
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in _signature(function).parameters.items():
         if name in _SUPPLIED:
             arguments[name] = supplied[name]
         elif is_dataclass(group := parameter.annotation):

@@ -156,6 +156,7 @@ def test_an_error_names_options_as_they_are_typed(local):
     assert "--history and --trace ask different" in refused("rates --history --trace")
     ok("load bars first.csv --source broker --basis raw")
     assert "Choose one with --source 'broker'" in refused("bars AAPL")
+    assert "'a source=1.csv'" in refused("load bars 'a source=1.csv' --source s")  # a user's own words stay
     assert "--column 'symbol' is not understood" in refused("load bars first.csv --source s --column symbol")
 
 

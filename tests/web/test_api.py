@@ -71,6 +71,8 @@ def test_panels_and_the_other_ways_to_ask(demo, demo_store):
         ("rates?series=SIMGDP&as_of=2021-08-01&vintages=true", "date", ["2021-01-01", "2021-04-01"]),
         ("rates?as_of=2021-08-01&latest=true&panel=true", "date", ["2021-04-01"]),
         ("terms?symbols=SIMA", "min_size", [0.5]),
+        ("terms?end=2023-05-05", "min_size", []),
+        ("actions?symbols=SIMA&history=true", "withdrawn", [False]),
         ("terms?as_of=2023-05-05", "min_size", []),
         ("trace?symbol=SIMA&time=2023-03-31&as_of=2023-04-03", "close", [3706.1, 370.61]),
         ("trace?symbol=SIMA&time=2023-03-31&actions=true", "type", ["split"]),

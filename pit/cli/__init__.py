@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import typer
 
@@ -41,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _exit_code(arguments: list[str]) -> int:
     try:
-        Session(typer.main.get_command(app)).run(arguments)
+        Session(_root()).run(arguments)
     except typer.Exit as end:
         return end.exit_code
     except UsageError as error:
@@ -52,6 +54,12 @@ def _exit_code(arguments: list[str]) -> int:
         complain(f"Error: {error}")
         return 1
     return 0
+
+
+@cache
+def _root() -> Any:
+    """Once, for a program that runs many command lines."""
+    return typer.main.get_command(app)
 
 
 def _drop_unwritten_output() -> None:

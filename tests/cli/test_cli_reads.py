@@ -151,7 +151,9 @@ def test_real_aapl(empty, data):
     assert "AAPL_2024-03-09.csv, line 5199\n  > 2020-08-28,126.012497," in ok("trace AAPL 2020-08-28")
 
 
-def test_an_error_names_options_as_they_are_typed(local):
+def test_a_dead_end_is_explained_with_options_as_they_are_typed(local):
+    assert "No bar is that recent" in run("bars AAPL --last 2").err
+    assert run("bars AAPL --last 2 --as-of 2020-08-31").err == ""
     assert refused("bars AAPL --as-of 28/08/2020").startswith("Error: --as-of '28/08/2020' is not a date")
     assert "--history and --trace ask different" in refused("rates --history --trace")
     ok("load bars first.csv --source broker --basis raw")
@@ -160,6 +162,20 @@ def test_an_error_names_options_as_they_are_typed(local):
     assert "--column 'symbol' is not understood" in refused("load bars first.csv --source s --column symbol")
 
 
-def test_the_last_bars_of_a_stale_series_are_none_and_it_says_why(local):
-    assert "No bar is that recent" in run("bars AAPL --last 2").err
-    assert run("bars AAPL --last 2 --as-of 2020-08-31").err == ""
+def test_commands_take_the_arguments_that_python_takes(monkeypatch):
+    monkeypatch.setenv("PIT_URL", "market.db")
+    ok("init")
+    ok(
+        "load futures - --symbol ESZ2015 --source cme",
+        "date,close,settle,volume\n2015-12-10,2050,2051,9\n2015-12-11,2010,2011,5\n",
+    )
+    ok(
+        "load futures - --symbol ESH2016 --source cme",
+        "date,close,settle,volume\n2015-12-10,2041,2042,6\n2015-12-11,2001,2002,6\n",
+    )
+    ok("load rolls - --root ES --source desk", "date,contract\n2015-09-14,ESZ2015\n2015-12-14,ESH2016\n")
+    assert rows("observations --panel settlement", "ESZ2015", "ESH2016") == [(2051, 2042), (2011, 2002)]
+    assert rows("continuous ES --pairs --field volume", "front_volume") == [9, 5]
+    assert rows("rolls ES --start 2015-10-01", "contract") == ["ESH2016"]
+    ok("load bars - --symbol MSFT --source yahoo --refused 'HTTP 429'", "Too many requests")
+    assert rows("deliveries", "outcome", "reason")[-1] == ("refused", "HTTP 429")

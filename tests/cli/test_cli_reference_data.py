@@ -62,23 +62,3 @@ def test_identity_commands_join_a_batch():
     ok("batch -", "identity merge BRK-B BRK.B\nidentity match fund.csv --source fund\nidentity approve 3\n")
     assert rows("instruments", "symbol", "calendar") == [("BRK.B", "XNYS")]
     assert rows("log", "commit") == [0, 1, 2]
-
-
-def test_futures_take_the_arguments_that_they_take_in_python(local):
-    ok(
-        "load futures - --symbol ESZ2015 --source cme",
-        "date,close,settle,volume\n2015-12-10,2050,2051,9\n2015-12-11,2010,2011,5\n",
-    )
-    ok(
-        "load futures - --symbol ESH2016 --source cme",
-        "date,close,settle,volume\n2015-12-10,2041,2042,6\n2015-12-11,2001,2002,6\n",
-    )
-    ok("load rolls - --root ES --source desk", "date,contract\n2015-09-14,ESZ2015\n2015-12-14,ESH2016\n")
-    assert rows("observations --panel settlement", "ESZ2015", "ESH2016") == [(2051, 2042), (2011, 2002)]
-    assert rows("continuous ES --pairs --field volume", "front_volume") == [9, 5]
-    assert rows("rolls ES --start 2015-10-01", "contract") == ["ESH2016"]
-
-
-def test_any_load_can_record_a_refusal(local):
-    ok("load bars - --symbol MSFT --source yahoo --refused 'HTTP 429'", "Too many requests")
-    assert rows("deliveries", "outcome", "reason")[-1] == ("refused", "HTTP 429")

@@ -136,7 +136,7 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, held_on))
     rows = where(rows, wanted[rows["instrument"]])
     rows["place"] = place = day_key(rows["instrument"], rows["ex_date"])
-    variants, variant = np.unique(rows.pop("variant"), return_inverse=True)
+    variants, variant = np.unique(rows["variant"], return_inverse=True)
     rows["key"] = np.unique(place, return_inverse=True)[1] * len(variants) + variant
     if not feed.complete:
         return rows
@@ -155,10 +155,8 @@ def restated_through(rows: Columns, deliveries: Deliveries, on_calendars: OnCale
 
 def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Columns:
     """Undo the splits in restated cash, a split on its own ex-date included."""
-    terms, instrument = (
-        take({name: deliveries.terms[name] for name in ("dated", "basis")}, rows["delivery"]),
-        rows["instrument"],
-    )
+    terms = {name: deliveries.terms[name][rows["delivery"]] for name in ("dated", "basis")}
+    instrument = rows["instrument"]
     splits = Splits(rows)
     through = restated_through(rows, deliveries, on_calendars)
     low, high = splits.between(instrument, rows["ex_date"] - DAY, through)

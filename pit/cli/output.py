@@ -4,15 +4,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pit import columns, writers
 from pit.cli import destination, tables
 from pit.cli.options import Format
 from pit.columns import Result
 from pit.errors import InputError
-
-__all__ = ["Result", "write"]
 
 
 def write(result: Result, form: Format, file: Path | None) -> None:
@@ -30,6 +27,8 @@ def write(result: Result, form: Format, file: Path | None) -> None:
 
 
 def _write_parquet(rows: pa.RecordBatchReader, sink: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
     try:
         writer = pq.ParquetWriter(sink, rows.schema)
     except pa.ArrowNotImplementedError as error:

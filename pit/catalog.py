@@ -55,6 +55,7 @@ def _times_covered(knowledge: Knowledge, feed: Feed) -> Array:
 def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:
     every = viewpoint.knowledge.deliveries.all
     void = {each.id: each.void for each in every.having("void")}
+    only_subject = viewpoint.knowledge.identity.names.texts[np.maximum(every.column("symbol"), 0)]
     reasons = zip(every.ids.tolist(), every.stored("reason"), strict=True)
     columns = {
         "delivery": results.counts(every.ids),
@@ -62,6 +63,7 @@ def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:
         "kind": results.texts(every.of_each("kind")),
         "source": results.texts(every.of_each("source")),
         "name": results.texts([each or None for each in every.of_each("feed")]),
+        "symbol": results.texts([each or None for each in only_subject]),
         "file": results.texts(every.stored("name")),
         "known_at": results.moments(every.column("known_at")),
         "basis": results.texts(list(map(labels.text, every.column("basis").tolist()))),

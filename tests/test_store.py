@@ -211,3 +211,9 @@ def test_a_password_is_in_no_repr_error_or_pickle(url):
 def test_a_choice_may_be_any_kind_of_string(store):
     load_closes(store, {D1: 10}, basis=StrEnum("Basis", ["raw"]).raw)
     assert store.as_of().bars("A").adjusted(np.str_("none")).panel()["A"].tolist() == [10]
+
+
+def test_a_delivery_of_one_symbol_is_listed_with_it(store):
+    load_closes(store, {D1: 10}, symbol="B")
+    load_members(store, ["A", "B"], D1)
+    assert store.deliveries()["symbol"].fillna("").tolist() == ["B", ""]

@@ -61,7 +61,8 @@ def _seconds(timeout: float | str) -> float:
 
 class Database:
     def __init__(self, url: URL, read_only: bool, timeout: float | None = None) -> None:
-        self.timeout = _seconds(os.environ.get("PIT_LOCK_TIMEOUT") or _DEFAULT_TIMEOUT if timeout is None else timeout)
+        usual = os.environ.get("PIT_LOCK_TIMEOUT") or _DEFAULT_TIMEOUT
+        self.timeout = _seconds(usual if timeout is None else timeout)
         self.name = without_password(url)
         self.read_only = read_only
         self.path = Path(str(url.database)) if url.drivername == "sqlite" else None
@@ -170,7 +171,8 @@ class Database:
         if getattr(self._writing, "connection", None) is None:
             with self._poller_lock, self._in_use():
                 try:
-                    poller, self._poller = self._poller or self._new_poller(), None
+                    poller = self._poller or self._new_poller()
+                    self._poller = None  # so that it is not used again if it fails
                     rows = poller.execute(sql).fetchall()
                     self._poller = poller
                     return rows[0] if rows else None
@@ -191,8 +193,8 @@ class Database:
 
     def close(self) -> None:
         self._leave_parents_connections()
-        with self._poller_lock:
+        with suppress(StoreError), self._poller_lock, self._in_use():  # a child that may not use it has nothing open
             if self._poller is not None:
                 self._detached.close()
             self._poller = None
-        self._engine.dispose()
+            self._engine.dispose()

@@ -1,16 +1,21 @@
-"""Keeping a fork from catching this process in the middle of using a SQLite file.
+"""Keeping a forked child from inheriting locks that its parent's other threads hold.
 
 SQLite notes in memory which locks its process holds. A child inherits the notes but not the locks, so it would read
 unprotected, or wait for a lock that nobody will release.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from pit.errors import StoreError
+
+# Hooks run before a fork in the reverse of their order. Its hook takes a lock that a load needs, so ours must be first.
+from pit.ledger import rows  # noqa: F401
 
 _PAUSE_SECONDS = 5  # for other threads to finish. A batch may be waiting for the very thread that forks
 
@@ -64,6 +69,18 @@ def _in_parent() -> None:
 def _in_child() -> None:
     global _gate
     _gate = _Gate(_gate.spoiled.union(*_gate.in_use.values()))
+    if sys.version_info < (3, 12):
+        _unlock_properties()
+
+
+def _unlock_properties() -> None:
+    """Until 3.12, a cached property has one lock for all instances. A thread that waits at the gate often holds one."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("pit.") and module]
+    classes = {each for module in modules for each in vars(module).values() if isinstance(each, type)}
+    for kind in classes:
+        for member in vars(kind).values():
+            if isinstance(member, cached_property):
+                vars(member)["lock"] = threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -96,7 +96,7 @@ def test_forking_while_other_threads_query_the_database(store):
 
     def keep_busy():
         while not done.is_set():
-            assert store.head  # only the database's locks are guarded: see the limits in docs/operating.md
+            assert store.head  # not every lock is guarded: see the limits in docs/operating.md
 
     with ThreadPoolExecutor(2) as pool:
         busy = [pool.submit(keep_busy) for _ in range(2)]
@@ -107,6 +107,36 @@ def test_forking_while_other_threads_query_the_database(store):
         finally:
             done.set()
     assert [each.result() for each in busy] == [None, None]
+
+
+def test_a_child_reads_though_a_thread_of_its_parent_was_halfway_through_a_read(store, monkeypatch):
+    load_night(store, 1)
+    halfway, forked, show = threading.Event(), threading.Event(), pit.times.show
+
+    def slowly(moment):
+        monkeypatch.setattr(pit.times, "show", show)
+        halfway.set()
+        forked.wait(PATIENCE)
+        return show(moment)
+
+    view = store.as_of()
+    monkeypatch.setattr(pit.times, "show", slowly)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: view.ref)
+        assert halfway.wait(PATIENCE)
+        with child(load_and_read, store, 2, context=FORK) as (_, pipe):
+            forked.set()
+            assert received(pipe) == [1, 2]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_a_fork_lets_another_threads_load_finish(store):
+    halfway = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(load_night, store, 1, midway=lambda: (halfway.set(), time.sleep(0.05)))
+        assert halfway.wait(PATIENCE)
+        with child(load_and_read, store, 2, context=FORK) as (_, pipe):
+            assert received(pipe) == [1, 2]
 
 
 def test_a_child_forked_inside_a_batch_is_no_part_of_it(store, backend):

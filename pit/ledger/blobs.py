@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,12 +58,16 @@ def compress(content: bytes | memoryview) -> bytes:
 
 
 def put(writer: Writer, blobs: Sequence[Blob]) -> None:
-    fresh = {blob.hash: blob for blob in blobs}
-    for held in writer.connection.scalars(select(_TABLE.c.hash).where(_TABLE.c.hash.in_(list(fresh)))).all():
-        del fresh[held]
-    # A dry run's blobs stay in their rows, where it can read them until they are rolled back.
-    place = attrgetter("content") if writer.dry_run else partial(placed, writer.ledger.database)
-    writer.add(_TABLE, [blob._asdict() | {"content": place(blob)} for blob in fresh.values()])
+    """One that has a row already is still sent to a bucket, so that no commit rests on an object that was lost."""
+    by_hash = {blob.hash: blob for blob in blobs}
+    held = set(writer.connection.scalars(select(_TABLE.c.hash).where(_TABLE.c.hash.in_(list(by_hash)))))
+    rows = []
+    for blob in by_hash.values():
+        # A dry run's blobs stay in their rows, where it can read them until they are rolled back.
+        content = blob.content if writer.dry_run else placed(writer.ledger.database, blob)
+        if blob.hash not in held:
+            rows.append(blob._asdict() | {"content": content})
+    writer.add(_TABLE, rows)
 
 
 def placed(database: Database, blob: Blob) -> bytes | None:

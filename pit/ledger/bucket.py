@@ -38,6 +38,7 @@ class Bucket:
             config = Config(
                 retries={"mode": "standard"},
                 connect_timeout=10,
+                read_timeout=20,  # of silence. A load holds the store's write lock while it waits
                 max_pool_connections=TRANSFERS,
                 response_checksum_validation="when_required",  # each blob is checked against its own hash
             )
@@ -86,8 +87,10 @@ class Bucket:
             yield
         except (ClientError, BotoCoreError, ValueError) as error:
             code = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else None
-            if code is None or code != unless:
-                raise StoreError(
-                    f"The blobs in {self.address} cannot be used: {code or type(error).__name__}. Check that the "
-                    "bucket exists, AWS_ENDPOINT_URL, and the credentials in the environment; then try again."
-                ) from None
+            if code is not None and code == unless:
+                return
+            cause = "an AWS_ setting is malformed" if type(error) is ValueError else code or type(error).__name__
+            raise StoreError(
+                f"The blobs in {self.address} cannot be used: {cause}. Check that the bucket exists, "
+                "AWS_ENDPOINT_URL, and the credentials in the environment; then try again."
+            ) from None

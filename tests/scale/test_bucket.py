@@ -180,6 +180,15 @@ def test_a_lost_or_changed_object_is_an_error_and_its_commit_is_named(store, url
 
 
 @on_sqlite
+def test_a_file_that_comes_again_does_not_rest_on_its_lost_object(store, url, s3):
+    load_closes(store, {D1: 10})
+    (file,) = blobs_of(url, '"commit" = 1') - {block_of(url, 1)}
+    s3.write(file, None)
+    load_closes(store, {D1: 10}, "B")
+    assert store.audit.verify().problems == []
+
+
+@on_sqlite
 def test_a_bucket_that_refuses_is_not_taken_for_damage(store, s3):
     load_closes(store, {D1: 10})
     s3.meddle = lambda request: refusal(403, "InvalidAccessKeyId")

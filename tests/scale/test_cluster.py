@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cloudpickle
@@ -142,8 +143,29 @@ def test_warnings_and_errors_reach_the_caller(store, client):
     lock = threading.Lock()
     with pytest.raises(pit.InputError, match="cannot be sent"):
         replay.map(lambda view: lock.locked(), cluster=client)
+    with pytest.raises(pit.InputError, match="cannot be sent back"):
+        replay.map(lambda view: view.bars("A"), cluster=client)
     with pytest.raises(pit.InputError, match="not one of Dask's"):
         replay.map(str, cluster=2)
+
+
+def test_work_goes_on_when_every_worker_has_been_replaced(tmp_path, monkeypatch):
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        pit.connect(tmp_path / "store.db", create=True) as store,
+        LocalCluster(n_workers=0, processes=False, protocol="tcp://", local_directory=tmp_path, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        monkeypatch.setattr(client, "nthreads", lambda: {"tcp://127.0.0.1:1": 1})  # it died just after
+        mapping = ThreadPoolExecutor(1).submit(store.replay(every=[D1]).map, lambda view: view.commit, cluster=client)
+        while not cluster.scheduler.tasks and not mapping.done():
+            time.sleep(0.01)
+        cluster.scale(1)
+        assert mapping.result(30) == [0]
+    with pytest.raises(pit.InputError, match="has been closed"):
+        store.replay(every=[D1]).map(str, cluster=client)
 
 
 def test_a_worker_takes_no_other_store_for_the_one_that_was_named(store, client, tmp_path):

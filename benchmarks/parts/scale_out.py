@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 
 import pit
 from benchmarks.heap import with_peak_heap
-from benchmarks.market import CALENDAR, INSTRUMENTS, YEAR, Market
+from benchmarks.market import CALENDAR, INSTRUMENTS, YEAR, Delivery, Market
 from benchmarks.parts.finding import Finding, Setting
 from benchmarks.systems.pit_store import LEDGER, SOURCE, Pit
 from benchmarks.timing import timed
@@ -28,21 +28,23 @@ MB = 1e6
 
 
 def measure(setting: Setting) -> Iterator[Finding]:
+    """The cluster reads only the larger market, since starting one costs more than reading the smaller."""
     for instruments in (INSTRUMENTS // 10, INSTRUMENTS):
         market = Market(setting.instruments(instruments), deliveries=2)
         bars = len(market.symbols) * (market.backfill_day + 1)
         yield Finding("What follows is for", bars, "bars")
-        yield from _full_check(market, setting.folder(f"check-{instruments}"))
+        history = market.history(market.backfill_day)
+        yield from _full_check(market, history, setting.folder(f"check-{instruments}"))
         folder = setting.folder(f"bucket-{instruments}")
         os.environ["PIT_INDEX"] = str(folder / "index")
         with _s3(), postgres_server() as server, fresh_database(server) as url:
-            yield from _in_a_bucket(market, bars, url, folder)
-            yield from _on_a_cluster(market, url, folder)
+            yield from _in_a_bucket(history, bars, url, folder)
+            if instruments == INSTRUMENTS:
+                yield from _on_a_cluster(market, url, folder)
 
 
-def _full_check(market: Market, folder: Path) -> Iterator[Finding]:
+def _full_check(market: Market, history: Delivery, folder: Path) -> Iterator[Finding]:
     with closing(Pit(folder, market)) as system:
-        history = market.history(market.backfill_day)
         yield Finding("SQLite: backfill", load := timed(system.backfill, history)[0], "s")
         yield Finding("SQLite: the full check", _check(folder / LEDGER), "s", load)
         yield Finding("Its peak heap, in a new process", with_peak_heap(_check, folder / LEDGER)[1] / MB, "MB")
@@ -51,9 +53,9 @@ def _full_check(market: Market, folder: Path) -> Iterator[Finding]:
         yield Finding("SQLite: the full check of both", _check(folder / LEDGER), "s", load)
 
 
-def _in_a_bucket(market: Market, bars: int, url: str, folder: Path) -> Iterator[Finding]:
+def _in_a_bucket(history: Delivery, bars: int, url: str, folder: Path) -> Iterator[Finding]:
     pit.connect(url, create=True, blobs=BLOBS).close()
-    empty, history = _sql_bytes(url), market.history(market.backfill_day)
+    empty = _sql_bytes(url)
     history.bars.to_parquet(file := folder / "bars.parquet")
     seconds, heap = with_peak_heap(_load, url, file, history.known_at)
     yield Finding("Bucket: backfill from a Parquet file", seconds, "s")

@@ -89,6 +89,10 @@ class Continuous:
         """The first label of each contract that has been decided on, and then FOREVER."""
         return _starts(calendar, length, schedule(viewpoint, self.root, self.rules))
 
+    def contracts(self, viewpoint: Viewpoint) -> list[Contract]:
+        """The one that begins at each of `starts`."""
+        return list(map(self._held, schedule(viewpoint, self.root, self.rules)))
+
     def instruments(self, viewpoint: Viewpoint) -> Array:
         """The contracts that it has held, in order."""
         begun = (each for each in schedule(viewpoint, self.root, self.rules) if each.start <= viewpoint.cutoff)

@@ -1,16 +1,17 @@
 """Deciding which of a broker's bars carry a history on, and at what level. It keeps nothing between reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from pit import times
 from pit.arrays import Array, Columns, take
 from pit.bars.selection import Request
 from pit.reference.hours import Hours
 from pit.reference.viewpoint import Viewpoint
-from pit.splice.legs import NO_ROWS, PRICES, Bars, closing_span, histories, tails
+from pit.splice.legs import NO_ROWS, PRICES, Bars, closing_span, histories, shared_closes, tails
+from pit.splice.rolls import Stop, first_stop
 from pit.splice.rules import Rules
 from pit.times import DAWN, DAY, FOREVER, HOUR
 
@@ -76,47 +77,45 @@ def joins(
             join.state, join.detail = UNANCHORED, f"The history, {join.rules.history}, has no bars."
         else:
             join.start = int(span[1][-1])
-            _join(join, *span)
+            _join(join, *span, partial(first_stop, viewpoint, request, join.rules))
     return found
 
 
-def _join(join: Join, low: Array, high: Array) -> None:
+def _join(join: Join, low: Array, high: Array, find_stop: Callable[[Bars], Stop]) -> None:
     if join.history is None or join.broker is None or not len(join.broker.rows["time"]):
         return
     history, rows = join.history.rows, _in_the_same_shares(join.history, join.broker)
-    closing = rows["time"].searchsorted(high) - 1
-    shared = np.flatnonzero((closing >= 0) & (rows["time"][closing] >= low) & (history["close"] > 0))
-    ratios = history["close"][shared] / rows["close"][closing[shared]]
+    shared, closing = shared_closes(history["close"], rows["time"], low, high)
+    ratios = history["close"][shared] / rows["close"][closing]
     if len(ratios) > 1:
         join.tracking = float(np.abs(ratios[:-1] / ratios[1:] - 1).max())
-    first, end = rows["time"].searchsorted([join.start, max(join.start, join.history.roll)]).tolist()
     if len(shared):
         join.last_close = float(history["close"][~np.isnan(history["close"])][-1])
-        join.anchor = int(history["time"][shared[-1]]), int(rows["time"][closing[shared[-1]]])
+        join.anchor = int(history["time"][shared[-1]]), int(rows["time"][closing[-1]])
         join.ratio = float(ratios[-1])
+    first = int(rows["time"].searchsorted(join.start))
     if first == len(rows["time"]):
         return
     if join.ratio is None or not join.last_close > 0:
         join.state, join.detail = UNANCHORED, _why_unanchored(join)
         return
+    stop = find_stop(join.history)
+    end = max(first, int(rows["time"].searchsorted(stop.label)))
     first += _judge(join, rows["close"][first:end] * (join.ratio / join.last_close) - 1)
     if join.state == JOINED:
-        known = max(history["known"][shared[-1]], rows["known"][closing[shared[-1]]])
+        known = max(history["known"][shared[-1]], rows["known"][closing[-1]])
         served = take(rows, slice(first, end))
         join.rows = {name: values * join.ratio for name, values in served.items() if name in PRICES}
         join.rows |= {"time": served["time"], "known": np.maximum(served["known"], known)}
     if end < len(rows["time"]) and join.state in (JOINED, WAITING):
-        join.state, roll = ROLLING, times.show_label(join.history.roll, join.rules.tail.length)
-        join.detail = (
-            f"The history rolls at {roll}, and a broker's own roll would pass for a return. "
-            "The tail stops there until the history has a bar of the new contract."
-        )
+        join.state, join.detail = ROLLING, stop.reason
 
 
 def _judge(join: Join, returns: Array) -> int:
     """Each is from the history's last close. Gives how many are refused before one is believed."""
     rules = join.rules
-    if not len(returns := returns[: rules.max_refusals]):
+    returns = returns[: rules.max_refusals]
+    if not len(returns):
         return 0
     believed = np.abs(returns) <= rules.max_first_return + _ROUNDING
     join.refusals = int(believed.argmax()) if believed.any() else len(returns)
@@ -128,7 +127,9 @@ def _judge(join: Join, returns: Array) -> int:
         join.detail = (
             f"The broker is {join.first_return:+.2%} from the history's last close, and the limit is "
             f"{100 * rules.max_first_return:g}%. Refusals in a row: {join.refusals} of {rules.max_refusals}."
-        ) + " No tail is served until the history has a later bar." * (join.state == STALE)
+        )
+        if join.state == STALE:
+            join.detail += " No tail is served until the history has a later bar."
     return join.refusals
 
 
@@ -152,7 +153,8 @@ def _in_the_same_shares(history: Bars, broker: Bars) -> Columns:
         day = np.array([ex_date])
         bounds = history.calendar.labels(day, length), day if length == DAY else history.calendar.opens(day)
         first, last = rows["time"].searchsorted(np.concatenate(bounds)).tolist()
-        if len(at := np.arange(max(first, 1), min(last + 1, len(rows["time"])))):
+        at = np.arange(max(first, 1), min(last + 1, len(rows["time"])))
+        if len(at):
             moves = np.log(rows["close"][at] / rows["close"][at - 1])
             best = int(np.abs(moves + np.log(ratio)).argmin())
             if abs(moves[best] + np.log(ratio)) < abs(moves[best]):

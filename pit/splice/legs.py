@@ -32,7 +32,6 @@ class Bars(NamedTuple):
     calendar: Calendar
     instrument: int
     rows: Columns  # time, known and prices; for a history, also when each `closed`
-    roll: int = FOREVER  # of a history: the first label of the tail that is of a later contract
 
     def splits(self, after: int, through: int) -> dict[int, float]:
         """By ex-date."""
@@ -50,39 +49,58 @@ def histories(viewpoint: Viewpoint, request: Request, splices: Sequence[Rules]) 
     found: list[Bars | None] = [None] * len(splices)
     legs = [each.history for each in splices]
     for places, group, window, series in _windows(viewpoint, replace(request, earliest=DAWN, count=_OVERLAP), legs):
-        window, roll = window.tail(_OVERLAP), FOREVER
+        window = window.tail(_OVERLAP)
         if series is not None and window.high[0]:
             starts = series.starts(viewpoint, group.calendar, group.stock.length)
             at = int(starts.searchsorted(read_rows(window, (), "delivered", None).time[-1], "right"))
-            window, tail = window.between(int(starts[at - 1]), FOREVER), splices[places[0]].tail
-            # A tail that is itself continuous has had its own rolls taken out.
-            roll = FOREVER if tail.continuous else int(series.starts(viewpoint, group.calendar, tail.length)[at])
-        fields = group.stock.closing_fields
-        long = read_rows(window, fields, _UNITS, adjust.find_events(window, _UNITS))
-        close = group.stock.closing_prices(dict(zip(fields, long.values, strict=True)).__getitem__, len(long.time))
-        closed = group.calendar.closes(long.time, group.stock.length)
-        rows = {"time": long.time, "known": long.known, "close": close, "closed": closed}
-        for place, bars in zip(places, _each(group, window, long.owner, rows), strict=True):
-            found[place] = bars._replace(roll=roll) if len(bars.rows["time"]) else None
+            window = window.between(int(starts[at - 1]), FOREVER)
+        for place, bars in zip(places, _closes(group, window), strict=True):
+            found[place] = bars if len(bars.rows["time"]) else None
     return found
 
 
-def tails(
-    viewpoint: Viewpoint, request: Request, splices: Sequence[Rules], starts: Array, parts: Sequence[str]
+def closes_of(
+    viewpoint: Viewpoint, request: Request, history: Leg, contracts: list[int], first: int, last: int
 ) -> list[Bars | None]:
-    """Each broker's bars that have a price, from a label on."""
+    """The bars of some of a history's contracts that have a positive close, between two labels."""
+    found: list[Bars | None] = [None] * len(contracts)
+    legs = [history.model_copy(update={"handle": (each, None), "continuous": None}) for each in contracts]
+    for places, group, window, _ in _windows(viewpoint, request, legs):
+        for place, bars in zip(places, _closes(group, window.between(first, last)), strict=True):
+            found[place] = bars._replace(rows=take(bars.rows, bars.rows["close"] > 0))
+    return found
+
+
+def _closes(group: Group, window: Window) -> Iterator[Bars]:
+    fields = group.stock.closing_fields
+    long = read_rows(window, fields, _UNITS, adjust.find_events(window, _UNITS))
+    close = group.stock.closing_prices(dict(zip(fields, long.values, strict=True)).__getitem__, len(long.time))
+    closed = group.calendar.closes(long.time, group.stock.length)
+    return _each(group, window, long.owner, {"time": long.time, "known": long.known, "close": close, "closed": closed})
+
+
+def tails(
+    viewpoint: Viewpoint,
+    request: Request,
+    splices: Sequence[Rules],
+    starts: Array,
+    parts: Sequence[str],
+    last: int = FOREVER,
+) -> list[Bars | None]:
+    """Each broker's bars that have a price, from its own label up to the last."""
     found: list[Bars | None] = [None] * len(splices)
     request = replace(request, earliest=int(starts.min(initial=FOREVER)), count=FOREVER)
     for side in {each.side for each in splices}:
         own = np.flatnonzero([each.side == side for each in splices])
         for places, group, window, _ in _windows(viewpoint, request, [splices[at].tail for at in own.tolist()]):
-            window = window.between(starts[own[places]], FOREVER)
+            window = window.between(starts[own[places]], last)
             events, fields = adjust.find_events(window, _UNITS), _fields(group.stock, side, parts)
             long = read_rows(window, fields, _UNITS, events)
             columns = dict(zip(fields, long.values, strict=True))
             rows = {"time": long.time, "known": long.known}
             rows |= {part: _price(columns, group.stock, side, part, len(long.time)) for part in parts}
-            if not (priced := rows["close"] > 0).all():
+            priced = rows["close"] > 0
+            if not priced.all():
                 long, rows = long.take(priced), take(rows, priced)
             for place, bars in zip(own[places].tolist(), _each(group, window, long.owner, rows), strict=True):
                 found[place] = bars
@@ -138,4 +156,11 @@ def closing_span(rules: Rules, labels: Array, closed: Array) -> tuple[Array, Arr
     if rules.tail.length == DAY:
         return labels, labels + DAY
     low = closed - int(rules.close_within_minutes * times.MINUTE) - rules.tail.length
-    return low if rules.history.length == DAY else np.maximum(low, labels), closed
+    return (low if rules.history.length == DAY else np.maximum(low, labels)), closed
+
+
+def shared_closes(closes: Array, broker_labels: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """Given their closing spans: the history's closes at which the broker has a price, and the broker's bar at each."""
+    closing = broker_labels.searchsorted(high) - 1
+    shared = np.flatnonzero((closing >= broker_labels.searchsorted(low)) & (closes > 0))
+    return shared, closing[shared]

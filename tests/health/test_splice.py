@@ -190,6 +190,62 @@ def test_a_roll_near_the_handoff_is_no_return(store):
     assert bars["contract"].fillna("").tolist() == ["ESM2024", "ESM2024", "ESU2024", ""]
 
 
+DAYS = sessions("2024-06-28", "2024-04-01")
+HISTORY_ROLLS = [20, 41, 62]  # positions among those days
+CASH = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, len(DAYS)).cumsum())
+
+
+def futures_a_day_late(store, broker_rolls, noise=0.0):
+    """Each contract is 2% above the one before, so every true return is the cash price's."""
+    contracts, late = ["CLJ2024", "CLK2024", "CLM2024", "CLN2024"], DAYS.tz_localize("UTC") + pd.Timedelta(hours=30)
+    bars = [
+        pd.DataFrame({"symbol": name, "time": DAYS, "close": CASH * 1.02**at, "known_at": late})
+        for at, name in enumerate(contracts)
+    ]
+    level = 1.02 ** np.searchsorted(broker_rolls, np.arange(len(DAYS)), "right")
+    quotes = 10 * CASH * level * (1 + np.random.default_rng(1).normal(0, noise, len(DAYS)))
+    with store.batch():
+        store.load.bars(pd.concat(bars), source="x", basis="raw", calendar="XNYS", backfill=False)
+        rolls = pd.DataFrame({"date": DAYS[[0, *HISTORY_ROLLS]], "contract": contracts})
+        store.load.rolls(rolls, root="CL", source="desk", known_at="2024-01-01")
+        broker(store, dict(zip(DAYS.strftime("%F"), quotes, strict=True)))
+    define(store, history=store.as_of().continuous("CL", roll="given"))
+
+
+def days_with_a_tail(store, positions, tolerance=1e-9):
+    """Any tail must have the true return."""
+    served = []
+    for at in positions:
+        bars = store.as_of(f"{DAYS[at]:%F}T21:00Z").bars("S").last(2).quietly()
+        if "tail" in set(bars["part"]):
+            assert bars["close"][1] / bars["close"][0] == pytest.approx(CASH[at] / CASH[at - 1], abs=tolerance)
+            served.append(at)
+    return served
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("broker_rolls", "served"),
+    [
+        (HISTORY_ROLLS, [30, 37, 38, 39, 40, 42, 43, 44, 45]),
+        ([23, 44, 65], [30, 45]),  # late: until its own roll is seen
+        ([17, 38, 59], [30, 42, 43, 44, 45]),  # early: from when it may roll again
+        ([], [37, 38, 39, 40, 42, 43, 44, 45]),  # a cash price: only after the first roll that it is seen to miss
+    ],
+)
+def test_a_broker_that_rolls_on_another_day_gives_no_false_return(store, broker_rolls, served):
+    futures_a_day_late(store, broker_rolls, noise=0.0005)
+    assert days_with_a_tail(store, [30, *range(37, 46)], tolerance=0.004) == served
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_a_broker_that_has_yet_to_roll_is_said_to(store):
+    futures_a_day_late(store, [23])
+    assert days_with_a_tail(store, range(19, 26)) == [19, 24, 25]
+    with pytest.warns(pit.PitWarning, match=r"S is rolling\. The history rolled on 2024-04-29 and the broker has not"):
+        store.as_of(f"{DAYS[23]:%F}T21:00Z").bars("S").to_pandas()
+
+
 def test_a_history_of_quotes_is_carried_on_on_both_sides(store):
     load(store, "A", sessions(D2, D1), {"bid_close": 100.0, "ask_close": 101.0, "bid_high": 100.5})
     broker(store, {D2: 50, D3: 51})

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from pit import curation, times
-from pit.bridges.arcticdb.kept import Mark, as_table
+from pit.bridges.arcticdb.kept import PREFIX, as_table, refuse_holes
 from pit.bridges.arcticdb.library import Library
 from pit.bridges.arcticdb.revisions import NO_REVISIONS
 from pit.bridges.arcticdb.table import Table
@@ -24,8 +24,8 @@ from pit.reference.calendar_records import record_calendar
 from pit.reference.calendars import NO_CALENDAR
 from pit.reference.declarations import one_of, text
 from pit.reference.deliveries import Delivery, FeedName, read_deliveries, spans_of
+from pit.reference.records_query import listed
 
-_PREFIX = "arcticdb:"
 _OF_THE_LIBRARY = ("columns", "decimal", "date_format", "progress")  # and not of the frames that are made from it
 Fields = Mapping[str | None, str]  # a table's ArcticDB symbols, by the field that each holds; None is all of them
 
@@ -40,7 +40,8 @@ def import_library(
     options: Options,
 ) -> Receipt:
     _check(options, symbols is not None and bool(wide))
-    library, length = Library(given, uri), times.interval_length(feed.feed)
+    library = Library(given, uri)
+    length = times.interval_length(feed.feed)
 
     def loads(writer: Writer, each: Options) -> Iterator[Receipt]:
         intake = Intake(writer, feed, each)
@@ -49,9 +50,12 @@ def import_library(
         terms = {name: value for name, value in each.items() if name not in _OF_THE_LIBRARY} | {"layout": "plain"}
         if terms.get("backfill") is None and "backfill" not in intake.declared:
             terms["backfill"] = False
-        backfill = bool(intake.declared.get("backfill") if terms.get("backfill") is None else terms["backfill"])
-        (live, in_snapshots), held = library.versions(), _imported(writer, feed, library)
-        tables, progress = _tables(library, list(live), held, symbols, wide), each.get("progress") or (lambda *_: None)
+        backfill = bool(intake.declared["backfill"] if terms.get("backfill") is None else terms["backfill"])
+        live, in_snapshots = library.versions()
+        held = _imported(writer, feed, library)
+        tables = _tables(library, list(live), held, symbols, wide)
+        refuse_holes(writer, feed, tables)
+        progress = each.get("progress") or (lambda *_: None)
         if symbols is None and not wide:
             _refuse_strangers(library, list(live), held, feed)
         for done, (name, fields) in enumerate(tables.items()):
@@ -69,13 +73,12 @@ def import_library(
                 yield Receipt(table.deliveries[-1].row.commit, (table.deliveries[-1].id,), skipped=1)
                 continue
             document = Document(name, frame=as_table(*table.news(calendar, length), length))
-            for delivery in table.overtaken:
+            for delivery in reversed(table.overtaken):
                 curation.void(ledger, delivery.id, "One of its versions was deleted from ArcticDB")
             receipt = Loader(ledger).bars(document, source=feed.source, interval=feed.feed, **cast(Options, terms))
             yield replace(receipt, ignored=tuple(column for part in parts for column in part.ignored))
         progress(len(tables), len(tables))
         _refuse_overlaps(_imported(writer, feed, library))
-        _warn_of_holes(writer, ledger, feed, tables)
         chosen = {symbol for fields in tables.values() for symbol in fields.values()}
         if left_out := [symbol for symbol in in_snapshots if symbol in chosen or (symbols is None and not wide)]:
             warn(
@@ -116,7 +119,7 @@ def _imported(writer: Writer, feed: FeedName, library: Library) -> dict[str, lis
     """This library's live deliveries, by name."""
     found: dict[str, list[Delivery]] = {}
     for delivery in read_deliveries(writer.snapshot()).feeds.get(feed, []):
-        if delivery.live and (delivery.row.name or "").startswith(f"{_PREFIX}{library.name}/"):
+        if delivery.live and (delivery.row.name or "").startswith(f"{PREFIX}{library.name}/"):
             found.setdefault(delivery.row.name, []).append(delivery)
     return found
 
@@ -129,49 +132,36 @@ def _tables(
     wide: Mapping[str, str] | None,
 ) -> dict[str, Fields]:
     """By the name of their deliveries. One that was imported and has since been deleted is among them."""
-    start = f"{_PREFIX}{library.name}/"
+    start = f"{PREFIX}{library.name}/"
     tables: dict[str, Fields]
     if wide:
         pairs = sorted((text(field, "wide"), text(symbol, "wide")) for field, symbol in wide.items())
-        for field in (field for field, _ in pairs if field in NO_REVISIONS.columns):
-            raise InputError(f"wide= names {field!r}, which is not a field. Give one such as close or volume.")
+        for field, _ in pairs:
+            if field in NO_REVISIONS.columns:
+                raise InputError(f"wide= names {field!r}, which is not a field. Give one such as close or volume.")
         tables = {f"{start}<{', '.join(map('='.join, pairs))}>": dict(pairs)}  # no symbol has these brackets
     else:
         known = sorted({*live, *(name.removeprefix(start) for name in held if not name.endswith(">"))})
-        asked = known if symbols is None else [symbols] if isinstance(symbols, str) else list(symbols)
-        tables = {start + text(symbol, "symbols"): {None: symbol} for symbol in asked}
+        asked = known if symbols is None else listed(symbols, "symbol")
+        tables = {start + symbol: {None: symbol} for symbol in asked}
     if not tables:
         raise InputError(f"There are no symbols to import from the library {library.name!r}. Check its name.")
     for name in tables.keys() - held.keys():
-        for symbol in (symbol for symbol in tables[name].values() if symbol not in live):
-            raise not_found(f"symbol in the library {library.name!r} called", symbol, live, "Check its name.")
+        for symbol in tables[name].values():
+            if symbol not in live:
+                raise not_found(f"symbol in the library {library.name!r} called", symbol, live, "Check its name.")
     return tables
 
 
 def _refuse_strangers(library: Library, live: list[str], held: Mapping[str, list[Delivery]], feed: FeedName) -> None:
     """To take another library of the same name for this one would withdraw every bar."""
-    had = {name.removeprefix(f"{_PREFIX}{library.name}/") for name in held if not name.endswith(">")}
+    had = {name.removeprefix(f"{PREFIX}{library.name}/") for name in held if not name.endswith(">")}
     if had and live and had.isdisjoint(live):
         raise InputError(
             f"This library has none of the symbols that {feed.source!r} imported from {library.name!r}: "
             f"{some(sorted(had))}. If it is another of that name, import it under another source. If they were "
             "deleted, name them and the new ones once with symbols= (--symbol)."
         )
-
-
-def _warn_of_holes(writer: Writer, ledger: Ledger, feed: FeedName, tables: Mapping[str, Fields]) -> None:
-    """A delivery holds only changes, so those after one that someone voided do not make up for it."""
-    voided: dict[str, dict[int | None, Delivery]] = {}  # by name, since its last live delivery
-    for delivery in read_deliveries(writer.snapshot()).feeds.get(feed, []):
-        if (name := delivery.row.name) not in tables:
-            continue
-        if not delivery.live:
-            voided.setdefault(name, {})[delivery.id] = delivery
-        elif name in voided and (void := voided.pop(name).get(Mark.of(ledger.database, delivery).follows)):
-            warn(
-                f"The bars of {void} are missing, since it is void and later imports hold only what changed. "
-                f"To import them again, void the later deliveries of {name} too, from {delivery.id} on."
-            )
 
 
 def _refuse_another_basis(deliveries: list[Delivery], options: Options) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Self
@@ -12,11 +13,14 @@ import pyarrow.parquet as pq
 
 from pit.bridges.arcticdb.library import Version
 from pit.bridges.arcticdb.revisions import KEY, fields_of
+from pit.errors import InputError
 from pit.ledger import blobs
+from pit.ledger.commits import Writer
 from pit.ledger.database import Database
-from pit.reference.deliveries import Delivery
+from pit.reference.deliveries import Delivery, FeedName, read_deliveries
 from pit.times import DAWN, DAY
 
+PREFIX = "arcticdb:"  # of their names
 _METADATA = b"pit.arcticdb"
 
 
@@ -55,6 +59,22 @@ class Mark:
             for each in live
             if each.number in self.versions[symbol]
         )
+
+
+def refuse_holes(writer: Writer, feed: FeedName, names: Container[str]) -> None:
+    """A delivery holds only changes, so it is wrong without the one that it follows."""
+    voided: dict[str, dict[int | None, Delivery]] = {}  # by name, since its last live delivery
+    for delivery in read_deliveries(writer.snapshot()).of_feed(feed):
+        name = delivery.row.name
+        if name not in names:
+            continue
+        if not delivery.live:
+            voided.setdefault(name, {})[delivery.id] = delivery
+        elif name in voided and (void := voided.pop(name).get(Mark.of(writer.ledger.database, delivery).follows)):
+            raise InputError(
+                f"Delivery {delivery.id} holds only the changes to {void}, and is wrong while that is void. Nothing "
+                "was stored. Void a symbol's imports from the last back, and then import it again; or keep them all."
+            )
 
 
 def as_table(revisions: pd.DataFrame, mark: Mark, length: int) -> pa.Table:

@@ -1,6 +1,7 @@
 """NumPy idioms that the resolving and reading code share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ Columns: TypeAlias = dict[str, Array]
 Each: TypeAlias = Array | int  # a number for each row, or one for all
 
 NO_INTS: Array = np.empty(0, np.int64)
+_PROBES_AT_ONCE = 2048
 
 
 def ranges(starts: Array, counts: Array) -> Array:
@@ -24,6 +26,15 @@ def ranges(starts: Array, counts: Array) -> Array:
 def runs(values: Array, width: int) -> Array:
     """A view with a row for every run of this length. Taking rows of it copies runs at the speed of memory."""
     return np.ndarray((len(values) - width + 1, width), values.dtype, values, strides=(values.itemsize,) * 2)
+
+
+def multiply_down(table: Array) -> None:
+    """`cumprod` down the columns, in place. That takes them one by one, so for many a loop is several times faster."""
+    if table.shape[1] < 128:
+        table.cumprod(axis=0, out=table)
+    else:
+        for above, row in pairwise(table):
+            row *= above
 
 
 def firsts(*keys: Array) -> Array:
@@ -41,9 +52,18 @@ def lasts(*keys: Array) -> Array:
     return np.concatenate([first[1:], first[:1]])
 
 
+def first_marked(marks: Array) -> int | None:
+    """The first position that a mask marks, as for an error to name."""
+    return int(marks.argmax()) if marks.any() else None
+
+
 def run_starts(first: Array) -> Array:
     """For each row, the last row up to it that is marked as first."""
     return np.maximum.accumulate(np.where(first, np.arange(len(first)), 0))
+
+
+def least_from_here(values: Array) -> Array:
+    return np.ascontiguousarray(np.minimum.accumulate(values[::-1])[::-1])
 
 
 def equal(one: Array, other: Array) -> Array:
@@ -71,6 +91,21 @@ def find(ordered: Array, wanted: Array) -> Array:
         return np.full(len(wanted), -1)
     at = ordered.searchsorted(wanted, "right") - 1
     return np.where(ordered[at] == wanted, at, -1)
+
+
+def bisect(counts: Array, holds: Callable[[Array], Array]) -> Array:
+    """For each of many ranges from 0 to its count, at how many positions something holds that holds up to some point.
+
+    `holds` is given positions, probe by range. A few ranges get many probes at once, since each round has its cost.
+    """
+    found, span = np.zeros(len(counts), np.int64), int(counts.max(initial=0)) + 1
+    ways = min(max(_PROBES_AT_ONCE // (len(counts) + 1), 2), span)
+    steps = np.arange(1, ways)[:, None]
+    while span > 1:
+        span = -(-span // ways)
+        probes = np.minimum(found + steps * span, counts)
+        found = np.minimum(found + span * holds(probes - 1).sum(axis=0), counts)
+    return found
 
 
 def places(axis: Array, values: Array, step: int) -> Array:

@@ -27,7 +27,7 @@ from pit.reference.matches import KIND
 from pit.reference.pins import writers_view
 from pit.reference.viewpoint import Viewpoint
 
-_READ = ("isin", "name", "exchange", "currency")
+_READ = {name: name for name in ("isin", "name", "exchange", "currency")}
 _APPLIED = ("isin", "exchange", "calendar")
 
 
@@ -39,13 +39,10 @@ def propose(ledger: Ledger, data: Any, source: str, symbols: list[str] | None, o
     def load(intake: Intake) -> None:
         intake.arguments["after"] = intake.writer.now()  # the same files match otherwise once the store has changed
         arrivals = list(intake.arrivals(documents, loaders.read_instruments))
-        evidence = [
-            matching.Evidence(at, line, row)
-            for at, each in enumerate(arrivals)
-            for line, row in zip(
-                each.rows.columns["line"].tolist(), records(each, {name: name for name in _READ}), strict=True
-            )
-        ]
+        evidence = []
+        for at, arrival in enumerate(arrivals):
+            lines = zip(arrival.rows.columns["line"].tolist(), records(arrival, _READ), strict=True)
+            evidence += [matching.Evidence(at, line, row) for line, row in lines]
         viewpoint = writers_view(intake.writer, max(each.known_at for each in arrivals))
         found = _matched(viewpoint, symbols, matching.by_ticker(evidence))
         for at, arrival in enumerate(arrivals):
@@ -65,7 +62,7 @@ def propose(ledger: Ledger, data: Any, source: str, symbols: list[str] | None, o
 
 
 def _matched(
-    viewpoint: Viewpoint, symbols: list[str] | None, index: Any
+    viewpoint: Viewpoint, symbols: list[str] | None, index: dict[str, list[matching.Evidence]]
 ) -> list[tuple[matching.Evidence, dict[str, Any]]]:
     knowledge = viewpoint.knowledge
     chosen = (
@@ -99,7 +96,8 @@ def _applied(row: Any) -> tuple[Any, ...]:
 def listing(viewpoint: Viewpoint, batch: int) -> pd.DataFrame:
     knowledge = viewpoint.knowledge
     asserted, rows = _asserted(knowledge, batch, KIND)
-    approved = set({row.symbol: _applied(row) for row in _asserted(knowledge, batch, listings.KIND)[1]}.values())
+    latest = {row.symbol: _applied(row) for row in _asserted(knowledge, batch, listings.KIND)[1]}
+    approved = set(latest.values())
     columns = {
         name: results.typed(form, [getattr(row, name) for row in rows]) for name, (form, _) in KIND.forms.items()
     }

@@ -1,6 +1,7 @@
 """The curator's calls. Each is a delivery, so it is traced like any other, and voiding it undoes it."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, Unpack
 
 import pandas as pd
@@ -74,10 +75,11 @@ class IdentityDesk:
         self, batch: int, symbols: str | Iterable[str] | None = None, *, choose: Mapping[str, int] | None = None
     ) -> Receipt:
         """Apply a batch's proposed matches, or some. An ambiguous symbol applies only if `choose` has its candidate."""
-        if not isinstance(choose, Mapping | None):
+        choose = {} if choose is None else choose
+        if not isinstance(choose, Mapping) or not all(isinstance(each, Integral) for each in choose.values()):
             raise InputError(
                 f"choose={choose!r:.80} is not understood. Give each symbol its candidate, as in {{'MRK': 1}}."
             )
         return batches.approve(
-            self._ledger, batch, None if symbols is None else listed(symbols, "symbol"), dict(choose or {})
+            self._ledger, batch, None if symbols is None else listed(symbols, "symbol"), dict(choose)
         )

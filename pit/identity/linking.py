@@ -25,6 +25,7 @@ from pit.reference.viewpoint import Viewpoint
 from pit.times import DAY
 
 _FEED = FeedName(KIND.name, "curator", "")
+_NOTES = {"rename": "Rename {} to {}", "merge": "Merge {} into {}", "separate": "Separate {}"}
 
 
 def record(
@@ -34,37 +35,40 @@ def record(
     asked = {
         "type": kind,
         "symbol": str(symbol),
-        "other": other and str(other),
-        "date": day and times.show_day(day),
+        "other": None if other is None else str(other),
+        "date": None if day is None else times.show_day(day),
         "reason": reason,
     }
     document = Document(None, frame=pa.table({name: pa.array([value], pa.string()) for name, value in asked.items()}))
 
     def load(intake: Intake) -> None:
-        for arrival in intake.arrivals(
-            [document], lambda *_: Rows([], {"symbol": np.zeros(1, np.int64), "line": np.ones(1, np.int64)})
-        ):
+        for arrival in intake.arrivals([document], _one_row):
             link = {"type": kind, "date": day, "reason": reason} | _CHECKED[kind](intake.writer, symbol, other, day)
             arrival.rows.symbols.append(link["symbol"])
-            record_facts(intake, KIND, arrival, [link], intake.register(arrival, np.array([day or arrival.known_at])))
+            spans = intake.register(arrival, np.array([arrival.known_at if day is None else day]))
+            record_facts(intake, KIND, arrival, [link], spans)
 
-    words = [kind.capitalize(), symbol, *([f"{'to' if kind == 'rename' else 'into'} {other}"] if other else [])]
-    return run(ledger, load, _FEED, {"note": " ".join(map(str, words))})
+    return run(ledger, load, _FEED, {"note": _NOTES[kind].format(symbol, other)})
+
+
+def _one_row(*_: object) -> Rows:
+    """Its symbol is added once it has been checked."""
+    return Rows([], {"symbol": np.zeros(1, np.int64), "line": np.ones(1, np.int64)})
 
 
 def _instrument(viewpoint: Viewpoint, name: str | int) -> tuple[str, int]:
-    chosen = viewpoint.choose([name])
-    instrument = chosen.instruments[:1]
+    """Its ticker and its id."""
+    instrument = viewpoint.choose([name]).instruments
     identity = viewpoint.knowledge.identity
-    ticker = (
-        name if name in identity.names.symbols else identity.names.texts[identity.tickers(instrument, viewpoint.day)[0]]
-    )
-    return str(ticker), int(instrument[0])
+    if name not in identity.names.symbols:
+        name = identity.names.texts[identity.tickers(instrument, viewpoint.day)[0]]
+    return str(name), int(instrument[0])
 
 
 def _renaming(writer: Writer, symbol: str, new: str, day: int) -> dict[str, Any]:
     viewpoint = writers_view(writer, day - 1)
-    (old, instrument), knowledge = _instrument(viewpoint, symbol), viewpoint.knowledge
+    knowledge = viewpoint.knowledge
+    old, instrument = _instrument(viewpoint, symbol)
     if old == new:
         raise InputError(f"{old} cannot be renamed to itself. Give its new ticker.")
     if successor := knowledge.lookup.holder(new, day + DAY - 1):
@@ -84,7 +88,8 @@ def _renaming(writer: Writer, symbol: str, new: str, day: int) -> dict[str, Any]
 
 def _merger(writer: Writer, symbol: str | int, into: str | int, day: int | None) -> dict[str, Any]:
     viewpoint = writers_view(writer, None if day is None else day + DAY - 1)
-    (ticker, instrument), (other, other_instrument) = (_instrument(viewpoint, name) for name in (symbol, into))
+    ticker, instrument = _instrument(viewpoint, symbol)
+    other, other_instrument = _instrument(viewpoint, into)
     if instrument == other_instrument:
         raise InputError(f"{symbol} and {into} are one instrument already, with the id {instrument}.")
     ids = [number if on is None else None for number, on in map(viewpoint.handle, (symbol, into))]
@@ -92,7 +97,8 @@ def _merger(writer: Writer, symbol: str | int, into: str | int, day: int | None)
 
 
 def _separation(writer: Writer, symbol: str, _: None, day: int) -> dict[str, Any]:
-    (ticker, before), (_same, after) = (_instrument(writers_view(writer, cutoff), symbol) for cutoff in (day - 1, day))
+    ticker, before = _instrument(writers_view(writer, day - 1), symbol)
+    after = _instrument(writers_view(writer, day), symbol)[1]
     if before != after:
         raise InputError(f"{symbol} changes hands on {times.show_day(day)} already, from the id {before} to {after}.")
     (new,) = names.register(writer, names.HOLDER, [f"separated by delivery {writer.next_id(schema.delivery)}"]).tolist()

@@ -72,22 +72,13 @@ def candidates(
                 "calendar": exchange and exchange.calendar,
             }
             doubts = list(_doubts(symbol, suffix, each.row["symbol"], exchange, match, record))
-            found.setdefault(
-                (match["isin"] or _squashed(match["name"] or ""), match["exchange"]), (each, match, doubts)
-            )
+            listing = match["isin"] or _squashed(match["name"] or ""), match["exchange"]
+            found.setdefault(listing, (each, match, doubts))
     rivals = [f"one of {len(found)} listings with this ticker"] if len(found) > 1 else []
-    return [
-        (
-            each,
-            match
-            | {
-                "candidate": number,
-                "status": "ambiguous" if rivals + doubts else "proposed",
-                "evidence": _said(each.row, rivals + doubts),
-            },
-        )
-        for number, (each, match, doubts) in enumerate(found.values(), 1)
-    ]
+    for number, (each, match, doubts) in enumerate(found.values(), 1):
+        against = rivals + doubts
+        match.update(candidate=number, status="ambiguous" if against else "proposed", evidence=_said(each.row, against))
+    return [(each, match) for each, match, _ in found.values()]
 
 
 def _doubts(

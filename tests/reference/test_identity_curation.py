@@ -228,3 +228,14 @@ def test_an_approval_can_go_back_to_an_earlier_candidate(store):
         store.identity.approve(batch, choose={"MRK": candidate})
     assert store.as_of().instrument("MRK").exchange == "XNYS"
     assert store.identity.matches(batch)["status"].tolist() == ["approved", "ambiguous"]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_zero_is_a_day_and_no_instrument(store):
+    load_closes(store, {"1969-12-31": 1, "1970-01-02": 2})
+    store.identity.separate("A", on="1970-01-01")
+    assert closes(store.as_of()) == [2]
+    with pytest.raises(pit.NotFoundError):
+        store.identity.merge("A", 0)
+    with pytest.raises(pit.InputError, match="its candidate"):
+        store.identity.approve(1, choose={"A": [1]})

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,13 @@ from pit.reference.viewpoint import Chosen, Viewpoint
 from pit.results import as_labels
 from pit.times import FOREVER
 
-Made = tuple[str, int, Any]  # a series that is made from others, after its label and its place among instruments
+
+class Made(NamedTuple):
+    """A series that is made from others."""
+
+    label: str
+    instrument: int  # that stands for it in a query
+    series: Any
 
 
 def continuous(viewpoint: Viewpoint, rules: Rules) -> Continuous:
@@ -72,10 +78,9 @@ class ContinuousQuery(results.Query):
             if field not in bars.columns[2:-2]:
                 raise not_found("field", field, bars.columns[2:-2], "Give one that the contracts' bars have.")
             sides.append(bars[["time", "contract", field]].set_axis(["time", side, f"{side}_{field}"], axis=1))
-        pairs = sides[0].merge(sides[1], on="time", how="left")[
-            ["time", "front", "next", f"front_{field}", f"next_{field}"]
-        ]
-        pairs = pairs.assign(spread=pairs[f"next_{field}"] - pairs[f"front_{field}"])
+        front, later = f"front_{field}", f"next_{field}"
+        pairs = sides[0].merge(sides[1], on="time", how="left")[["time", "front", "next", front, later]]
+        pairs = pairs.assign(spread=pairs[later] - pairs[front])
         pairs.attrs["ref"] = self._viewpoint.ref
         return pairs
 
@@ -91,7 +96,7 @@ def made(viewpoint: Viewpoint, item: Any) -> Made | None:
     else:
         return None
     series = continuous(viewpoint, rules)
-    return label, series.root, series
+    return Made(label, series.root, series)
 
 
 def choose(viewpoint: Viewpoint, symbols: Any) -> Chosen:
@@ -100,16 +105,22 @@ def choose(viewpoint: Viewpoint, symbols: Any) -> Chosen:
 
 
 def choose_among(viewpoint: Viewpoint, symbols: Any, make: Callable[[Any], Made | None], any_defined: bool) -> Chosen:
-    one = isinstance(symbols, str) or not isinstance(symbols, Iterable)
-    items = [symbols] if one else sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
-    if not any_defined and not any(issubclass(kind, results.Query) for kind in set(map(type, items))):
-        return viewpoint.choose(symbols if one else items)
-    series = {at: found for at, item in enumerate(items) if (found := make(item)) is not None}
-    if not series:
-        return viewpoint.choose(symbols if one else items)
-    parts = [None if at in series else viewpoint.choose([item]) for at, item in enumerate(items)]
-    names = [series[at][0] if part is None else part.labels[0] for at, part in enumerate(parts)]
-    if len(set(names)) < len(names):
-        raise InputError("Two of these series would have the same label. Give a continuous one label=.")
-    instruments = [series[at][1] if part is None else part.instruments[0] for at, part in enumerate(parts)]
-    return Chosen(np.array(instruments, np.int64), as_labels(names), made={at: each[2] for at, each in series.items()})
+    """As with tickers, what is asked for twice counts once."""
+    if isinstance(symbols, str) or not isinstance(symbols, Iterable):
+        items = [symbols]
+    else:
+        symbols = items = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
+    may_be_made = any_defined or any(issubclass(kind, results.Query) for kind in set(map(type, items)))
+    found = list(map(make, items)) if may_be_made else []
+    if not any(found):
+        return viewpoint.choose(symbols)
+    by_label: dict[str, Made] = {}
+    for item, each in zip(items, found, strict=True):
+        if each is None:
+            stored = viewpoint.choose([item])
+            each = Made(stored.labels[0], int(stored.instruments[0]), None)
+        if by_label.setdefault(each.label, each) != each:
+            raise InputError(f"Two of these series would be called {each.label}. Give a continuous one label=.")
+    instruments = np.array([each.instrument for each in by_label.values()], np.int64)
+    series = {at: each.series for at, each in enumerate(by_label.values()) if each.series is not None}
+    return Chosen(instruments, as_labels(list(by_label)), made=series)

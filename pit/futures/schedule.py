@@ -48,6 +48,14 @@ class _Link(NamedTuple):
     since: int  # from when it can be rolled into
 
 
+class _Roll(NamedTuple):
+    day: int  # the first of the later contract
+    decided: int
+
+
+_NEVER = _Roll(FOREVER, FOREVER)
+
+
 def schedule(viewpoint: Viewpoint, root: int, rules: Rules) -> list[Tenure]:
     """The tenures that had begun by the view's time, and the one to come if it had been decided."""
     cutoff, knowledge = viewpoint.cutoff, viewpoint.knowledge
@@ -92,7 +100,7 @@ class _Roller:
         chain = [
             _Link(each, Contract(*traded_as(viewpoint, each)), min(said.since for said in each.said))
             for each in listings
-            if code_of(each.month) in (rules.months or code_of(each.month))
+            if (not rules.months or code_of(each.month) in rules.months)
             and each.record(viewpoint.knowledge, viewpoint.cutoff)
         ]
         self._chain: list[_Link] = []
@@ -107,21 +115,25 @@ class _Roller:
         self._days = _trading_days(viewpoint, root, instruments, chain[0].listing.month, chain[-1].listing.month)
         self._figures = None if rules.roll == "calendar" else Figures(viewpoint, rules, distinct(instruments))
         self._following = {each.listing.month: later.contract for each, later in pairwise(chain)}
-        self._chain = list(
-            dropwhile(lambda each: not each.contract.instrument and self._planned(each)[0] == FOREVER, chain)
-        )
-        if self._figures is not None:
+        if self._figures is None:
+            self._chain = list(dropwhile(self._is_only_a_name, chain))
+        else:
             starts = (self._figures.since(each.contract.instrument) for each in chain)
             self._chain = [
                 each._replace(since=max(each.since, at)) for each, at in zip(chain, starts, strict=True) if at < FOREVER
             ]
 
+    def _is_only_a_name(self, link: _Link) -> bool:
+        return not link.contract.instrument and self._planned(link).day == FOREVER
+
     def rolled(self, cutoff: int) -> tuple[list[Tenure], str | None]:
         """The tenures from the first contract known at a cut-off, and why the last one's end cannot be told, if so."""
         first = next((at for at, each in enumerate(self._chain) if each.since <= cutoff), None)
-        if first is not None and first not in self._rolled:
+        if first is None:
+            return [], None
+        if first not in self._rolled:
             self._rolled[first] = self._roll_from(self._chain[first:])
-        return ([], None) if first is None else self._rolled[first]
+        return self._rolled[first]
 
     def _roll_from(self, chain: list[_Link]) -> tuple[list[Tenure], str | None]:
         tenures = list[Tenure]()
@@ -129,26 +141,22 @@ class _Roller:
         while True:
             front, *chain = chain
             planned = self._planned(front)
-            rolls = [(self._roll(front, each, start, planned), at) for at, each in _candidates(chain)]
-            # A nearer contract is passed over only if the roll was made before it was known.
-            (day, moment), at = next(
-                (
-                    roll
-                    for roll, (_, nearer) in reversed(list(zip(rolls[1:], rolls, strict=False)))
-                    if roll[0][1] < chain[nearer].since
-                ),
-                rolls[0] if rolls else ((FOREVER, FOREVER), 0),
-            )
-            if day > start:
-                tenures.append(
-                    Tenure(start, decided, front.contract, self._following.get(front.listing.month, NO_CONTRACT))
-                )
-            if day == FOREVER:
+            roll, into, nearer_known = _NEVER, 0, None
+            for at, later in _candidates(chain):
+                possible = self._roll(front, later, start, planned)
+                # A nearer contract is passed over only if the roll was made before it was known.
+                if nearer_known is None or possible.decided < nearer_known:
+                    roll, into = possible, at
+                nearer_known = later.since
+            if roll.day > start:
+                following = self._following.get(front.listing.month, NO_CONTRACT)
+                tenures.append(Tenure(start, decided, front.contract, following))
+            if roll.day == FOREVER:
                 return tenures, self._no_date(front) if chain and self._figures is None else None
-            start, decided, chain = day, max(decided, moment), chain[at:]
+            start, decided = roll.day, max(decided, roll.decided)
+            chain = chain[into:]
 
-    def _roll(self, front: _Link, later: _Link, start: int, planned: tuple[int, int]) -> tuple[int, int]:
-        """The first day of the later contract, and when that was decided."""
+    def _roll(self, front: _Link, later: _Link, start: int, planned: _Roll) -> _Roll:
         day, decided = planned
         if day < FOREVER:
             day = max(day, start, self._day_after(later.since))
@@ -160,30 +168,34 @@ class _Roller:
                 self._figures.overtaken(front.contract.instrument, later.contract.instrument, first), later.since
             )
             if moment < FOREVER and self._day_after(moment) <= day:
-                return self._day_after(moment), moment
-        return day, decided
+                return _Roll(self._day_after(moment), moment)
+        return _Roll(day, decided)
 
-    def _planned(self, front: _Link) -> tuple[int, int]:
+    def _planned(self, front: _Link) -> _Roll:
         """The day by which the contract's own dates say that it is left, and when they said so."""
         rules, knowledge, cutoff = self._rules, self._viewpoint.knowledge, self._viewpoint.cutoff
         by_calendar = self._figures is None
-        names = ([rules.before] if rules.before else DATES) if by_calendar else ("last_trade", "expiry")
+        usual = DATES if by_calendar else ("last_trade", "expiry")
+        names = [rules.before] if rules.before else usual
+        usable = ("exchange", "approximate") if rules.approximate else ("exchange",)
         turns = sorted(
             {moment for each in front.listing.said for moment in (each.since, each.known) if moment <= cutoff}
         )
         for since, until in pairwise([*turns, FOREVER]):
             record = front.listing.record(knowledge, since) or {}
-            usable = ("exchange", "approximate") if rules.approximate else ("exchange",)
             if dates := [record[name][0] for name in names if name in record and record[name][1] in usable]:
                 at = self._days.searchsorted(min(dates)) - rules.days
                 day = int(self._days[max(at, 0)]) if by_calendar else self._day_after(min(dates))
-                if (day := max(day, self._day_after(since))) <= until:
-                    return day, since
-        return FOREVER, FOREVER
+                day = max(day, self._day_after(since))
+                if day <= until:
+                    return _Roll(day, since)
+        return _NEVER
 
     def _day_after(self, moment: int) -> int:
+        if moment == DAWN:
+            return DAWN
         at = self._days.searchsorted(moment, "right")
-        return DAWN if moment == DAWN else int(self._days[at]) if at < len(self._days) else times.day_of(moment) + DAY
+        return int(self._days[at]) if at < len(self._days) else times.day_of(moment) + DAY
 
     def _no_date(self, front: _Link) -> str:
         return (

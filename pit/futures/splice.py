@@ -1,17 +1,19 @@
 """One series from many contracts' bars, anchored at the view's time: its last contract is as traded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pit import times
-from pit.arrays import Array, Columns
+from pit.arrays import NO_INTS, Array, Columns
 from pit.bars.fields import unit_of
 from pit.bars.held import HeldStock
 from pit.bars.reading import Long, Reading
 from pit.bars.selection import Group, Request, Selection, select
+from pit.bars.stock import Stock
 from pit.errors import LevelError, NotFoundError, not_found
 from pit.futures.rules import Rules
 from pit.futures.schedule import Contract, Tenure, schedule
@@ -21,6 +23,15 @@ from pit.results import as_labels
 from pit.times import DAWN, DAY, FOREVER
 
 _OVERLAP = 7 * DAY  # how far from a roll its gap may be measured
+
+
+class _Gap(NamedTuple):
+    """A roll's two tenures, and their prices at one bar."""
+
+    old: int
+    new: int
+    before: float
+    after: float
 
 
 @dataclass(frozen=True)
@@ -48,18 +59,14 @@ class Continuous:
         inside = (rows.time >= starts[rows.owner]) & (rows.time < starts[rows.owner + 1])
         fault: tuple[int, LevelError] | None = None
         columns = dict(zip(selection.fields, rows.values, strict=True))
-        if joined := self.rules.splice != "raw" and request.mode in ("all", "splits"):
+        if self.rules.splice == "raw" or request.mode not in ("all", "splits"):
+            series = rows.take(inside)
+        else:
             _blank_untraded(columns)
-        series = rows.take(inside)
-        if joined:
-            prices = (
-                columns[self.rules.price]
-                if self.rules.price
-                else stock.closing_prices(columns.__getitem__, len(inside))
-            )
-            fault = self._join(
-                series, selection.fields, list(_gaps(rows, prices, inside, bounds, starts)), held, starts
-            )
+            series, price = rows.take(inside), self.rules.price
+            prices = columns[price] if price else stock.closing_prices(columns.__getitem__, len(inside))
+            gaps = list(_gaps(rows, prices, inside, bounds, starts))
+            fault = self._join(series, selection.fields, gaps, held, starts)
         days = np.array([each.start for each in tenures], np.int64)
 
         def origins(labels: Array, length: int) -> Columns:
@@ -68,20 +75,18 @@ class Continuous:
             return {"contract": chosen.labels.to_numpy(object)[firsts.searchsorted(labels, "right") - 1]}
 
         made = HeldStock(stock, selection.fields, series, origins, fault)
-        holds = (
-            each.stock.holds.get(at) for each in selection.groups for at in chosen.instruments[each.members].tolist()
-        )
-        made.holds = {} if (hold := next(filter(None, holds), None)) is None else {self.root: hold}
-        return Group(made, calendar, np.empty(0, np.int64))
+        parts = ((each.stock, at) for each in selection.groups for at in chosen.instruments[each.members].tolist())
+        made.holds = holds_of(self.root, parts)
+        return Group(made, calendar, NO_INTS)
 
     def contract_at(self, viewpoint: Viewpoint, written: tuple[int, bool]) -> str:
         """Of the bar with a label, given with whether that is a date."""
-        (label, is_date), tenures = written, schedule(viewpoint, self.root, self.rules)
+        label, is_date = written
+        tenures = schedule(viewpoint, self.root, self.rules)
         codes = viewpoint.knowledge.stated("calendar", np.array([each.front.instrument for each in tenures], np.int64))
-        starts = _starts(
-            viewpoint.knowledge.calendar(int(codes[-1]) if len(codes) else 0), DAY if is_date else 1, tenures
-        )
-        if not (begun := int(starts.searchsorted(label, "right"))):
+        calendar = viewpoint.knowledge.calendar(int(codes[-1]) if len(codes) else 0)
+        begun = int(_starts(calendar, DAY if is_date else 1, tenures).searchsorted(label, "right"))
+        if not begun:
             raise NotFoundError(f"No contract of {self.rules.root} is held at {times.show(label)}. See its schedule.")
         return self._held(tenures[begun - 1]).symbol
 
@@ -105,7 +110,7 @@ class Continuous:
         self,
         series: Long,
         fields: tuple[str, ...],
-        gaps: list[tuple[int, int, float, float]],
+        gaps: list[_Gap],
         held: list[Contract],
         starts: Array,
     ) -> tuple[int, LevelError] | None:
@@ -131,6 +136,11 @@ class Continuous:
             if unit_of(field) == "price" and (ratio or "spread" not in field):
                 values[:] = values * levels if ratio else values + levels
         return fault
+
+
+def holds_of(made: int, parts: Iterable[tuple[Stock, int]]) -> dict[int, Any]:
+    """A series is on hold if any instrument that it is made from is."""
+    return next(({made: stock.holds[each]} for stock, each in parts if each in stock.holds), {})
 
 
 def _starts(calendar: Calendar, length: int, tenures: list[Tenure]) -> Array:
@@ -167,10 +177,8 @@ def _blank_untraded(columns: dict[str, Array]) -> None:
             values[(values == 0) & untraded] = np.nan
 
 
-def _gaps(
-    rows: Long, prices: Array, inside: Array, bounds: Array, starts: Array
-) -> Iterator[tuple[int, int, float, float]]:
-    """For each roll that has bars on both sides: its tenures, and their prices when both last traded before it.
+def _gaps(rows: Long, prices: Array, inside: Array, bounds: Array, starts: Array) -> Iterator[_Gap]:
+    """For each roll that has bars on both sides, when both contracts last traded before it.
 
     Failing that, on the new contract's first bar; failing that, NaN.
     """
@@ -179,8 +187,8 @@ def _gaps(
         first = rows.time[other[inside[other].argmax()]]
         one, other = (each[~np.isnan(prices[each])] for each in (one, other))
         shared, in_one, in_other = np.intersect1d(rows.time[one], rows.time[other], True, return_indices=True)
-        for at in [*np.flatnonzero(shared < starts[new])[-1:], *np.flatnonzero(shared == first)][:1]:
-            yield old, new, prices[one[in_one[at]]], prices[other[in_other[at]]]
-            break
+        usable = [*np.flatnonzero(shared < starts[new])[-1:], *np.flatnonzero(shared == first)]
+        if usable:
+            yield _Gap(old, new, prices[one[in_one[usable[0]]]], prices[other[in_other[usable[0]]]])
         else:
-            yield old, new, np.nan, np.nan
+            yield _Gap(old, new, np.nan, np.nan)

@@ -37,7 +37,8 @@ class SpliceQuery(results.Query):
     def to_arrow(self) -> pa.Table:
         rules, cutoff = self.rules, self._viewpoint.cutoff
         join = Spliced(self.name, rules).join(self._viewpoint, Request(self._index, None, None))
-        (state, detail), served = join.at(cutoff), len(join.rows["time"])
+        state, detail = join.at(cutoff)
+        served = len(join.rows["time"])
         history, tail = ("day" if leg.length == DAY else "moment" for leg in (rules.history, rules.tail))
         columns = {
             "symbol": ("text", self.name),
@@ -67,9 +68,9 @@ def choose(viewpoint: Viewpoint, symbols: Any) -> Chosen:
 
     def make(item: Any) -> futures.Made | None:
         if isinstance(item, SpliceQuery):
-            return item.name, NO_INSTRUMENT, Spliced(item.name, item.rules)
+            return futures.Made(item.name, NO_INSTRUMENT, Spliced(item.name, item.rules))
         if isinstance(item, str) and item in names:
-            return item, NO_INSTRUMENT, Spliced(item, defined(viewpoint, item))
+            return futures.Made(item, NO_INSTRUMENT, Spliced(item, defined(viewpoint, item)))
         return futures.made(viewpoint, item)
 
     declared = bool(names or viewpoint.knowledge.declarations.continuous)

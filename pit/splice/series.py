@@ -15,10 +15,11 @@ from pit.bars.reading import joined, read_rows
 from pit.bars.selection import Group, Request, select
 from pit.bars.window import Window
 from pit.errors import InputError, NotFoundError, warn
+from pit.futures.splice import holds_of
 from pit.reference.calendars import Calendar
 from pit.reference.viewpoint import Viewpoint
 from pit.splice.joining import JOINED, WAITING, Join, joins
-from pit.splice.legs import PRICES, Bars
+from pit.splice.legs import PRICES
 from pit.splice.rules import Rules, chosen_of, instruments_of
 from pit.splice.shaping import as_long, as_traded, coarser, levels_of
 from pit.times import DAWN, DAY, FOREVER
@@ -52,40 +53,45 @@ class Spliced:
     def group(self, viewpoint: Viewpoint, request: Request) -> Group | None:
         if request.mode == "delivered":
             raise InputError(f"{self.name} is spliced, so nobody delivered it. Read its history or its tail instead.")
-        fine, join = self._is_fine(request.interval), self.join(viewpoint, request)
-        if (history := join.history) is None or (fine and join.broker is None):
+        fine = self._is_fine(request.interval)
+        join = self.join(viewpoint, request)
+        history, broker = join.history, join.broker
+        if history is None or (fine and broker is None):
             return None
-        if not request.quiet and (said := join.at(viewpoint.cutoff))[0] not in (JOINED, WAITING):
-            warn(f"The splice {self.name} is {said[0]}. {said[1]}")
+        if not request.quiet:
+            state, detail = join.at(viewpoint.cutoff)
+            if state not in (JOINED, WAITING):
+                warn(f"The splice {self.name} is {state}. {detail}")
         rows = as_traded(history, join, viewpoint.cutoff) if request.mode == "none" else join.rows
-        if fine and join.broker is not None:
-            stock = HeldStock(
-                join.broker.stock, PRICES, as_long(rows, PRICES, {"close": 1}), self._origins(DAWN, DAWN, None), None
-            )
-            calendar = join.broker.calendar if join.broker.calendar.name else history.calendar
+        if fine and broker is not None:
+            bars = as_long(rows, PRICES, {"close": 1})
+            stock = HeldStock(broker.stock, PRICES, bars, self._origins(DAWN, DAWN, None), None)
+            calendar = broker.calendar if broker.calendar.name else history.calendar
         else:
-            stock, calendar = self._whole(viewpoint, request, history, coarser(history, rows, self.rules, viewpoint))
-        holds = (each.stock.holds.get(each.instrument) for each in (history, join.broker) if each is not None)
-        stock.holds = {} if (hold := next(filter(None, holds), None)) is None else {NO_INSTRUMENT: hold}
+            stock, calendar = self._whole(viewpoint, request, coarser(history, rows, self.rules, viewpoint))
+        stock.holds = holds_of(NO_INSTRUMENT, ((each.stock, each.instrument) for each in (history, broker) if each))
         stock.uncovered[NO_INSTRUMENT] = history.stock.uncovered[history.instrument]
         return Group(stock, calendar, NO_INTS)
 
     def _is_fine(self, interval: str | None) -> bool:
         """Whether the tail is wanted alone, in the broker's shorter bars."""
         history, tail = self.rules.history.interval, self.rules.tail.interval
-        if (name := history if interval is None else times.interval_name(interval)) not in (history, tail):
+        name = history if interval is None else times.interval_name(interval)
+        if name not in (history, tail):
             raise NotFoundError(f"{self.name} has bars of {history}, and its tail of {tail}, but none of {name}.")
         return name != history
 
-    def _whole(self, viewpoint: Viewpoint, request: Request, last: Bars, tail: Columns) -> tuple[HeldStock, Calendar]:
+    def _whole(self, viewpoint: Viewpoint, request: Request, tail: Columns) -> tuple[HeldStock, Calendar]:
         leg = self.rules.history
         chosen = chosen_of(viewpoint, [leg])
         selection = select(viewpoint, chosen, replace(request, source=leg.source, interval=leg.interval, quiet=True))
-        (stock, calendar, _), fields = selection.groups[0], selection.fields
+        stock, calendar, _ = selection.groups[0]
+        fields = selection.fields
         window = Window(stock, calendar, chosen.instruments, viewpoint.cutoff)
-        levels, window = levels_of(window), window.between(request.earliest, FOREVER).tail(request.count)
+        levels = levels_of(window)
+        window = window.between(request.earliest, FOREVER).tail(request.count)
         held = stock if isinstance(stock, HeldStock) else None
-        mode = "delivered" if held else _mode(request)  # as it was made
+        mode = cast(adjust.Mode, "delivered" if held else request.mode)  # as it was made
         history = read_rows(window, fields, mode, adjust.find_events(window, mode))
         start = int(tail["time"][0]) if len(tail["time"]) else FOREVER
         origins = self._origins(start, int(calendar.days(tail["time"][:1], leg.length).min(initial=FOREVER)), held)
@@ -108,11 +114,14 @@ class Spliced:
     def origin(self, viewpoint: Viewpoint, index: Index, written: tuple[int, bool], interval: str | None) -> Origin:
         """The stored bar that gave its close to the bar with a label, given with whether that is a date."""
         label, is_date = written
-        join, leg = self.join(viewpoint, Request(index, None, None, quiet=True)), self.rules.history
-        fine = self._is_fine(interval) or (leg.length == DAY > self.rules.tail.length and not is_date and not interval)
+        join = self.join(viewpoint, Request(index, None, None, quiet=True))
+        leg = self.rules.history
+        only_tail_has_times = leg.length == DAY and self.rules.tail.length < DAY
+        fine = self._is_fine(interval) or (only_tail_has_times and not is_date and not interval)
         if join.history is not None and (fine or label > (join.handoff or DAWN)):
             rows = join.rows if fine else coarser(join.history, join.rows, self.rules, viewpoint)
-            if not len(at := np.flatnonzero(rows["time"] == label)):
+            at = np.flatnonzero(rows["time"] == label)
+            if not len(at):
                 shown = times.show_day(label) if is_date else times.show(label)
                 raise NotFoundError(f"{self.name} has no bar at {shown}. {join.detail}")
             leg, label = self.rules.tail, int(rows.get("closing", rows["time"])[at[0]])
@@ -123,7 +132,3 @@ class Spliced:
     def instruments(self, viewpoint: Viewpoint) -> Array:
         legs = (chosen_of(viewpoint, [each]) for each in (self.rules.history, self.rules.tail))
         return np.concatenate([instruments_of(viewpoint, each) for each in legs])
-
-
-def _mode(request: Request) -> adjust.Mode:
-    return cast(adjust.Mode, request.mode)

@@ -30,7 +30,8 @@ def as_long(tail: Columns, fields: tuple[str, ...], levels: Mapping[str, float])
 def levels_of(history: Window) -> dict[str, float]:
     """A history of quotes has several closes. Each is carried on from its own last value, so the spread stays."""
     stock = history.stock
-    if not set(fields := stock.closing_fields) <= _QUOTES or not history.high[0]:
+    fields = stock.closing_fields
+    if not set(fields) <= _QUOTES or not history.high[0]:
         return {next(iter(fields), "close"): 1}
     last = dict(zip(fields, read_rows(history.tail(1), fields, "delivered", None).values, strict=True))
     return {name: float((each / stock.closing_prices(last.__getitem__, 1))[0]) for name, each in last.items()}
@@ -49,7 +50,8 @@ def as_traded(history: Bars, join: Join, cutoff: int) -> Columns:
 
 def coarser(history: Bars, rows: Columns, rules: Rules, viewpoint: Viewpoint) -> Columns:
     """The tail in bars like the history's: completed, within its sessions, and with a price near their `closing`."""
-    calendar, length, fine = history.calendar, rules.history.length, rules.tail.length
+    calendar = history.calendar
+    length, fine = rules.history.length, rules.tail.length
     time, last = rows["time"], history.rows["time"][-1:]
     labels = days = calendar.days(time, fine)
     opens, inside = calendar.opens(days), np.ones(len(time), bool)

@@ -56,6 +56,7 @@ def test_it_reads_like_any_other_series(spliced):
     view = pickle.loads(pickle.dumps(spliced.as_of(D4)))
     panel = view.bars(["A", "S"]).last(3).panel()
     assert panel["S"].tolist() == pytest.approx([100, 102, 101])
+    assert list(view.bars(["A", "S", "A", "S"]).panel()) == ["A", "S"]
     assert panel["A"].isna().tolist() == [False, True, True]
     assert view.bars("S").between(D3, D3).batches().read_all()["close"].to_pylist() == pytest.approx([102])
     assert spliced.as_of(D5).bars("S").resample("1w").to_pandas()[["close", "part"]].values.tolist() == [[101, "tail"]]

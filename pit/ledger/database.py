@@ -23,7 +23,9 @@ _MISTYPED_SERVER = re.compile(r"^\s*postgres(ql)?(\+\w+)?[:;]|:[^/\\]*@|\bpasswo
 
 
 def parse_address(address: str | os.PathLike[str]) -> URL:
-    text = os.fspath(address)
+    text = os.fspath(address) if isinstance(address, os.PathLike) else address
+    if not isinstance(text, str):
+        raise InputError(f"A {type(address).__name__} is not an address. Give a file or a postgresql:// address.")
     try:
         url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
     except (ArgumentError, ValueError):
@@ -129,8 +131,9 @@ class Database:
                 yield connection
             finally:
                 self._writing.connection = None
-                if (uploads := vars(self._writing).pop("uploads", None)) is not None:
-                    uploads.close()
+                if hasattr(self._writing, "uploads"):
+                    self._writing.uploads.close()
+                    del self._writing.uploads
                 with suppress(*self._errors):  # the error that led here says more
                     connection.rollback()
                 # After a COMMIT that failed, SQLAlchemy would pool the connection with its transaction and lock.

@@ -1,5 +1,6 @@
 """Copying a store row for row, a stretch of whole commits at a time, so that the target is always a sound store."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -99,17 +100,11 @@ class _Replica(Ledger):
             )
 
     def _first_difference(self, differing: int) -> int:
-        same = 0
-        while differing - same > 1:
-            middle = (same + differing) // 2
-            if self.numbered(middle) == self.origin.numbered(middle):
-                same = middle
-            else:
-                differing = middle
-        return differing
+        return bisect_left(range(differing), True, key=lambda each: self.numbered(each) != self.origin.numbered(each))
 
     def _end_of_stretch(self, head: int, last: int) -> int:
-        end, blob = min(head + _COMMITS_AT_ONCE, last), schema.blob.c
+        end = min(head + _COMMITS_AT_ONCE, last)
+        blob = schema.blob.c
         numbers = (cast(column, BigInteger) for column in (blob.commit, blob.size))  # SQLite may hold any type
         sizes = select(blob.id, *numbers).order_by(blob.id).limit(_ROWS_PER_PAGE)
         room, after = _BYTES_AT_ONCE, self._last_id(schema.blob)

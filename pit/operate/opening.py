@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from pit import migrations
-from pit.errors import InputError
 from pit.ledger import sqlite
 from pit.ledger.bucket import Bucket
 from pit.ledger.commits import Ledger
@@ -18,8 +17,6 @@ Address = str | os.PathLike[str]
 @contextmanager
 def connected(address: Address, read_only: bool, create: bool = False) -> Iterator[Database]:
     """Whatever its format, and whether or not it holds a store."""
-    if not isinstance(address, str | os.PathLike):
-        raise InputError(f"A {type(address).__name__} is not an address. Give a file or a postgresql:// address.")
     with closing(Database(parse_address(address), read_only)) as database:
         if database.path is not None:
             sqlite.require_file(database.path, create)

@@ -66,8 +66,8 @@ def set_up_roles(
             names["board"] = place.schema_name(ledger.numbered(0).hash[:8].hex())
             _create_missing(driver, roles)
             place.create_schema(connection, names["board"])
+            identifiers = {part: Identifier(name) for part, name in names.items()}
             for statement, table in _grants():
-                identifiers = {part: Identifier(name) for part, name in names.items()}
                 driver.execute(SQL(statement).format(**identifiers, table=Identifier(namespace, table)))
             _refuse_excess(driver, roles, namespace_id)
             connection.commit()

@@ -1,6 +1,6 @@
 """A view's bars of one length, adjusted one way, as a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -46,10 +46,9 @@ def bars_table(
         if not len(part.subjects):
             return
         chosen = Chosen(ids[part.subjects], labels[part.subjects])
-        bounds = (
-            times.to_datetime(each) if times.DAWN < each < times.FOREVER else None for each in (part.first, part.last)
-        )
-        query = BarsQuery(viewpoint, index, chosen, source, interval).between(*bounds).adjusted(mode)
+        start = times.to_datetime(part.first) if part.first > times.DAWN else None
+        end = times.to_datetime(part.last) if part.last < times.FOREVER else None
+        query = BarsQuery(viewpoint, index, chosen, source, interval).between(start, end).adjusted(mode)
         reading = query._read()
         query._warn(reading)
         wanted = {field: named[field] for field in reading.selection.fields if named.get(field) in part.columns}
@@ -68,6 +67,11 @@ def _fields(feeds: list[Feed], ids: Array, viewpoint: Viewpoint) -> tuple[str, .
     sets = (
         names for feed in feeds for names, known in feed.field_sets.items() if known[ids].min() <= viewpoint.horizon
     )
+    return fields_among(sets)
+
+
+def fields_among(sets: Iterable[str]) -> tuple[str, ...]:
+    """Each set is some names joined by commas, as a delivery has them."""
     return field_order(set(",".join(sets).split(",")) - {""}) or USUAL_FIELDS
 
 

@@ -14,9 +14,9 @@ from pit.bars.blocks import column_of, find_blocks, holding, read_blocks
 from pit.bars.context import Context
 from pit.reference import labels
 from pit.reference.deliveries import spans_of
-from pit.reference.feeds import USUAL_FIELDS, field_order
 from pit.reference.kept import recorded_at
 from pit.reference.knowledge import Knowledge
+from pit.sql.bars import fields_among
 from pit.sql.table import Part, Table, free_names
 from pit.times import DAWN, DAY, FOREVER
 
@@ -26,10 +26,8 @@ _SLACK = 3 * DAY  # a declared zone or stamp moves a bar from where it is stored
 
 def origins_of(knowledge: Knowledge, rows: Columns) -> dict[str, Any]:
     numbers = distinct(rows["delivery"])
-    deliveries, at = (
-        [knowledge.deliveries[number] for number in numbers.tolist()],
-        numbers.searchsorted(rows["delivery"]),
-    )
+    deliveries = [knowledge.deliveries[number] for number in numbers.tolist()]
+    at = numbers.searchsorted(rows["delivery"])
     commits = [each.row.commit for each in deliveries]
     recorded = recorded_at(knowledge, commits)
     return {
@@ -54,15 +52,15 @@ def delivered_bars(knowledge: Knowledge) -> Table:
     feeds = knowledge.feeds("bars")
     spans = [spans_of(feed.deliveries)[0] for feed in feeds]
     each = [distinct(span.symbol) for span in spans]
-    symbols, feed_of = np.concatenate([NO_INTS, *each]), np.arange(len(feeds)).repeat(list(map(len, each)))
+    symbols = np.concatenate([NO_INTS, *each])
+    feed_of = np.arange(len(feeds)).repeat(list(map(len, each)))
     texts = results.texts(knowledge.identity.names.texts)
     subjects = {
         "symbol": texts.take(symbols),
         "source": results.texts([feed.name.source for feed in feeds]).take(feed_of),
         "interval": results.texts([feed.name.feed for feed in feeds]).take(feed_of),
     }
-    written = {delivery.row.fields for feed in feeds for delivery in feed.deliveries}
-    fields = field_order(set(",".join(written).split(",")) - {""}) or USUAL_FIELDS
+    fields = fields_among({delivery.row.fields for feed in feeds for delivery in feed.deliveries})
     origins = pa.table(origins_of(knowledge, dict.fromkeys(("delivery", "known", "line"), NO_INTS))).schema
     before = {"symbol": pa.string(), "time": results.MOMENT}
     after = {"basis": pa.string(), "withdrawn": pa.bool_(), "unfinished": pa.bool_(), "id": pa.int64()}
@@ -99,17 +97,16 @@ def _stored_bars(context: Context, symbols: Array, fields: list[str], part: Part
     """Some symbols at a time, since a repeat takes its values from an earlier block."""
     snapshot, identity, feed = context.knowledge.snapshot, context.knowledge.identity, context.feed
     # What a complete delivery withdraws is seen only from all of an instrument's rows.
-    within = (
-        None if feed.complete else (max(part.first, DAWN + _SLACK) - _SLACK, min(part.last, FOREVER - _SLACK) + _SLACK)
-    )
-    blocks = find_blocks(snapshot, feed.name, symbols, within=within)
-    for some in np.array_split(symbols, min(len(symbols), sum(block.rows for block in blocks) // _BARS_AT_ONCE + 1)):
+    span = max(part.first - _SLACK, DAWN), min(part.last + _SLACK, FOREVER)
+    blocks = find_blocks(snapshot, feed.name, symbols, within=None if feed.complete else span)
+    pieces = sum(block.rows for block in blocks) // _BARS_AT_ONCE + 1
+    for some in np.array_split(symbols, min(len(symbols), pieces)):
         rows = timeline.tied(read_blocks(snapshot, holding(blocks, some), some, fields), context)
         if feed.complete:
-            if len(related := distinct(np.append(identity.symbols_of(distinct(rows["instrument"])), some))) > len(some):
-                rows = timeline.tied(
-                    read_blocks(snapshot, find_blocks(snapshot, feed.name, related), related, fields), context
-                )
+            related = distinct(np.append(identity.symbols_of(distinct(rows["instrument"])), some))
+            if len(related) > len(some):
+                stored = read_blocks(snapshot, find_blocks(snapshot, feed.name, related), related, fields)
+                rows = timeline.tied(stored, context)
             rows = with_implied(rows, partial(timeline.counting, context=context))
             rows = where(rows, np.isin(rows["symbol"], some))
         yield rows

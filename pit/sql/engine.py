@@ -34,37 +34,49 @@ _SEALED = """
 """
 
 
-class _Scanned(ds.InMemoryDataset):  # type: ignore[misc]
-    """DuckDB asks a dataset for a scanner at each mention of it, and says which columns and rows it needs.
+class _Heard:
+    """Errors and warnings, for the caller's thread: DuckDB reads in its own, and keeps only the text of an error."""
 
-    It does so in its own threads, and keeps only the text of an error. So errors and warnings are left in `said`.
-    """
+    def __init__(self) -> None:
+        self.errors: list[Exception] = []
+        self._messages: list[str] = []
+        self._given: set[str] = set()
 
-    def __init__(self, table: Table, said: list[str | Exception]) -> None:
-        super().__init__(table.schema.empty_table())
-        self._table, self._said = table, said
-
-    def scanner(self, columns: list[str] | None = None, filter: ds.Expression | None = None) -> Any:
-        schema = pa.schema(map(self.schema.field, self.schema.names if columns is None else columns))
-        rows = self._batches(schema.names, filter)
-        return SimpleNamespace(to_reader=lambda: pa.RecordBatchReader.from_batches(schema, self._heard(rows)))
-
-    def _batches(self, names: list[str], condition: ds.Expression | None) -> Iterator[pa.RecordBatch]:
-        for rows in self._table.read(narrowed(self._table, names or self.schema.names[:1], condition)):
-            yield from (rows if condition is None else rows.filter(condition)).select(names).to_batches()
-
-    def _heard(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def during(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         while True:
             try:
                 with collected_warnings() as messages:
                     batch = next(batches, None)
             except Exception as error:
-                self._said.append(error)
+                self.errors.append(error)
                 raise
-            self._said += messages
+            self._messages += messages
             if batch is None:
                 return
             yield batch
+
+    def warn(self) -> None:
+        for message in self._messages:
+            if message not in self._given:
+                self._given.add(message)
+                warn(message)
+
+
+class _Scanned(ds.InMemoryDataset):  # type: ignore[misc]
+    """DuckDB asks a dataset for a scanner at each mention of it, and says which columns and rows it needs."""
+
+    def __init__(self, table: Table, heard: _Heard) -> None:
+        super().__init__(table.schema.empty_table())
+        self._table, self._heard = table, heard
+
+    def scanner(self, columns: list[str] | None = None, filter: ds.Expression | None = None) -> Any:
+        schema = pa.schema(map(self.schema.field, self.schema.names if columns is None else columns))
+        rows = self._batches(schema.names, filter)
+        return SimpleNamespace(to_reader=lambda: pa.RecordBatchReader.from_batches(schema, self._heard.during(rows)))
+
+    def _batches(self, names: list[str], condition: ds.Expression | None) -> Iterator[pa.RecordBatch]:
+        for rows in self._table.read(narrowed(self._table, names or self.schema.names[:1], condition)):
+            yield from (rows if condition is None else rows.filter(condition)).select(names).to_batches()
 
 
 def run(statement: str, parameters: Parameters, tables: Tables, ref: str, rows: int) -> pa.RecordBatchReader:
@@ -76,8 +88,7 @@ def run(statement: str, parameters: Parameters, tables: Tables, ref: str, rows: 
 
 def _answer(statement: str, parameters: Parameters, tables: Tables, ref: str, rows: int) -> Iterator[Any]:
     """The schema, and then the batches."""
-    said: list[str | Exception] = []
-    warned = 0
+    heard = _Heard()
     try:
         # SQL may read the folder that DuckDB spills to, so that must hold nothing else.
         with (
@@ -87,18 +98,17 @@ def _answer(statement: str, parameters: Parameters, tables: Tables, ref: str, ro
             database.execute(_SEALED)
             _require_one_query(database.extract_statements(statement))
             for name in _named(statement, tables):
-                database.register(name, _Scanned(tables[name](), said))
+                database.register(name, _Scanned(tables[name](), heard))
             relation: Any = database.sql(statement, params=parameters)
             with relation.to_arrow_reader(rows) as reader:
-                yield (schema := pa.schema(_fields(reader.schema), {"ref": ref}))
-                for batch in chain(reader, [None]):
-                    for message in list(dict.fromkeys(each for each in said if isinstance(each, str)))[warned:]:
-                        warned += 1
-                        warn(message)
-                    if batch is not None:
-                        yield _converted(batch, schema)
+                schema = pa.schema(_fields(reader.schema), {"ref": ref})
+                yield schema
+                for batch in reader:
+                    heard.warn()
+                    yield _converted(batch, schema)
+                heard.warn()
     except (duckdb.Error, pa.ArrowException, OSError) as error:
-        raise next((each for each in said if isinstance(each, Exception)), _explained(error, tables)) from None
+        raise heard.errors[0] if heard.errors else _explained(error, tables) from None
 
 
 def _named(statement: str, tables: Tables) -> list[str]:

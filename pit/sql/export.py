@@ -45,8 +45,9 @@ class Export(results.Result):
 
 def export(viewpoint: Viewpoint, tables: Tables, names: str | Iterable[str] | None, folder: Path) -> Export:
     wanted = [name for name in tables if not name.endswith(_ONLY_IF_NAMED)] if names is None else listed(names, "table")
-    for name in (name for name in wanted if name not in tables):
-        raise not_found("table", name, tables, f"There are: {', '.join(tables)}.")
+    for name in wanted:
+        if name not in tables:
+            raise not_found("table", name, tables, f"There are: {', '.join(tables)}.")
     about = {"ref": viewpoint.ref, "as_of": times.show(viewpoint.cutoff), "commit": viewpoint.commit.number}
     with _appearing_whole(folder) as partial:
         files: list[dict[str, Any]] = []
@@ -82,7 +83,8 @@ def _row_groups(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
     held, count = [], 0
     for rows in pieces:
         held.append(rows)
-        if (count := count + len(rows)) >= ROWS_AT_ONCE:
+        count += len(rows)
+        if count >= ROWS_AT_ONCE:
             yield pa.concat_tables(held)
             held, count = [], 0
     if count:

@@ -50,10 +50,12 @@ class ViewTables:
         forecasts: Callable[..., RecordsQuery],
     ) -> None:
         self._viewpoint, self._index, self._forecasts = viewpoint, index, forecasts
-        self._knowledge, self._sources = viewpoint.knowledge, [] if source is None else listed(source, "source")
+        self._knowledge = viewpoint.knowledge
+        self._sources = [] if source is None else listed(source, "source")
         known = {name.source for name in self._knowledge.deliveries.feeds}
-        for name in (name for name in self._sources if name not in known):
-            raise not_found("source called", name, known)
+        for name in self._sources:
+            if name not in known:
+                raise not_found("source called", name, known)
 
     def named(self) -> Tables:
         intervals = sorted({feed.name.feed for feed in self._bar_feeds} or {"1d"}, key=times.interval_length)

@@ -19,6 +19,8 @@ _NAME = re.compile(r"([^.].*?)\.csv(\.gz|\.zip)?")
 
 
 def import_csvdir(ledger: Ledger, folder: str | os.PathLike[str], source: str, options: Options) -> Receipt:
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"{folder!r:.80} is not a folder. Give the path of the one that holds daily/ or minute/.")
     root = Path(folder).expanduser()
     daily, minute = _files(root / "daily"), _files(root / "minute")
     if not daily and not minute:

@@ -52,13 +52,14 @@ class Mark:
         if not live or symbol not in self.ends:
             return False
         first, last = self.ends[symbol]
-        return live[-1].number < first.number or any(
-            each not in (first, last)
-            if each.number in (first.number, last.number)
-            else not first.time < each.time < last.time
-            for each in live
-            if each.number in self.versions[symbol]
-        )
+
+        def fits(version: Version) -> bool:
+            if version.number in (first.number, last.number):
+                return version in (first, last)
+            return first.time < version.time < last.time
+
+        imported = (each for each in live if each.number in self.versions[symbol])
+        return live[-1].number < first.number or not all(map(fits, imported))
 
 
 def refuse_holes(writer: Writer, feed: FeedName, names: Container[str]) -> None:

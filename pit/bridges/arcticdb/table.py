@@ -35,11 +35,10 @@ class Table:
         reached, agreed = self._reached, self._reached.through
         for name, versions in self.live.items():
             had = reached.versions.get(name, set())
-            first_deleted = min(
-                (n for n in had - {each.number for each in versions} if versions and n > versions[0].number),
-                default=None,
-            )
-            if first_deleted is not None:
+            gone = had - {each.number for each in versions}
+            deleted = [number for number in gone if versions and number > versions[0].number]  # and not just pruned
+            if deleted:
+                first_deleted = min(deleted)
                 agreed = min(agreed, max(each.time for each in versions if each.number < first_deleted))
             agreed = min([agreed, *(each.time - 1 for each in versions if each.number not in had)])
         return agreed if agreed >= reached.since else DAWN

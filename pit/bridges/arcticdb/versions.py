@@ -58,10 +58,8 @@ class Symbol:
 
     def bars(self, version: Version, **part: Any) -> pd.DataFrame:
         """Symbol, time and fields, as a load reads them. Of two rows for one bar, the later counts."""
-        title, data = (
-            f"{self.library.name}/{self.name} v{version.number}",
-            self.library.read(self.name, version, **part),
-        )
+        title = f"{self.library.name}/{self.name} v{version.number}"
+        data = self.library.read(self.name, version, **part)
         if not isinstance(data, pd.DataFrame | pd.Series) and not hasattr(data, "columns"):
             raise InputError(f"{title} is not a table. Name the symbols that are, with symbols= (--symbol).")
         if not len(data):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from zipline.assets.asset_writer import split_delimited_symbol
@@ -15,12 +15,23 @@ Life = tuple[pd.Timestamp, pd.Timestamp]  # the first and the last session with 
 _DAY = pd.Timedelta(days=1)
 
 
+class _Tenure(NamedTuple):
+    """They sort in the order of their claim to a symbol."""
+
+    undated: bool
+    start: pd.Timestamp
+    end: pd.Timestamp
+    sid: int
+    symbol: str
+
+
 def write_assets(writer: Any, plan: Plan, lives: dict[int, Life]) -> None:
     calendar, records = plan.calendar, plan.instruments.loc[list(lives)]
     first, last = (pd.DatetimeIndex(days) for days in zip(*lives.values(), strict=True))
     delisted = pd.DatetimeIndex(records["delisted"]).as_unit("ns")
     closing = calendar.sessions.searchsorted(delisted.where(delisted > last, last + _DAY))
-    if len(stopped := records["symbol"][(last < plan.sessions[-1]) & delisted.isna()]):
+    stopped = records["symbol"][(last < plan.sessions[-1]) & delisted.isna()]
+    if len(stopped):
         warn(
             f"The bars of {some(stopped)} stop before {plan.sessions[-1]:%Y-%m-%d}, though no delisting is known. "
             "zipline closes a position in one at its last price."
@@ -54,18 +65,19 @@ def _mappings(plan: Plan, lives: dict[int, Life]) -> dict[str, Any]:
     tenures = []
     for sid, (first, last) in lives.items():
         instrument = plan.view.instrument(sid)
-        own = [
-            (held.start is None, max(pd.Timestamp(held.start or first), first), end, sid, held.symbol)
-            for held in instrument.symbols
-            if (end := min(pd.Timestamp(held.end or last + _DAY), last + _DAY)) > first
-            and pd.Timestamp(held.start or first) <= last
-        ]
-        tenures += own or [(True, first, last + _DAY, sid, instrument.symbol)]
+        own = []
+        for held in instrument.symbols:
+            start = max(pd.Timestamp(held.start or first), first)
+            end = min(pd.Timestamp(held.end or last + _DAY), last + _DAY)
+            if start <= last and end > first:
+                own.append(_Tenure(held.start is None, start, end, sid, held.symbol))
+        tenures += own or [_Tenure(True, first, last + _DAY, sid, instrument.symbol)]
     taken: dict[tuple[str, str], list[Life]] = defaultdict(list)
     rows, renamed = [], []
     for _, start, end, sid, symbol in sorted(tenures):
         if any(start < until and since < end for since, until in taken[split_delimited_symbol(symbol)]):
-            renamed.append(symbol := f"{symbol}#{sid}")
+            symbol = f"{symbol}#{sid}"
+            renamed.append(symbol)
         taken[split_delimited_symbol(symbol)].append((start, end))
         rows.append((sid, symbol.upper(), *split_delimited_symbol(symbol), start, end))
     if renamed:

@@ -13,7 +13,7 @@ from zipline.utils.paths import default_extension
 from pit.bridges.zipline.bundle import STAMP, Bundle, find, ingestions
 from pit.bridges.zipline.plan import Choices
 from pit.bridges.zipline.writing import write
-from pit.errors import InputError, not_found
+from pit.errors import InputError, refuse_unknown
 from pit.view import View
 
 
@@ -24,8 +24,7 @@ def register(name: str, view: View | Callable[[], View] | None = None, **choices
     """
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f"{name!r} cannot name a bundle, which is a folder. Use letters, digits, _, . and -.")
-    for choice in choices.keys() - Choices.__annotations__.keys():
-        raise InputError(str(not_found("argument", choice, Choices.__annotations__, "See docs/zipline.md.")))
+    refuse_unknown("argument", choices, Choices.__annotations__, "docs/zipline.md")
 
     def ingest_into(*arguments: Any) -> None:
         # zipline would take an empty or half-written folder for the latest data, so it appears only when whole.
@@ -36,7 +35,8 @@ def register(name: str, view: View | Callable[[], View] | None = None, **choices
                 f"{name!r} was registered with no view. Run `pit zipline {name}`, or register it with one."
             )
         with tempfile.TemporaryDirectory(prefix=".pit-", dir=folder.parent) as scratch:
-            (partial := Path(scratch, "bundle")).mkdir()
+            partial = Path(scratch, "bundle")
+            partial.mkdir()
             write(view() if callable(view) else view, choices, partial)
             partial.rename(folder)
 
@@ -48,7 +48,8 @@ def register(name: str, view: View | Callable[[], View] | None = None, **choices
 
 def ingest(name: str, view: View, **choices: Unpack[Choices]) -> Bundle:
     """Make a bundle now, and register it in this process."""
-    if any(not (path / STAMP).exists() for path in ingestions(str(name))[:1]):
+    earlier = ingestions(str(name))
+    if earlier and not (earlier[0] / STAMP).exists():
         raise InputError(
             f"zipline has a bundle {name!r} that pit did not make, and this would hide it. Choose another."
         )

@@ -70,12 +70,15 @@ def plan_of(view: View, choices: Choices) -> Plan:
         members = _members(view, universe, choices.get("universe_source"), calendar.opens[sessions])
         # A list that was since corrected may have had others.
         instruments = _described(view, (ids | set(map(int, members.columns))) - excluded, source, start)
-    if len(empty := instruments["symbol"][instruments["bars"] == 0]):
+    empty = instruments["symbol"][instruments["bars"] == 0]
+    if len(empty):
         warn(f"{len(empty):,} of {len(instruments):,} instruments have no daily bars, and are left out: {some(empty)}.")
     instruments = instruments[instruments["bars"] > 0]
-    if len(currencies := instruments["currency"].dropna().unique()) > 1:
+    currencies = instruments["currency"].dropna().unique()
+    if len(currencies) > 1:
         raise InputError(
-            f"zipline takes all prices to be in one currency, and these are in {some(currencies)}. Choose."
+            f"zipline takes all prices to be in one currency, and these are in {some(currencies)}. "
+            "Choose those of one, with symbols= or exclude=."
         )
     datasets = view.datasets(instruments.index, source).to_pandas()
     with_minutes = datasets["id"][(datasets["interval"] == "1m") & flag(choices.get("minutes", True), "minutes")]
@@ -96,10 +99,10 @@ def _described(view: View, ids: set[int], source: str | None, start: When | None
 
 def _calendar(instruments: pd.DataFrame, given: str | None) -> Any:
     names = {given} if given is not None else set(instruments["calendar"].dropna())
-    known = exchange_calendars.get_calendar_names()
-    for name in names - set(known):
-        raise InputError(f"zipline has no calendar {name!r}. Give one that it has, as in calendar='XNYS'.")
-    if len(names := set(map(exchange_calendars.resolve_alias, names))) != 1:
+    if unknown := names - set(exchange_calendars.get_calendar_names()):
+        raise InputError(f"zipline has no calendar {unknown.pop()!r}. Give one that it has, as in calendar='XNYS'.")
+    names = set(map(exchange_calendars.resolve_alias, names))
+    if len(names) != 1:
         found = f"are on {some(sorted(names))}" if names else "have none"
         raise InputError(f"A bundle has one calendar, and these bars {found}. Give calendar=, or choose the symbols.")
     return get_calendar(names.pop())

@@ -29,13 +29,12 @@ class Losses:
 
 def storable(bars: pd.DataFrame, symbol: str, losses: Losses) -> pd.DataFrame:
     """zipline's writers would wrap a large price round, and zero a large volume, so they are given neither."""
-    prices, volume = (
-        bars.reindex(columns=PRICES).to_numpy(float),
-        bars.reindex(columns=["volume"]).to_numpy(float)[:, 0],
-    )
+    prices = bars.reindex(columns=PRICES).to_numpy(float)
+    volume = bars.reindex(columns=["volume"]).to_numpy(float)[:, 0]
     thousandths = (prices * 1000).round()
     unfit = (prices != 0) & ((thousandths < 1) | (thousandths > _LARGEST))
-    for row, column in np.argwhere(unfit)[:1]:
+    if unfit.any():
+        row, column = np.argwhere(unfit)[0]
         raise InputError(
             f"The {PRICES[column]} of {symbol} at {bars.index[row]} is {prices[row, column]}, and zipline holds only "
             f"0.001 to {_LARGEST / 1000:,}. Leave it out with exclude=, clean that bar, or declare a unit."

@@ -82,7 +82,8 @@ class _Daily:
             self._losses.add(_OFF_CALENDAR, symbol, np.count_nonzero(rows < 0))
             bars, rows = bars[rows >= 0], rows[rows >= 0]
             stored = storable(bars, symbol, self._losses)
-            if not (priced := stored["close"].to_numpy() > 0).any():
+            priced = stored["close"].to_numpy() > 0
+            if not priced.any():
                 self._losses.add("Bars of instruments that were left out, having no close", symbol, len(bars))
                 continue
             closes = stored["close"][priced].rename(symbol)

@@ -52,7 +52,7 @@ def plot_vintages(query: results.Query, field: str | None, axes: Axes | None) ->
             axes.plot(line.index, line, color=colour, linewidth=width, marker=marker, markersize=2 * width, label=label)
     axes.set_title(found.title, loc="left", parse_math=False)
     axes.set_xlabel(f"as of {query._viewpoint.ref}", loc="left", fontsize="small", color="grey")
-    some = f" ({len(found.lines)} of {found.total:,})" * (found.total > len(found.lines))
+    some = f" ({len(found.lines)} of {found.total:,})" if found.total > len(found.lines) else ""
     axes.legend(title=f"Known at{some}", fontsize="small")
     axes.grid(alpha=0.3)
     return axes
@@ -74,13 +74,17 @@ def _of_rates(query: RatesQuery, field: str | None) -> Vintages:
 
 def _of_bars(query: BarsQuery, field: str) -> Vintages:
     """An earlier line is what the same query answered then, without the bars that it only assumed."""
-    viewpoint, now = query._viewpoint, query.panel(field).iloc[:, 0]
+    if not isinstance(field, str):
+        raise InputError(f"plot() draws one field, and {field!r:.80} is not one. Give a name such as 'close'.")
+    viewpoint = query._viewpoint
+    now = query.panel(field).iloc[:, 0]
     title = f"{query._chosen.labels[0]} {field}, {_MODES[query._mode]}"
     if now.empty:
         return Vintages(title, {}, 0)
     feed = query._read(quiet=True).selection.groups[0].stock.feed
     query = replace(query, _source=feed.name.source, _interval=feed.name.feed, _start=now.index[0], _count=None)
-    moments, lines = _superseded(query, Context(viewpoint.knowledge, feed), now.index), {}
+    moments = _superseded(query, Context(viewpoint.knowledge, feed), now.index)
+    lines = {}
     for moment in (moments[at] for at in _spread(len(moments) + 1)[:-1]):
         knowledge = Knowledge.at(viewpoint.knowledge.snapshot, moment, viewpoint.knowledge.backfill)
         bars = replace(query, _viewpoint=Viewpoint(knowledge, moment, viewpoint.commit)).quietly().set_index("time")

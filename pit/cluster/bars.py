@@ -30,15 +30,18 @@ def to_dask(query: BarsQuery, partitions: int | None) -> Any:
     nothing = query._reading(selection._replace(groups=[]))
     meta = frames.long_frame(nothing.long(selection.fields, query._mode), nothing, query._viewpoint.ref)
     warn_of_gaps(query._chosen.labels, ~selection.held, _uncovered(query, selection))
-    parts, name = _parts(query, selection, count), f"pit-bars-{uuid4().hex}"
+    parts = _parts(query, selection, count)
+    name = f"pit-bars-{uuid4().hex}"
     keys = [(name, at) for at in range(len(parts))]
     graph: dict[Any, Any] = {}
     if query._count is None or len(parts) == 1:
         graph |= {key: (Part.frame, part) for key, part in zip(keys, parts, strict=True)}
     else:
         # Which times are the last depends on every part, so each reads more than enough, and is then cut.
-        tails, times = ([(f"{step}-{name}", at) for at in range(len(parts))] for step in ("tail", "times"))
-        graph[first := f"first-{name}"] = first_time, times, query._count, nothing.length
+        tails = [(f"tail-{name}", at) for at in range(len(parts))]
+        times = [(f"times-{name}", at) for at in range(len(parts))]
+        first = f"first-{name}"
+        graph[first] = first_time, times, query._count, nothing.length
         for key, tail, own, part in zip(keys, tails, times, parts, strict=True):
             graph[tail] = Part.tail, part, query._count
             graph[own] = attrgetter("times"), tail
@@ -67,6 +70,7 @@ def _among(chosen: Chosen, at: Array) -> Chosen:
 
 def _uncovered(query: BarsQuery, selection: Selection) -> Array:
     uncovered = np.zeros(len(selection.held), bool)
-    for stock, _, members in selection.groups if query._mode in ("all", "splits") else ():
-        uncovered[members] = stock.uncovered[query._chosen.instruments[members]] & selection.held[members]
+    if query._mode in ("all", "splits"):
+        for stock, _, members in selection.groups:
+            uncovered[members] = stock.uncovered[query._chosen.instruments[members]] & selection.held[members]
     return uncovered

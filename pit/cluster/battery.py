@@ -21,10 +21,12 @@ _MOST_BARS = 1 << 24  # in a task, whose series are all in its worker's index at
 
 def judged(survey: Survey, runs: list[tuple[Run, Array]], cluster: Any) -> dict[Scope, list[Verdict]]:
     pin = replace(survey.viewpoint, cutoff=survey.now)
-    scopes, tasks, judge = [], [], partial(_judge, Origin.of(pin), pin.ref)
+    judge = partial(_judge, Origin.of(pin), pin.ref)
+    scopes, tasks = [], []
     with workers_of(cluster) as workers:
         for run, instruments in runs:
-            if not len(due := np.array(sorted(run.due(instruments)), np.int64)):
+            due = np.array(sorted(run.due(instruments)), np.int64)
+            if not len(due):
                 continue
             bars = weights(run.scope.stock, due)
             for at in shares(bars, max(workers.threads, int(bars.sum() // _MOST_BARS) + 1)):

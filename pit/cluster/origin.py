@@ -38,7 +38,8 @@ class Origin:
         for address in dict.fromkeys([os.environ.get("PIT_URL") or self.address, self.address]):
             try:
                 store = connect(address, read_only=True)
-                view, _OPENED[self.address] = store.as_of(ref), store
+                view = store.as_of(ref)
+                _OPENED[self.address] = store
                 return view
             except PitError as error:
                 reasons.append(f"{str(error).rstrip('.')}.")

@@ -45,7 +45,7 @@ class Part:
         return self._framed(rows, reading)
 
     def tail(self, count: int) -> Tail:
-        """All that can be within the whole's last `count` times, which are at most that many bars and as many slots."""
+        """Enough to cover the whole query's last `count` times: up to that many bars, and as many empty slots."""
         try:
             reading, rows = self._read(_count=2 * count + 1)
             return Tail(rows, Times(distinct(rows.time), reading.slots))

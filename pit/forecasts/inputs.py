@@ -35,7 +35,7 @@ class Inputs:
     ref: str
     ids: list[int]
     labels: list[str]
-    continuous: dict[str, str]  # the rules of those that are, or are spliced, by position
+    continuous: dict[str, str]  # by position: the rules of each continuous or spliced series
     source: str | None
     interval: str | None
     resampled: str | None
@@ -86,12 +86,10 @@ def seen(query: BarsQuery) -> Seen:
     rows = reading.long(fields, query._mode)
     if not len(rows.time):
         raise InputError(f"{query!r} has no bars, so no forecast can have been made from it. Check inputs=.")
-    closed = max(
-        int(
-            group.calendar.closes(rows.time[np.isin(rows.owner, group.members)], reading.length).max(initial=times.DAWN)
-        )
-        for group in reading.selection.groups
-    )
+    closed = times.DAWN
+    for group in reading.selection.groups:
+        own = rows.time[np.isin(rows.owner, group.members)]
+        closed = int(group.calendar.closes(own, reading.length).max(initial=closed))
     # By name, and without fields that are blank, so that the order asked in and the feed's other series do not count.
     ranks = np.argsort(np.argsort(chosen.labels.to_numpy(object)))
     rows = rows.take(np.argsort(ranks[rows.owner], kind="stable"))
@@ -103,17 +101,17 @@ def seen(query: BarsQuery) -> Seen:
     stored = reading.selection.groups[0].stock.feed.name
     one_source = len({group.stock.feed.name for group in reading.selection.groups}) == 1
     inputs = Inputs(
-        query._viewpoint.ref,
-        chosen.instruments.tolist(),
-        chosen.labels.tolist(),
-        {str(at): each.rules.model_dump_json() for at, each in chosen.made.items()},
-        stored.source if one_source else None,
-        stored.feed,
-        query._coarser,
-        query._mode,
-        times.show_label(first, reading.length) if first > times.DAWN else None,
-        times.show_label(last, reading.length),
-        query._raw,
+        ref=query._viewpoint.ref,
+        ids=chosen.instruments.tolist(),
+        labels=chosen.labels.tolist(),
+        continuous={str(at): each.rules.model_dump_json() for at, each in chosen.made.items()},
+        source=stored.source if one_source else None,
+        interval=stored.feed,
+        resampled=query._coarser,
+        mode=query._mode,
+        first=times.show_label(first, reading.length) if first > times.DAWN else None,
+        last=times.show_label(last, reading.length),
+        raw=query._raw,
     )
     digest = hash_values(*sorted(inputs.labels), hash_bytes(pack(columns))).hex()
     return Seen(inputs, digest, query._coarser or stored.feed, last, times.exact_end(closed))
@@ -146,9 +144,10 @@ def restated(inputs: Inputs, ledger: Ledger, index: Index, now: Viewpoint) -> pd
 
 def _as_traded(queries: list[BarsQuery], mode: Mode) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Or as near to that as both can be read: without their actions, restated bars cannot be."""
-    for each in () if mode == "delivered" else _NEARLY_AS_TRADED:
-        with suppress(LevelError, NotFoundError):
-            return queries[0].adjusted(each).quietly(), queries[1].adjusted(each).quietly()
+    if mode != "delivered":
+        for each in _NEARLY_AS_TRADED:
+            with suppress(LevelError, NotFoundError):
+                return queries[0].adjusted(each).quietly(), queries[1].adjusted(each).quietly()
     old = queries[0].adjusted("delivered").quietly()
     try:
         return old, queries[1].adjusted("delivered").quietly()

@@ -28,7 +28,7 @@ class ForecastsQuery(RecordsQuery):
         return replace(self, _latest=True)
 
     def stale(self) -> pd.DataFrame:
-        """Those whose input bars this view has otherwise, with how many values `changed`, and the first of them."""
+        """Those whose input bars have changed by this view, with how many values `changed`, and the first of them."""
         rows, viewpoint = self._rows(), self._viewpoint
         names = [row.inputs for row in revision_rows(viewpoint.knowledge.snapshot, self._kind, rows["revision"])]
         changes = {
@@ -47,7 +47,7 @@ class ForecastsQuery(RecordsQuery):
         if not self._latest:
             return rows
         series = group_numbers(rows["owner"], rows["source"], rows["variant"])
-        return take(rows, np.sort(len(series) - 1 - np.unique(series[::-1], return_index=True)[1]))
+        return take(rows, ~pd.Index(series).duplicated(keep="last"))
 
     def _columns(self, rows: Columns) -> dict[str, Any]:
         return {"model" if name == "source" else name: each for name, each in super()._columns(rows).items()}

@@ -80,6 +80,8 @@ def test_a_plot_is_of_one_series_with_rows(market):
     for query in (view.bars(["A", "B"]), view.universe("u")):
         with pytest.raises(pit.InputError, match="one stored series"):
             query.plot()
+    with pytest.raises(pit.InputError, match="one field"):
+        view.bars("A").plot(["close", "open"])
     for query in (view.bars("A").between("2020-01-01", "2020-02-01"), market.as_of("2020-01-01").rates("GDP")):
         with pytest.raises(pit.NotFoundError, match="no rows"):
             query.plot()

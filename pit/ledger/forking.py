@@ -9,13 +9,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from pit.errors import StoreError
-
-# Hooks run before a fork in the reverse of their order. Its hook takes a lock that a load needs, so ours must be first.
-from pit.ledger import rows  # noqa: F401
 
 _PAUSE_SECONDS = 5  # for other threads to finish. A batch may be waiting for the very thread that forks
 
@@ -25,7 +22,7 @@ class _Gate:
         self.spoiled = spoiled  # the files that were in use when this process was forked
         self.changed = threading.Condition()
         self.in_use: dict[int, list[Path]] = {}  # by thread
-        self.forks = 0  # under way
+        self.forking: set[int] = set()  # threads
 
 
 _gate = _Gate(set())
@@ -33,6 +30,7 @@ _gate = _Gate(set())
 
 @contextmanager
 def using(path: Path) -> Iterator[None]:
+    _watch_forks()
     gate, thread = _gate, threading.get_ident()
     if path in gate.spoiled:
         raise StoreError(
@@ -40,7 +38,7 @@ def using(path: Path) -> Iterator[None]:
             "Start workers outside any batch or load, or with multiprocessing's 'spawn' or 'forkserver'."
         )
     with gate.changed:
-        while gate.forks and thread not in gate.in_use:
+        while gate.forking and thread not in gate.in_use:
             gate.changed.wait()
         gate.in_use.setdefault(thread, []).append(path)
     try:
@@ -50,19 +48,26 @@ def using(path: Path) -> Iterator[None]:
             gate.in_use[thread].remove(path)
             if not gate.in_use[thread]:
                 del gate.in_use[thread]
-            if gate.forks:
+            if gate.forking:
                 gate.changed.notify_all()
+
+
+@cache
+def _watch_forks() -> None:
+    """Not on import: the last hook to be registered runs first, and the others take locks that a load needs to end."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_before)
 
 
 def _before() -> None:
     with _gate.changed:
-        _gate.forks += 1
+        _gate.forking.add(threading.get_ident())
         _gate.changed.wait_for(lambda: _gate.in_use.keys() <= {threading.get_ident()}, _PAUSE_SECONDS)
 
 
 def _in_parent() -> None:
     with _gate.changed:
-        _gate.forks -= 1
+        _gate.forking.discard(threading.get_ident())
         _gate.changed.notify_all()
 
 
@@ -84,4 +89,4 @@ def _unlock_properties() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before, after_in_parent=_in_parent, after_in_child=_in_child)
+    os.register_at_fork(after_in_parent=_in_parent, after_in_child=_in_child)

@@ -28,7 +28,7 @@ MB = 1e6
 
 
 def measure(setting: Setting) -> Iterator[Finding]:
-    """The cluster reads only the larger market, since starting one costs more than reading the smaller."""
+    """The cluster reads only the smaller market, so that the whole part takes under two minutes."""
     for instruments in (INSTRUMENTS // 10, INSTRUMENTS):
         market = Market(setting.instruments(instruments), deliveries=2)
         bars = len(market.symbols) * (market.backfill_day + 1)
@@ -39,7 +39,7 @@ def measure(setting: Setting) -> Iterator[Finding]:
         os.environ["PIT_INDEX"] = str(folder / "index")
         with _s3(), postgres_server() as server, fresh_database(server) as url:
             yield from _in_a_bucket(history, bars, url, folder)
-            if instruments == INSTRUMENTS:
+            if instruments < INSTRUMENTS:
                 yield from _on_a_cluster(market, url, folder)
 
 

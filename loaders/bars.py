@@ -43,7 +43,7 @@ VOCABULARY = headers.Vocabulary("bars", _FIELDS | _NOT_FIELDS, numeric=(*_FIELDS
 # Names that mean something else in the result; changes, which no adjustment would keep true; and a vendor's adjusted
 # values, which would show an earlier view the actions that came after it.
 _NEVER_A_FIELD = re.compile(
-    r"line|known|timestamp|datetime|(percent_)?(change|chg)(_percent)?"
+    r"line|known|timestamp|datetime|((percent|pct)_)?(change|chg)(_percent|_pct)?"
     r"|adj(usted)?_?(open|high|low|close|price|volume)?|(open|high|low|close|price|volume)_?adj(usted)?"
 )
 _LONGER_BARS = {"week": (6, 8), "month": (27, 34), "quarter": (88, 95)}  # the least and most days between two
@@ -136,9 +136,8 @@ def _adjusted_close(sheet: Sheet) -> dict[str, Floats]:
 
 def _with_actions(bars: Rows, sheet: Sheet, time_role: str) -> Rows:
     """`sheet` has every row, since an action may fall on a day that has no prices."""
-    day_role = next(
-        role for role in ("ex_date", "date" if time_role == "date" or _has_clock(sheet) else "time") if role in sheet
-    )
+    bars_day = "date" if time_role == "date" or _has_clock(sheet) else "time"
+    day_role = "ex_date" if "ex_date" in sheet else bars_day
     roles = {role: sheet.roles[role] for role in ("symbol", "known_at", "currency", *_ACTIONS) if role in sheet}
     try:
         actions = actions_in(sheet.under(roles | {"ex_date": sheet.roles[day_role]}))
@@ -151,13 +150,12 @@ def _with_actions(bars: Rows, sheet: Sheet, time_role: str) -> Rows:
 
 
 def _field_cells(sheet: Sheet) -> dict[str, Cells]:
+    ignored = set(map(headers.squashed, sheet.layout.ignored))
     for position, header in enumerate(sheet.grid.headers):
         name = headers.snake_case(header)
         if position in sheet.roles.values() or headers.is_row_number(header) or _NEVER_A_FIELD.fullmatch(name):
             continue
-        if headers.squashed(header) in map(headers.squashed, sheet.layout.ignored) or not is_numeric(
-            sheet.at(position)
-        ):
+        if headers.squashed(header) in ignored or not is_numeric(sheet.at(position)):
             continue
         if name not in sheet:
             sheet.roles[name] = position

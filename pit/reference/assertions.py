@@ -15,8 +15,9 @@ from pit.arrays import NO_INTS, Array, Columns, distinct, find, join, matches, t
 from pit.ledger import blobs
 from pit.ledger.commits import Writer
 from pit.ledger.kinds import Kind
-from pit.ledger.mirror import Snapshot, row_type
+from pit.ledger.mirror import Snapshot
 from pit.ledger.packing import pack, unpack_many
+from pit.ledger.rows import fetch_rows
 from pit.reference.deliveries import Deliveries
 from pit.times import NO_TIME
 
@@ -49,7 +50,7 @@ def _asserted(snapshot: Snapshot, deliveries: Deliveries, kind: Kind) -> _Assert
 
     def build(earlier: _Asserted | None) -> _Asserted:
         if earlier is None or earlier.through > last:
-            earlier = _Asserted(0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | kind.packed_numbers([]))
+            earlier = _Asserted(0, dict.fromkeys((*_STORED, "delivery"), NO_INTS) | kind.packed_numbers(kind.no_facts))
         feeds = deliveries.of_kind(kind.name).values()
         ids = [each.after(earlier.through).having("has_assertions").ids for each in feeds]
         if not (new := deliveries.all.numbered(np.sort(np.concatenate([NO_INTS, *ids])))):
@@ -91,10 +92,11 @@ def revision_rows(snapshot: Snapshot, kind: Kind, revisions: Array) -> list[Any]
     if kind.small:
         held = snapshot.shared_rows(kind.table)
         return [held[number - 1] for number in revisions.tolist()]
-    table, wanted, found = kind.table, distinct(revisions), {}
+    table, wanted = kind.table, distinct(revisions)
+    found: dict[int, Any] = {}
     for start in range(0, len(wanted), _IDS_PER_QUERY):
         query = select(table).where(_among(table, wanted[start : start + _IDS_PER_QUERY]))
-        found.update({row[0]: row_type(table)._make(row) for row in snapshot.mirror.database.fetch(query)})
+        found |= {row.id: row for row in fetch_rows(snapshot.mirror.database, table, query)}
     return list(map(found.__getitem__, revisions.tolist()))
 
 

@@ -23,7 +23,9 @@ _MISTYPED_SERVER = re.compile(r"^\s*postgres(ql)?(\+\w+)?[:;]|:[^/\\]*@|\bpasswo
 
 
 def parse_address(address: str | os.PathLike[str]) -> URL:
-    text = os.fspath(address)
+    text = os.fspath(address) if isinstance(address, os.PathLike) else address
+    if not isinstance(text, str):
+        raise InputError(f"A {type(address).__name__} is not an address. Give a file or a postgresql:// address.")
     try:
         url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
     except (ArgumentError, ValueError):
@@ -61,7 +63,8 @@ def _seconds(timeout: float | str) -> float:
 
 class Database:
     def __init__(self, url: URL, read_only: bool, timeout: float | None = None) -> None:
-        self.timeout = _seconds(os.environ.get("PIT_LOCK_TIMEOUT") or _DEFAULT_TIMEOUT if timeout is None else timeout)
+        usual = os.environ.get("PIT_LOCK_TIMEOUT") or _DEFAULT_TIMEOUT
+        self.timeout = _seconds(usual if timeout is None else timeout)
         self.name = without_password(url)
         self.read_only = read_only
         self.path = Path(str(url.database)) if url.drivername == "sqlite" else None
@@ -128,8 +131,9 @@ class Database:
                 yield connection
             finally:
                 self._writing.connection = None
-                if (uploads := vars(self._writing).pop("uploads", None)) is not None:
-                    uploads.close()
+                if hasattr(self._writing, "uploads"):
+                    self._writing.uploads.close()
+                    del self._writing.uploads
                 with suppress(*self._errors):  # the error that led here says more
                     connection.rollback()
                 # After a COMMIT that failed, SQLAlchemy would pool the connection with its transaction and lock.
@@ -170,7 +174,8 @@ class Database:
         if getattr(self._writing, "connection", None) is None:
             with self._poller_lock, self._in_use():
                 try:
-                    poller, self._poller = self._poller or self._new_poller(), None
+                    poller = self._poller or self._new_poller()
+                    self._poller = None  # so that it is not used again if it fails
                     rows = poller.execute(sql).fetchall()
                     self._poller = poller
                     return rows[0] if rows else None
@@ -191,8 +196,8 @@ class Database:
 
     def close(self) -> None:
         self._leave_parents_connections()
-        with self._poller_lock:
+        with suppress(StoreError), self._poller_lock, self._in_use():  # a child that may not use it has nothing open
             if self._poller is not None:
                 self._detached.close()
             self._poller = None
-        self._engine.dispose()
+            self._engine.dispose()

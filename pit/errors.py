@@ -74,12 +74,11 @@ def collected_warnings() -> Iterator[list[str]]:
 def warn(message: str) -> None:
     """Attributed to the caller's own line, however deep in pit it arose."""
     if (collected := _COLLECTED.get()) is not None:
-        collected += [] if message in collected else [message]
+        if message not in collected:
+            collected.append(message)
         return
-    frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
-    level = next(
-        (level for level, (frame, _) in frames if frame.f_globals.get("__name__", "").split(".")[0] != "pit"), 1
-    )
+    packages = [frame.f_globals.get("__name__", "").split(".")[0] for frame, _ in traceback.walk_stack(sys._getframe())]
+    level = next((level for level, package in enumerate(packages, 1) if package != "pit"), 1)
     warnings.warn(message, PitWarning, stacklevel=level)
 
 
@@ -101,12 +100,11 @@ def refuse_unknown(what: str, given: Iterable[str], names: Collection[str], page
             raise misspelt(what, name, names, f"See {page}.")
 
 
-def only_one(options: dict[str, bool], written: str = "--{}") -> str | None:
-    """Which option was given, where each asks for another table. `written` is how a user types one."""
+def only_one(**options: bool) -> str | None:
+    """Which option was given, where each asks for another table."""
     given = [name for name, is_given in options.items() if is_given]
     if len(given) > 1:
-        first, second = map(written.format, given[:2])
-        raise InputError(f"{first} and {second} ask different questions. Give one of them.")
+        raise InputError(f"{given[0]}= and {given[1]}= ask different questions. Give one of them.")
     return given[0] if given else None
 
 

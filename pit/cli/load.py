@@ -2,17 +2,16 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import pit
-from pit.cli.options import Format, Note, Output, Terms, argument, option, pairs
+from pit.cli.options import Format, Note, Output, Terms
 from pit.cli.progress import progress_bar
 from pit.cli.session import Session
-from pit.cli.text import counted
-from pit.errors import some
+from pit.errors import counted, some
+from pit.reads.options import argument, flag, given, option, pairs
 
 _FILES = "Files or folders; - is standard input."
 _COUNTS_IF_ANY = (
@@ -29,9 +28,7 @@ _COUNTS_IF_ANY = (
 
 Files = Annotated[list[str], argument("FILE", _FILES)]
 Source = Annotated[str, option("--source", "NAME", "Who delivered it.")]
-Complete = Annotated[
-    bool, option("--complete", None, "Withdraw whatever is missing between each symbol's first and last row.")
-]
+Complete = Annotated[bool, flag("--complete", "Withdraw whatever is missing between each symbol's first and last row.")]
 
 
 @dataclass(frozen=True)
@@ -46,8 +43,8 @@ class Reading:
     layout: Annotated[str | None, option("--layout", "NAME", "A vendor's, if it is not recognised; or plain.")] = None
 
     def given(self) -> dict[str, Any]:
-        given = {name: value for name, value in asdict(self).items() if name != "format"}
-        return given | {"columns": pairs(self.columns, "--column", "close=Last")}
+        options = {name: value for name, value in asdict(self).items() if name != "format"}
+        return options | {"columns": pairs(self.columns, "column", "close=Last")}
 
 
 @dataclass(frozen=True)
@@ -55,17 +52,28 @@ class Handling(Reading):
     """And what is made of the load."""
 
     note: Note = None
-    dry_run: Annotated[bool, option("--dry-run", None, "Count what would change, and store nothing.")] = False
+    refused: Annotated[
+        str | None,
+        option("--refused", "REASON", "The source would not answer. A file is its reply, which is kept unread."),
+    ] = None
+    dry_run: Annotated[bool, flag("--dry-run", "Count what would change, and store nothing.")] = False
     max_revised: Annotated[
         str | None, option("--max-revised", "CAP", "Refuse it if it corrects more stored values: 100, or 5%.")
     ] = None
     format: Annotated[Format | None, option("--format", "FORMAT", "Give the receipt as a table, csv or json.")] = None
 
     def given(self) -> dict[str, Any]:
-        cap: Any = self.max_revised
-        with suppress(ValueError):  # the library says what is wrong with it
-            cap = cap and (float(cap[:-1]) / 100 if cap.endswith("%") else int(cap) if cap.isdigit() else float(cap))
-        return super().given() | {"max_revised": cap}
+        return super().given() | {"max_revised": self.max_revised and _cap(self.max_revised)}
+
+
+def _cap(written: str) -> float | str:
+    """A count or a share. Other text is passed on, since the library says what is wrong with it."""
+    try:
+        if written.endswith("%"):
+            return float(written[:-1]) / 100
+        return int(written) if written.isdigit() else float(written)
+    except ValueError:
+        return written
 
 
 def bars(
@@ -96,7 +104,6 @@ def actions(
     symbols: Annotated[
         list[str] | None, option("--symbol", "SYMBOL", "Whom the source was asked about. May be repeated.")
     ] = None,
-    refused: Annotated[str | None, option("--refused", "REASON", "The source would not answer.")] = None,
     complete: Complete = False,
     terms: Terms,
     handling: Handling,
@@ -109,7 +116,7 @@ def actions(
     pit load actions --symbol BRK-B --source yahoo
     """
     asked = symbols[0] if symbols and len(symbols) == 1 else symbols  # only a lone symbol stands in for the column
-    load(session, "actions", files, terms, handling, source=source, symbol=asked, refused=refused, complete=complete)
+    load(session, "actions", files, terms, handling, source=source, symbol=asked, complete=complete)
 
 
 def members(
@@ -119,7 +126,7 @@ def members(
     source: Source,
     *,
     effective: Annotated[str | None, option("--effective", "DATE", "The day that a list is for.")] = None,
-    accept: Annotated[bool, option("--accept", None, "Take a list that is empty or changes too much.")] = False,
+    accept: Annotated[bool, flag("--accept", "Take a list that is empty or changes too much.")] = False,
     terms: Terms,
     handling: Handling,
 ) -> None:
@@ -154,7 +161,7 @@ def load(
     if handling.format is Format.PARQUET or (handling.format and session.batched is not None):
         raise pit.InputError("A receipt's --format is table, csv or json, and a line of a batch has none.")
     data = files if isinstance(files, str) else data_of(files)
-    arguments |= terms.given() | handling.given()
+    arguments |= given(terms) | handling.given()
     with session.writing() as store, progress_bar(f"Loading {kind}") as progress:
         receipt: pit.Receipt = getattr(store.load, kind)(data, progress=progress, **arguments)
     if handling.format is None:
@@ -167,8 +174,10 @@ def load(
 
 
 def data_of(files: list[str] | None) -> list[Path] | bytes | None:
-    if not files or "-" not in files:
-        return [Path(file) for file in files] if files else None
+    if not files:
+        return None
+    if "-" not in files:
+        return [Path(file) for file in files]
     if len(files) > 1:
         raise pit.InputError("Standard input (-) cannot be loaded together with files. Load it alone.")
     return sys.stdin.buffer.read()

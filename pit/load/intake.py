@@ -9,12 +9,13 @@ import numpy as np
 
 from pit import loaders, times
 from pit.arrays import Array
-from pit.errors import InputError, RefusedError, refuse_unknown, warn
+from pit.errors import InputError, warn
 from pit.ledger import blobs, schema
 from pit.ledger.commits import Writer
 from pit.ledger.hashing import hash_values
-from pit.load.options import FROM_FILE_NAME, Options, Terms
-from pit.load.parquet import as_parquet
+from pit.load.cap import refuse_too_much
+from pit.load.options import FROM_FILE_NAME, Options, Terms, check_options
+from pit.load.parquet import compressing
 from pit.load.reading import Reading
 from pit.load.receipt import Receipt
 from pit.load.repeats import loaded_before
@@ -51,7 +52,7 @@ class Arrival:
 
     @property
     def title(self) -> str:
-        return self.name or "The input"
+        return self.name or ("The frame" if self.format == "frame" else "The input")
 
     def shared(self, *names: str) -> dict[str, Any]:
         """Those of these terms that the load gave."""
@@ -69,7 +70,7 @@ class Intake:
     """One call of a loader."""
 
     def __init__(self, writer: Writer, feed: FeedName, options: Options, **arguments: Any) -> None:
-        refuse_unknown("argument", options, Options.__annotations__, "docs/loading.md")
+        check_options(options)
         self.writer, self.feed, self.options, self.arguments = writer, feed, options, arguments
         self._asked = feed  # for bars, perhaps with no interval
         self.declared = declarations.read_declarations(writer.snapshot()).of("source", feed.source)
@@ -125,10 +126,10 @@ class Intake:
         if self.feed.kind != "bars":
             return None
         knowledge = Knowledge(self.writer.snapshot())
-        source, interval = self.feed.source, self.feed.feed or "1d"
-        if not knowledge.declarations.datasets or not (
-            declared := Declared.of(knowledge.declarations, source, interval, knowledge.identity)
-        ):
+        interval = self.feed.feed or "1d"
+        if not knowledge.declarations.datasets:  # which spares working out identity
+            return None
+        if (declared := Declared.of(knowledge.declarations, self.feed.source, interval, knowledge.identity)) is None:
             return None
         identity, zones = knowledge.identity, declared.codes["zone"]
         named = identity.holders(np.array([identity.names.symbols.get(symbol or "", 0)]), times.day_of(times.now()))
@@ -144,35 +145,33 @@ class Intake:
         return self.options.get("note") or f"Load {self.feed.kind} from {self.feed.source}"
 
     def _read(self, document: Document, reader: Reader, options: ReadOptions) -> Arrival:
-        # A large file is hashed before it is read, so that any change after that is noticed.
-        large = None if document.path is None else blobs.Content.of_file(document.path)
-        rows, terms = reader(document, options), dict(self.terms)
-        content = large or blobs.Content.of(
-            as_parquet(document.frame) if document.content is None else [document.content]
-        )
+        rows, content = _read_and_kept(document, reader, options)
+        terms = dict(self.terms)
         if self._dated_by_name:
-            terms["known_at"] = times.past(
-                times.show_day(date_in_name(document.name, "known_at")), f"The date of {document.name}"
-            )
-        # "Today" is another instant at each call, but the same argument.
-        said = terms | {
-            name: str(self.options.get(name))
-            for name in ("known_at", "basis_date")
-            if name in terms and terms[name] >= times.day_of(times.now())
-        }
-        request = hash_values(
-            *self._asked,
-            document.name,
-            content.hash,
-            repr((sorted(said.items()), options, sorted(self.arguments.items()))),
-        )
+            day = times.show_day(date_in_name(document.name, "known_at"))
+            terms["known_at"] = times.past(day, f"The date of {document.name}")
+        request = hash_values(*self._asked, document.name, content.hash, self._request(terms, options))
         if rows.known_at is not None:
             terms.setdefault("known_at", min(rows.known_at, times.now()))
-        form, zone = "file" if document.frame is None else "frame", options.zone if rows.zoneless else None
-        how = None if "refused" in self.arguments else Reading(options, self.arguments).written()
         return Arrival(
-            document.name, form, content, rows, terms, request, document=document, clock_zone=zone, reading=how
+            name=document.name,
+            format="file" if document.frame is None else "frame",
+            content=content,
+            rows=rows,
+            terms=terms,
+            request_hash=request,
+            document=document,
+            clock_zone=options.zone if rows.zoneless else None,
+            reading=None if "refused" in self.arguments else Reading(options, self.arguments).written(),
         )
+
+    def _request(self, terms: dict[str, Any], options: ReadOptions) -> str:
+        """All the arguments that make a load of the same bytes another load."""
+        said, today = dict(terms), times.day_of(times.now())
+        for name in ("known_at", "basis_date"):
+            if name in terms and terms[name] >= today:  # "today" is another instant at each call, but the same argument
+                said[name] = str(self.options.get(name))
+        return repr((sorted(said.items()), options, sorted(self.arguments.items())))
 
     def register(self, arrival: Arrival, row_times: Array, kind: str = names.SYMBOL) -> tuple[Array, Spans]:
         """The symbols' ids, and what the delivery covers. A symbol with no rows is covered for all time."""
@@ -214,15 +213,13 @@ class Intake:
             "assertions": b"",
             "all_rows_known": bool(given.all()),
         }
-        (added,) = self.writer.add(schema.delivery, [row | columns])
-        self.recorded.append(added.id)
+        (number,) = self.writer.add(schema.delivery, [row | columns])
+        self.recorded.append(number)
         self.writer.notes.append(self._note)
-        return int(added.id)
+        return number
 
     def receipt(self) -> Receipt:
-        self._refuse_too_much(
-            self.counts["revised"] - self.counts["restated"] - self.counts["noise"] + self.counts.pop("omitted", 0)
-        )
+        refuse_too_much(self.counts, self.counts.pop("omitted", 0), self.options.get("max_revised"))
         if 0 < self.counts["rows"] == self.counts["unfinished"]:
             warn("No bar had closed by its known_at, so none will be served. Check known_at=, interval= and calendar=.")
         numbers = sorted([*(delivery.id for delivery in self._repeated), *self.recorded])
@@ -231,22 +228,15 @@ class Intake:
             return Receipt(None, (), ignored=tuple(self._ignored), **self.counts)
         return Receipt(commit, tuple(numbers), ignored=tuple(self._ignored), **self.counts)
 
-    def _refuse_too_much(self, revised: int) -> None:
-        most, met = self.options.get("max_revised"), self.counts["revised"] + self.counts["unchanged"]
-        if most is None:
-            return
-        if (
-            isinstance(most, bool)
-            or not isinstance(most, int | float)
-            or not most >= 0
-            or (isinstance(most, float) and most > 1)
-        ):
-            raise InputError(f"max_revised={most!r} is not a cap. Give a count such as 100, or a share such as 0.05.")
-        if revised > (most * max(met, revised) if isinstance(most, float) else most):
-            raise RefusedError(
-                f"The load would correct or withdraw {revised:,} of the {max(met, revised):,} values that it covers, "
-                f"which is over max_revised={most}. Nothing was stored. If the vendor means it, raise the cap."
-            )
+
+def _read_and_kept(document: Document, reader: Reader, options: ReadOptions) -> tuple[Rows, blobs.Content]:
+    if document.frame is not None:
+        with compressing(document.frame) as compressed:
+            return reader(document, options), compressed()
+    if document.path is not None:
+        content = blobs.Content.of_file(document.path)  # hashed before it is read, so that any change is noticed
+        return reader(document, options), content
+    return reader(document, options), blobs.Content.of([document.content or b""])
 
 
 def date_in_name(name: str | None, argument: str) -> int:

@@ -109,7 +109,7 @@ def read_versions(
 
     Each is the answer from `since` up to `until`. With a horizon, nothing is assumed.
     """
-    rows = _delivered(snapshot, deliveries, identity, feed, wanted)
+    rows = _without(_delivered(snapshot, deliveries, identity, feed, wanted), "symbol", "day", "content")
     if horizon is not None:
         rows = take(rows, rows["known"] <= horizon)
     rows = take(rows, in_order(rows["key"], rows["known"], rows["delivery"]))
@@ -122,9 +122,11 @@ def read_versions(
     same = ("key", "present", "currency", "doubt")
     rows = where(rows, firsts(*(rows[name] for name in same), np.nan_to_num(rows["value"]) * rows["present"]))
     rows["until"] = visible_until(rows["key"], rows["since"])
-    return {
-        name: values for name, values in rows.items() if name not in ("key", "symbol", "day", "own_known", "content")
-    }
+    return _without(rows, "key", "own_known")
+
+
+def _without(rows: Columns, *names: str) -> Columns:
+    return {name: values for name, values in rows.items() if name not in names}
 
 
 def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, feed: Feed, wanted: Array) -> Columns:
@@ -136,7 +138,7 @@ def _delivered(snapshot: Snapshot, deliveries: Deliveries, identity: Identity, f
     rows["instrument"] = identity.tie(rows["symbol"], *deliveries.days_for_symbols(rows, held_on))
     rows = where(rows, wanted[rows["instrument"]])
     rows["place"] = place = day_key(rows["instrument"], rows["ex_date"])
-    variants, variant = np.unique(rows.pop("variant"), return_inverse=True)
+    variants, variant = np.unique(rows["variant"], return_inverse=True)
     rows["key"] = np.unique(place, return_inverse=True)[1] * len(variants) + variant
     if not feed.complete:
         return rows
@@ -155,10 +157,8 @@ def restated_through(rows: Columns, deliveries: Deliveries, on_calendars: OnCale
 
 def _as_traded(rows: Columns, deliveries: Deliveries, on_calendars: OnCalendars) -> Columns:
     """Undo the splits in restated cash, a split on its own ex-date included."""
-    terms, instrument = (
-        take({name: deliveries.terms[name] for name in ("dated", "basis")}, rows["delivery"]),
-        rows["instrument"],
-    )
+    terms = {name: deliveries.terms[name][rows["delivery"]] for name in ("dated", "basis")}
+    instrument = rows["instrument"]
     splits = Splits(rows)
     through = restated_through(rows, deliveries, on_calendars)
     low, high = splits.between(instrument, rows["ex_date"] - DAY, through)

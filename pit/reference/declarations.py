@@ -33,9 +33,10 @@ KIND = Kind("declarations", "declaration", Declaration, key=("about", "subject",
 
 def one_of(*allowed: Any) -> Callable[[Any, str], Any]:
     def check(value: Any, name: str) -> Any:
-        if not any(value == choice and type(value) is type(choice) for choice in allowed):
-            raise InputError(f"{name}={value!r} is not understood. Use one of {some(map(repr, allowed))}.")
-        return value
+        for choice in allowed:
+            if isinstance(value, type(choice)) and value == choice:
+                return choice
+        raise InputError(f"{name}={value!r} is not understood. Use one of {some(map(repr, allowed))}.")
 
     return check
 
@@ -56,9 +57,9 @@ def positive(count: Any, name: str) -> int:
 
 
 def _priority(value: Any, name: str) -> int:
-    if type(value) is not int or value < 0:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not 0 <= int(value) <= ALL:
         raise InputError(f"{name}={value!r} is not a rank. Give a whole number: the lowest is the first choice.")
-    return value
+    return int(value)
 
 
 CHECKS: dict[str, Callable[[Any, str], Any]] = {

@@ -14,7 +14,7 @@ from pit.ledger.summaries import Shape
 from pit.load.options import Declarable
 from pit.reference import datasets, declarations, labels, names
 from pit.reference.calendar_records import USUAL_START, define_calendar, record_calendar
-from pit.reference.deliveries import Deliveries, read_deliveries, spans_of
+from pit.reference.deliveries import Deliveries, FeedName, read_deliveries, spans_of
 from pit.reference.feeds import in_parts
 from pit.reference.knowledge import Knowledge
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit, writers_view
@@ -184,6 +184,10 @@ def void(ledger: Ledger, delivery: int, reason: str | None) -> int:
         if reason is None and found.file is not None and found.file.void is not None:
             raise InputError(f"The file that {found} came in is void. Restore that: delivery {found.file.id}.")
         declarations.declare(writer, "delivery", found.id, {"void": reason})
+        if (found.row.name or "").startswith("arcticdb:"):  # later imports hold only the changes to it
+            from pit.bridges.arcticdb.kept import refuse_holes
+
+            refuse_holes(writer, FeedName(found.row.kind, found.row.source, found.row.feed), {found.row.name})
         writer.notes.append(f"Restore delivery {found.id}" if reason is None else f"Void delivery {found.id}: {reason}")
 
     return _commit(ledger, write)

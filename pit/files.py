@@ -1,5 +1,6 @@
-"""Writing a file that appears only once it is whole."""
+"""Files that a caller names. One that is written appears only once it is whole."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -10,6 +11,12 @@ from typing import BinaryIO
 from pit.errors import InputError
 
 _SQLITE_HEADER = b"SQLite format 3\0"
+
+
+def as_path(value: str | os.PathLike[str], name: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name}={value!r:.80} is not a path. Give the name of a file or a folder.")
+    return Path(value).expanduser()
 
 
 @contextmanager

@@ -92,6 +92,7 @@ class Store:
         lock_timeout: float | None,
         bucket: Bucket | None,
     ) -> None:
+        self._url = url
         self._database = database = Database(url, read_only, lock_timeout)
         try:
             if database.path is not None:
@@ -307,7 +308,9 @@ def _any_text(value: str | None, name: str) -> str | None:
 def _reconnected(name: str, store_id: str, read_only: bool) -> Store:
     """A pickle holds no password. It comes from a store that is open here, from PIT_URL, or from libpq's settings."""
     store = _OPEN.get((name, store_id))
-    if store is None or store._database.read_only != read_only:
+    if store is not None and store._database.read_only != read_only:
+        store = _UNPICKLED[name, store_id] = Store(store._url, False, read_only, None, None, None)
+    elif store is None:
         default = os.environ.get("PIT_URL")
         address = default if default and without_password(parse_address(default)) == name else name
         store = _UNPICKLED[name, store_id] = connect(address, read_only=read_only)

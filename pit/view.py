@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from pit import showing, times
 from pit.bars.dataset_query import DatasetsQuery
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
+from pit.files import as_path
 from pit.forecasts.query import ForecastsQuery
 from pit.futures.query import ContinuousQuery, continuous, named_rules
 from pit.futures.rules import RuleArguments
@@ -154,7 +154,7 @@ class View:
         """Write the tables of `sql` as partitioned Parquet, in a new or empty folder, whole or not at all."""
         from pit.sql.export import export
 
-        return export(self._viewpoint, self._tables(source), tables, Path(folder))
+        return export(self._viewpoint, self._tables(source), tables, as_path(folder, "folder"))
 
     def _tables(self, source: Names) -> "Tables":
         from pit.sql.tables import ViewTables

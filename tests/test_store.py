@@ -201,6 +201,8 @@ def test_a_password_is_in_no_repr_error_or_pickle(url):
             view = store.as_of()
             assert password not in f"{store!r} {view!r} {pickle.dumps(view)!r}"
             assert pickle.loads(pickle.dumps(view)) == view
+            with pit.connect(secret.render_as_string(hide_password=False), read_only=True):
+                assert pickle.loads(pickle.dumps(view)) == view
         for wrong in (secret.set(database="absent"), secret.set(drivername="unknown")):
             with pytest.raises(pit.PitError) as caught:
                 pit.connect(wrong.render_as_string(hide_password=False))

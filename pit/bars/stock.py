@@ -1,5 +1,6 @@
 """One feed's series at one pin, found in the index or put there."""
 
+import os
 from functools import cached_property
 from itertools import repeat
 
@@ -30,7 +31,7 @@ class Stock(Context):
             self.operations, self.holds = None, {}
         self._index = index
         self._found: tuple[Shelf, Array] | None = None
-        self._steps: tuple[Shelf, Steps] | None = None
+        self._steps: tuple[tuple[Shelf, int], Steps] | None = None
         self._extended: set[tuple[Shelf, int]] = set()
 
     @staticmethod
@@ -61,8 +62,9 @@ class Stock(Context):
         return np.flatnonzero(numbers > 0), shelf.records[numbers[numbers > 0], layout.COUNT]
 
     def steps(self, shelf: Shelf) -> Steps:
-        if (kept := self._steps) is None or kept[0] is not shelf:
-            self._steps = kept = shelf, Steps(self)
+        owner = shelf, os.getpid()  # a forked child could inherit them locked
+        if (kept := self._steps) is None or kept[0] != owner:
+            self._steps = kept = owner, Steps(self)
         return kept[1]
 
     def _provide(self, instruments: Array) -> tuple[Shelf, Array]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from pit import loaders
 from pit.bridges.importing import as_one_commit
 from pit.errors import InputError, some, warn
+from pit.files import as_path
 from pit.ledger.commits import Ledger, Writer
 from pit.load.loader import Loader
 from pit.load.options import Options
@@ -19,9 +20,7 @@ _NAME = re.compile(r"([^.].*?)\.csv(\.gz|\.zip)?")
 
 
 def import_csvdir(ledger: Ledger, folder: str | os.PathLike[str], source: str, options: Options) -> Receipt:
-    if not isinstance(folder, str | os.PathLike):
-        raise InputError(f"{folder!r:.80} is not a folder. Give the path of the one that holds daily/ or minute/.")
-    root = Path(folder).expanduser()
+    root = as_path(folder, "folder")
     daily, minute = _files(root / "daily"), _files(root / "minute")
     if not daily and not minute:
         raise InputError(

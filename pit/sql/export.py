@@ -114,7 +114,7 @@ def _partitions(table: Table) -> Iterator[tuple[str, Iterable[pa.Table]]]:
 def _appearing_whole(folder: Path) -> Iterator[Path]:
     """The last step is a rename, which the system refuses if anything has come into the folder since."""
     try:
-        path = folder.expanduser().resolve()
+        path = folder.resolve()
         if path == Path.cwd() or (path.exists() and (not path.is_dir() or any(path.iterdir()))):
             raise InputError(f"{folder} is in use, and an export replaces nothing. Name a new folder.")
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -300,15 +300,16 @@ def test_another_library_of_the_same_name_is_refused(local, library, tmp_path):
     assert (local.head, ours(local)) == (1, [1])
 
 
-def test_a_voided_import_that_others_build_on_stops_the_next(local, library):
+def test_an_import_that_others_build_on_cannot_be_void_without_them(local, library):
     for day in range(2):
         library.append("A", closes(day + 1, start=day))
         local.load.arcticdb(library, **DAILY)
-    local.void(1, reason="By mistake")
-    library.append("A", closes(3, start=2))
     with pytest.raises(pit.InputError, match="Delivery 2 holds only the changes to delivery 1"):
-        local.load.arcticdb(library, **DAILY)
-    assert local.head == 3
-    local.void(2, reason="To import it again")
+        local.void(1, reason="By mistake")
+    assert (local.head, ours(local)) == (2, [1, 2])
+    for delivery in (2, 1):
+        local.void(delivery, reason="To import it again")
+    with pytest.raises(pit.InputError, match="Delivery 2 holds only"):
+        local.restore(2)
     local.load.arcticdb(library, **DAILY)
-    assert ours(local) == [1, 2, 3]
+    assert ours(local) == [1, 2]

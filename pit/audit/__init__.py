@@ -1,7 +1,6 @@
 """`store.audit`: where an answer came from, why it changed, and whether the ledger is as it was written."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,6 +14,7 @@ from pit.audit.trace import Trace, trace
 from pit.audit.verify import Verification, digest, verify
 from pit.bars.index import Index
 from pit.errors import InputError
+from pit.files import as_path
 from pit.ledger.commits import Ledger
 from pit.reference import pins
 from pit.reference.kept import KeptDelivery, kept_delivery
@@ -85,7 +85,7 @@ class Audit:
 
         Its chain runs to the view's commit, or on to a `digest` that its reader already holds.
         """
-        return export(self._ledger, subject, Path(file), digest)
+        return export(self._ledger, subject, as_path(file, "file"), digest)
 
     def sql(self, statement: str, parameters: "Parameters" = None, *, commit: Pin | None = None) -> "SqlQuery":
         """One DuckDB query over every row ever delivered, up to a commit. It has no cut-off, so is not for research."""

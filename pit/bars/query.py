@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.bars import frames
-from pit.bars.adjust import Mode, checked_mode
 from pit.bars.coverage import coverage
+from pit.bars.events import Mode, checked_mode
 from pit.bars.index import Index
 from pit.bars.reading import Long, Reading, joined, label_bounds, warn_of_gaps
 from pit.bars.recent import Bounds

@@ -8,7 +8,7 @@ import numpy as np
 from pit import times
 from pit.arrays import NO_INTS, Array, Columns, firsts, places
 from pit.bars import adjust, layout
-from pit.bars.adjust import Events, Mode
+from pit.bars.events import Events, Mode, find_events
 from pit.bars.held import HeldStock
 from pit.bars.placement import shared_times
 from pit.bars.recent import Bounds, recent
@@ -83,13 +83,13 @@ class Reading:
     def long(self, fields: Sequence[str], mode: Mode) -> Long:
         parts = []
         for window, group in zip(self.windows, self.selection.groups, strict=True):
-            rows = read_rows(window, fields, mode, adjust.find_events(window, mode))
+            rows = read_rows(window, fields, mode, find_events(window, mode))
             parts.append(rows if self._one_group else rows._replace(owner=group.members[rows.owner]))
         return joined(parts, len(fields))
 
     def parts(self, fields: Sequence[str], mode: Mode, size: int) -> Iterator[Long]:
         """`long`, at most `size` rows at a time. A refusal comes before the first."""
-        events = [adjust.find_events(window, mode) for window in self.windows]
+        events = [find_events(window, mode) for window in self.windows]
         group, count = np.zeros((2, len(self.chosen.labels)), np.int64)
         for at, (window, (_, _, members)) in enumerate(zip(self.windows, self.selection.groups, strict=True)):
             group[members], count[members] = at, window.high - window.low
@@ -112,7 +112,7 @@ class Reading:
         panels = []
         for placement in placements:
             window = placement.window
-            events = adjust.find_events(window, mode)
+            events = find_events(window, mode)
             cells = adjust.values(placement.grid(), fields, mode, events)
             panel = cells.reshape(len(fields), len(window.low), len(axis))
             placement.open_gaps(panel)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pit import times
 from pit.arrays import NO_INTS, Array, distinct, firsts, run_sums
-from pit.bars.adjust import Mode
+from pit.bars.events import Mode
 from pit.bars.fields import unit_of
 from pit.bars.reading import Long, Reading, joined
 from pit.bars.recent import Bounds, earliest, last_times, slots_within

@@ -10,10 +10,10 @@ from pit.arrays import Array, Each, distinct, mix
 from pit.bars import layout
 from pit.bars.build import build
 from pit.bars.context import Context
+from pit.bars.event_pool import EventPool
 from pit.bars.extend import extend
 from pit.bars.index import Index
 from pit.bars.shelf import Shelf
-from pit.bars.steps import Steps
 from pit.bars.taking import conversion
 from pit.errors import StoreError
 from pit.ledger.hashing import short_hash
@@ -31,7 +31,7 @@ class Stock(Context):
             self.operations, self.holds = None, {}
         self._index = index
         self._found: tuple[Shelf, Array] | None = None
-        self._steps: tuple[tuple[Shelf, int], Steps] | None = None
+        self._event_pool: tuple[tuple[Shelf, int], EventPool] | None = None
         self._extended: set[tuple[Shelf, int]] = set()
 
     @staticmethod
@@ -61,10 +61,10 @@ class Stock(Context):
             numbers = self._look_up(shelf)
         return np.flatnonzero(numbers > 0), shelf.records[numbers[numbers > 0], layout.COUNT]
 
-    def steps(self, shelf: Shelf) -> Steps:
-        owner = shelf, os.getpid()  # a forked child could inherit them locked
-        if (kept := self._steps) is None or kept[0] != owner:
-            self._steps = kept = owner, Steps(self)
+    def event_pool(self, shelf: Shelf) -> EventPool:
+        owner = shelf, os.getpid()  # a forked child could inherit it locked
+        if (kept := self._event_pool) is None or kept[0] != owner:
+            self._event_pool = kept = owner, EventPool(self)
         return kept[1]
 
     def _provide(self, instruments: Array) -> tuple[Shelf, Array]:

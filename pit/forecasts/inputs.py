@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pit import times
-from pit.bars.adjust import Mode
 from pit.bars.compare import ROUNDING
+from pit.bars.events import Mode
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
 from pit.errors import InputError, LevelError, NotFoundError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pit import times
-from pit.bars import adjust
+from pit.bars.events import find_events
 from pit.bars.window import Window
 from pit.health.apart import apart
 from pit.health.arrivals import Arrivals
@@ -113,7 +113,7 @@ class Datasets:
 
     def _try_reading(self, cases: Sequence[Case]) -> list[None]:
         """The measures judge any bars, even those that a read refuses to serve."""
-        adjust.find_events(self._window(cases).tail(_READ_BACK), "all")
+        find_events(self._window(cases).tail(_READ_BACK), "all")
         return [None] * len(cases)
 
 

@@ -9,7 +9,7 @@ from pit.ledger import schema
 from pit.ledger.database import Database
 from pit.ledger.rows import fetch_rows
 
-_PAGE = 20_000
+_PAGE = 1000
 
 
 def table_rows(database: Database, table: Table, after: int | None) -> Iterator[Any]:

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from pit import results
 from pit.arrays import Array, distinct
-from pit.bars import adjust, faults
-from pit.bars.adjust import Mode
+from pit.bars import faults
+from pit.bars.events import Mode, checked_mode, find_events
 from pit.bars.index import Index
 from pit.bars.query import checked_fields
 from pit.bars.reading import read_rows, warn_of_gaps
@@ -72,7 +72,7 @@ class ReplayedBars(results.Query):
     def returns(self, field: str = "close", adjusted: Mode = "all") -> pd.DataFrame:
         """Decision by symbol: the return from the previous decision's last bar to this one's, as known at this one."""
         names = checked_fields([field], self._select(self._chosen, self._decisions.last.cutoff))
-        now, before = self._read(names, adjust.checked_mode(adjusted), with_previous=True)
+        now, before = self._read(names, checked_mode(adjusted), with_previous=True)
         with np.errstate(divide="ignore", invalid="ignore"):
             return self._decisions.frame(now / before - 1, self._chosen.labels)
 
@@ -116,7 +116,7 @@ class ReplayedBars(results.Query):
                 faults.check_rows(window.between(np.where(wanted[1] > DAWN, wanted[1], wanted[0]), wanted[0]), mode)
             for layer, label in zip(values, wanted, strict=True):
                 bar = window.between(label, label)
-                found = read_rows(bar, fields, mode, adjust.find_events(bar, mode))
+                found = read_rows(bar, fields, mode, find_events(bar, mode))
                 layer[:, column[found.owner], row[found.owner]] = found.values
         if quiet:
             return values[..., extra:]

@@ -9,7 +9,7 @@ import numpy as np
 
 from pit import times
 from pit.arrays import NO_INTS, Array, Columns, take
-from pit.bars import adjust
+from pit.bars.events import Mode, find_events
 from pit.bars.reading import read_rows
 from pit.bars.selection import Group, Request, select
 from pit.bars.stock import Stock
@@ -22,7 +22,7 @@ from pit.times import DAWN, DAY, FOREVER
 PRICES = ("open", "high", "low", "close")
 NO_ROWS: Columns = {"time": NO_INTS, "known": NO_INTS} | dict.fromkeys(PRICES, np.empty(0))
 _OVERLAP = 6  # history bars, among which the two sides must share a close
-_UNITS: adjust.Mode = "splits"  # so that each side is in the shares of the view's time, and cash moves both alike
+_UNITS: Mode = "splits"  # so that each side is in the shares of the view's time, and cash moves both alike
 
 
 class Bars(NamedTuple):
@@ -73,7 +73,7 @@ def closes_of(
 
 def _closes(group: Group, window: Window) -> Iterator[Bars]:
     fields = group.stock.closing_fields
-    long = read_rows(window, fields, _UNITS, adjust.find_events(window, _UNITS))
+    long = read_rows(window, fields, _UNITS, find_events(window, _UNITS))
     close = group.stock.closing_prices(dict(zip(fields, long.values, strict=True)).__getitem__, len(long.time))
     closed = group.calendar.closes(long.time, group.stock.length)
     return _each(group, window, long.owner, {"time": long.time, "known": long.known, "close": close, "closed": closed})
@@ -94,7 +94,7 @@ def tails(
         own = np.flatnonzero([each.side == side for each in splices])
         for places, group, window, _ in _windows(viewpoint, request, [splices[at].tail for at in own.tolist()]):
             window = window.between(starts[own[places]], last)
-            events, fields = adjust.find_events(window, _UNITS), _fields(group.stock, side, parts)
+            events, fields = find_events(window, _UNITS), _fields(group.stock, side, parts)
             long = read_rows(window, fields, _UNITS, events)
             columns = dict(zip(fields, long.values, strict=True))
             rows = {"time": long.time, "known": long.known}

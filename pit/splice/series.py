@@ -8,7 +8,7 @@ import numpy as np
 
 from pit import times
 from pit.arrays import NO_INTS, Array, Columns
-from pit.bars import adjust
+from pit.bars.events import Mode, find_events
 from pit.bars.held import HeldStock
 from pit.bars.index import Index
 from pit.bars.reading import joined, read_rows
@@ -91,8 +91,8 @@ class Spliced:
         levels = levels_of(window)
         window = window.between(request.earliest, FOREVER).tail(request.count)
         held = stock if isinstance(stock, HeldStock) else None
-        mode = cast(adjust.Mode, "delivered" if held else request.mode)  # as it was made
-        history = read_rows(window, fields, mode, adjust.find_events(window, mode))
+        mode = cast(Mode, "delivered" if held else request.mode)  # as it was made
+        history = read_rows(window, fields, mode, find_events(window, mode))
         start = int(tail["time"][0]) if len(tail["time"]) else FOREVER
         origins = self._origins(start, int(calendar.days(tail["time"][:1], leg.length).min(initial=FOREVER)), held)
         bars = joined([history, as_long(tail, fields, levels)], len(fields))

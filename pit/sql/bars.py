@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.arrays import NO_INTS, Array, distinct
-from pit.bars.adjust import Mode
+from pit.bars.events import Mode
 from pit.bars.index import Index
 from pit.bars.query import BarsQuery
 from pit.bars.reading import Reading

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from pit import results, times
 from pit.arrays import Array, distinct
-from pit.bars.adjust import Mode
 from pit.bars.dataset_query import DatasetsQuery
+from pit.bars.events import Mode
 from pit.bars.index import Index
 from pit.errors import collected_warnings, not_found
 from pit.reference import contracts, forecasts, labels, observations, rates, terms

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +20,7 @@ from pit.audit.evidence import bundle, revisions
 from pit.audit.lineage import PARTS
 from pit.audit.problems import Digest
 from pit.errors import InputError, PitError
+from pit.files import as_path
 from pit.ledger import blobs, schema
 from pit.ledger.hashing import hash_commit
 from pit.ledger.mirror import row_type
@@ -72,7 +72,7 @@ def verify_evidence(path: str | PathLike[str], digest: str | None = None) -> Che
     about: dict[str, str] = {}
     problems: list[str] = []
     try:
-        file = Path(path).expanduser().open("rb")
+        file = as_path(path, "file").open("rb")
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}. Check the path.") from None
     try:

@@ -6,10 +6,11 @@ from pit.arrays import NO_INTS, Array, Columns, distinct, firsts, join, matches,
 from pit.audit.lineage import facts
 from pit.audit.lineage.footing import Footing
 from pit.audit.lineage.origins import Acted, origins
-from pit.bars import adjust, layout
+from pit.bars import layout
 from pit.bars.blocks import bar_keys
+from pit.bars.cash import cash_of
+from pit.bars.events import candidates, in_force
 from pit.bars.held import HeldStock
-from pit.bars.steps import cash_of
 from pit.bars.stock import Stock
 from pit.bars.watching import Taken
 from pit.bars.window import Window
@@ -120,11 +121,11 @@ def _adjusting(window: Window, with_cash: bool) -> tuple[Columns, Columns, Colum
     """The versions of actions that adjust the rows, the closes that their cash was measured against, and the stretch
     from each of those to its ex-date."""
     stock, entries, book = window.stock, window.entries, window.stock.book
-    first, counts = adjust.candidates(window)
+    first, counts = candidates(window)
     series, event = np.arange(len(counts)).repeat(counts), ranges(first, counts)
     ex_labels = stock.labels(window.instruments[series], book.ex_date[event])
     position = entries.rows_up_to(layout.TIME, ex_labels - 1, series)
-    applies, pays = adjust.in_force(window, series, event, position)
+    applies, pays = in_force(window, series, event, position)
     pays &= with_cash
     cutoff, versions = np.broadcast_to(pick(window.cutoff, series), len(series)), book.versions
     at, owner = matches(versions["place"], book.keys[event])

@@ -1,72 +1,21 @@
 """What each action does to a series: the row at which it falls, and what it divides earlier prices by."""
 
 import threading
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pit.arrays import Array, Each, grown, ranges
+from pit.arrays import Array, grown, ranges
 from pit.bars import layout
+from pit.bars.cash import cash_of
 from pit.bars.context import Context
 from pit.bars.entries import Entries
-from pit.bars.fields import unit_of
-from pit.reference.doubts import Doubt, doubt_kinds
 from pit.times import FOREVER
 
 _ABSENT = FOREVER
 
 
-class Cash(NamedTuple):
-    """For each of some events: its cash, and the last as-traded close before it with that close's row and doubt."""
-
-    amount: Array
-    close: Array
-    row: Array
-    doubt: Array
-
-    @property
-    def impossible(self) -> Array:
-        impossible: Array = ~(self.amount < self.close) | (self.close <= 0)
-        return impossible
-
-    def divisors(self, ratio: Array) -> Array:
-        with np.errstate(all="ignore"):
-            divisors: Array = ratio / (1 - self.amount / self.close)
-        return divisors
-
-
-def cash_of(context: Context, entries: Entries, series: Array, event: Array, position: Array, cutoff: Each) -> Cash:
-    """The close is infinite where there is no cash or no price to adjust, and NaN where prices lack a close."""
-    amount = context.book.cash(event, cutoff, context.currencies[context.book.instrument[event]])
-    close, row = np.full(len(event), np.inf), position - 1
-    at = needed = ((amount != 0) & (row >= 0)).nonzero()[0]
-    while len(at):
-        field = partial(_field, context, entries, series[at], row[at])
-        prices = context.closing_prices(field, len(at)) * entries.details_at(series[at], row[at], "scale", 1.0)
-        found = ~np.isnan(prices)
-        close[at[found]] = prices[found]
-        for name in context.fields if not found.all() else ():
-            if unit_of(name) == "price":
-                close[at[~found & ~np.isnan(field(name))]] = np.nan
-        at = at[~found & (row[at] > 0)]
-        row[at] -= 1
-    if len(context.book.splits.keys):
-        times = entries.cells[entries.offset[series[needed]] + row[needed]]
-        close[needed] /= context.splits_since(
-            context.book.instrument[event[needed]], times, context.book.ex_date[event[needed]]
-        )
-    doubt = np.zeros(len(event), np.int64)
-    doubt[needed] = entries.details_at(series[needed], row[needed], "doubt", 0)
-    doubt[doubt_kinds(doubt) == Doubt.NO_ACTIONS] = 0
-    return Cash(amount, close, row, doubt)
-
-
-def _field(context: Context, entries: Entries, series: Array, rows: Array, name: str) -> Array:
-    return entries.at(series, rows, layout.FIRST_FIELD + context.fields.index(name)).view(np.float64)
-
-
-class Pool(NamedTuple):
+class Pooled(NamedTuple):
     """Events as they stand in the end, series by series. Each acts on the rows before its `position`."""
 
     position: Array
@@ -76,7 +25,7 @@ class Pool(NamedTuple):
     all_settled: Array  # no earlier than that of any event of the series up to this one
 
 
-class Steps:
+class EventPool:
     """The events of every edition that has been read.
 
     They depend on the pin and not on the read, so a read has only to work out the few that were unsettled at its time.
@@ -88,9 +37,9 @@ class Steps:
         self._shift = np.zeros(1, np.int64)  # by record: from an event's place in the book to its place in the pool
         # A read takes equally many events of each series, so the pool starts with that many to spare.
         self._used = int(np.diff(context.book.first_event).max()) + 1
-        self._pool = Pool(*(np.ones(self._used + 1, kind) for kind in (int, float, float, int, int)))
+        self._pool = Pooled(*(np.ones(self._used + 1, kind) for kind in ("i8", "f8", "f8", "i8", "i8")))
 
-    def pool(self, entries: Entries, numbers: Array, instruments: Array, wanted: Array) -> tuple[Pool, Array]:
+    def holding(self, entries: Entries, numbers: Array, instruments: Array, wanted: Array) -> tuple[Pooled, Array]:
         """The pool, with the wanted series in it, and what to add to their events' places in the book."""
         with self._lock:
             if numbers.max() >= len(self._shift):
@@ -116,10 +65,10 @@ class Steps:
             settled[corrected], entries.at(series[corrected], cash.row[corrected], layout.SHOWN)
         )
         ratio = book.ratio[event]
-        added = Pool(position, ratio, cash.divisors(ratio), settled, _latest_so_far(settled, series))
+        added = Pooled(position, ratio, cash.divisors(ratio), settled, _latest_so_far(settled, series))
         start, self._used = self._used, self._used + len(event)
         if self._used >= len(self._pool.position):
-            self._pool = Pool(*(grown(column, 2 * self._used, 1) for column in self._pool))
+            self._pool = Pooled(*(grown(column, 2 * self._used, 1) for column in self._pool))
         for column, values in zip(self._pool, added, strict=True):
             column[start : self._used] = values
         shifts: Array = start + counts.cumsum() - counts - first

@@ -63,7 +63,7 @@ def deliveries(viewpoint: Viewpoint) -> pd.DataFrame:
         "kind": results.texts(every.of_each("kind")),
         "source": results.texts(every.of_each("source")),
         "name": results.texts([each or None for each in every.of_each("feed")]),
-        "symbol": results.texts([each or None for each in only_subject]),
+        "only_symbol": results.texts([each or None for each in only_subject]),
         "file": results.texts(every.stored("name")),
         "known_at": results.moments(every.column("known_at")),
         "basis": results.texts(list(map(labels.text, every.column("basis").tolist()))),

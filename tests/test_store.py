@@ -218,4 +218,4 @@ def test_a_choice_may_be_any_kind_of_string(store):
 def test_a_delivery_of_one_symbol_is_listed_with_it(store):
     load_closes(store, {D1: 10}, symbol="B")
     load_members(store, ["A", "B"], D1)
-    assert store.deliveries()["symbol"].fillna("").tolist() == ["B", ""]
+    assert store.deliveries()["only_symbol"].fillna("").tolist() == ["B", ""]

@@ -40,7 +40,7 @@ _CALENDARS = {"calendar": "text", "date": "day", **dict.fromkeys(HOURS, "moment"
 
 
 class ViewTables:
-    """`source` is one or several. Each table is from the first of them that delivers its kind, if any does."""
+    """`source` is one or several. Each table is from the first of them that delivers it, if any delivers its kind."""
 
     def __init__(
         self,
@@ -87,18 +87,21 @@ class ViewTables:
         """Labelled together, so that a symbol means the same instrument in every table."""
         return self._viewpoint.by_label(self._knowledge.lookup.existing(self._viewpoint.cutoff))
 
-    def _source(self, kind: str) -> str | None:
-        delivering = {feed.name.source for feed in self._knowledge.feeds(kind) if feed.live} if self._sources else ()
+    def _source(self, kind: str, interval: str | None = None) -> str | None:
+        feeds = self._knowledge.feeds(kind) if self._sources else ()
+        delivering = {feed.name.source for feed in feeds if feed.live and interval in (None, feed.name.feed)}
         return next((name for name in self._sources if name in delivering), None)
 
     @cached_property
     def _bar_feeds(self) -> list[Feed]:
-        feeds = [feed for feed in self._knowledge.feeds("bars") if self._source("bars") in (None, feed.name.source)]
+        feeds = self._knowledge.feeds("bars")
+        if self._source("bars") is not None:
+            feeds = [feed for feed in feeds if feed.name.source == self._source("bars", feed.name.feed)]
         return [feed for feed in feeds if len(held_by(feed, self._viewpoint, self._everyone))]
 
     def _bars(self, interval: str, mode: Mode) -> Table:
         feeds = [feed for feed in self._bar_feeds if feed.name.feed == interval]
-        return bars_table(self._viewpoint, self._index, self._everyone, feeds, self._source("bars"), mode)
+        return bars_table(self._viewpoint, self._index, self._everyone, feeds, self._source("bars", interval), mode)
 
     def _of_instruments(self, ask: Callable[[Chosen], results.Query]) -> Table:
         everyone = self._everyone

@@ -129,6 +129,17 @@ def test_a_bad_statement_is_an_input_error(market, statement, parameters, said):
         market.as_of(D2).sql(statement, parameters).to_arrow()
 
 
+def test_each_interval_is_from_the_first_named_source_that_has_it(store):
+    for source, close in (("daily", 10), ("both", 11)):
+        load_closes(store, {D1: close}, source=source)
+    for source, interval in (("both", "1m"), ("unnamed", "5m")):
+        load_closes(store, {f"{D1}T14:00Z": 12}, source=source, interval=interval, known_at=D1)
+    view, named = store.as_of(D2), ["daily", "both"]
+    each = "select close, source from bars_as_traded union all select close, source from bars_1m_as_traded order by 1"
+    assert rows(view, each, source=named) == [(10, "daily"), (12, "both")]
+    assert ("bars_5m",) not in rows(view, "show tables", source=named)
+
+
 def test_sources_are_never_mixed_silently(store):
     for source, close in (("v", 10), ("w", 11)):
         load_closes(store, {D1: close}, source=source)

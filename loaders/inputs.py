@@ -156,6 +156,8 @@ def member_documents(data: Any) -> Sequence[Document]:
     """A list of texts is tickers, unless they are paths of data files or folders."""
     if isinstance(data, dict):
         raise InputError("A dict is not a list of members. Give a list of symbols, a frame or a file.")
+    if isinstance(data, pa.Array | pa.ChunkedArray) and not pa.types.is_struct(data.type):
+        data = data.to_pylist()
     if isinstance(data, list | tuple | Set | Generator | np.ndarray | pd.Index):
         # A set has no order of its own, and the same list must give the same document.
         data = sorted(data, key=str) if isinstance(data, set | frozenset) else list(data)

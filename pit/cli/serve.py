@@ -31,7 +31,7 @@ def serve(
 
     pit serve --port 8000
     """
-    with needing("serve", "`pit serve`"):
+    with needing("serve", "Serving"):
         from pit.web import server
 
     token = token_file.read_text(errors="replace").strip() if token_file else os.environ.get("PIT_TOKEN") or None

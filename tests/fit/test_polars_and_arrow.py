@@ -1,5 +1,6 @@
 import sys
 from datetime import UTC, date, datetime
+from importlib import import_module
 
 import duckdb
 import polars as pl
@@ -56,6 +57,12 @@ def test_every_kind_loads_from_a_frame(local, form):
     ]
 
 
+@pytest.mark.parametrize("column", [pl.Series, pa.array, lambda names: pa.chunked_array([names])])
+def test_a_column_of_tickers_is_a_list_of_members(local, column):
+    local.load.members(column(["A", "B"]), universe="u", **KNOWN)
+    assert members(local.as_of()) == ["A", "B"]
+
+
 def test_every_usual_dtype_loads(local):
     kinds = {
         "symbol": [pl.Categorical, pl.Enum(["B", "A"])],
@@ -108,11 +115,12 @@ def test_a_stream_of_bars_is_never_held_whole(market, monkeypatch):
         ("polars", lambda view: view.rates().to_polars()),
         ("duckdb", lambda view: view.sql("select 1").to_arrow()),
         ("matplotlib", lambda view: view.rates().plot()),
+        ("fastapi", lambda _: import_module("pit.web")),
     ],
 )
 def test_a_missing_extra_says_how_to_install_it(market, monkeypatch, library, use):
     monkeypatch.setitem(sys.modules, library, None)
-    for module in ("pit.sql.engine", "pit.plotting"):
+    for module in ("pit.sql.engine", "pit.plotting", "pit.web"):
         monkeypatch.delitem(sys.modules, module, raising=False)
     with pytest.raises(pit.MissingExtraError, match=f"pip install '{library}>="):
         use(market.as_of(D5))

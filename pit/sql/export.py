@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from blake3 import blake3
 
 from pit import results, times
-from pit.errors import InputError, LevelError, collected_warnings, not_found
+from pit.errors import InputError, LevelError, collected_warnings, counted, not_found
 from pit.reference.records_query import listed
 from pit.reference.viewpoint import Viewpoint
 from pit.sql.table import ROWS_AT_ONCE, Table, Tables
@@ -40,7 +40,7 @@ class Export(results.Result):
         return self._files
 
     def __repr__(self) -> str:
-        return f"<pit export of {len(self._files):,} files in {self.folder} as of {self.ref}>"
+        return f"<pit export of {counted(len(self._files), 'file')} in {self.folder} as of {self.ref}>"
 
 
 def export(viewpoint: Viewpoint, tables: Tables, names: str | Iterable[str] | None, folder: Path) -> Export:

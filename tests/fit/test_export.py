@@ -60,6 +60,10 @@ def test_tables_can_be_chosen(market, tmp_path):
         market.as_of(D5).export(tmp_path / "other", tables="../bars")
 
 
+def test_an_export_says_how_many_files_it_has(market, tmp_path):
+    assert "export of 1 file in" in repr(market.as_of(D5).export(tmp_path, tables="rates"))
+
+
 def test_awkward_names_stay_out_of_paths(store, tmp_path):
     symbol, source = "../../A=1", "../up"
     load_closes(store, {D1: 10}, symbol, source=source)

@@ -105,7 +105,8 @@ def _events_among_rows(window: Window, first: Array, counts: Array) -> Array:
     if entries.size == 1 or counts.max() <= _FEW_EVENTS:
         return counts
     last_times = entries.cells[entries.offset + window.high - 1]
-    end = stock.book.after(window.instruments, last_times + DAY * (stock.length < DAY))
+    ahead = 2 * DAY * (stock.length < DAY)  # far to the east, the eve of a session starts two UTC days before it
+    end = stock.book.after(window.instruments, last_times + ahead)
     among: Array = np.minimum(np.maximum(end - first, 0), counts)
     return among
 

@@ -161,3 +161,18 @@ def test_each_exchange_has_its_own_trading_day(two_days):
     assert day.panel().count().tolist() == day.last(5000).panel().count().tolist() == [395, 5]
     assert day.coverage()["gaps"].tolist() == [0, 295]
     assert len(day.between("2024-07-05T08:00+09:00", "2024-07-04T20:02-04:00").to_pandas()) == 3
+
+
+def test_a_session_that_opens_two_utc_days_early_is_adjusted_alike_alone_and_with_others(store):
+    store.define.calendar("EARLY", {"zone": "Pacific/Auckland", "open": "07:00", "close": "06:00"})
+    terms = {"source": "v", "basis": "raw", "known_at": "2024-06-01"}
+    times = pd.date_range("2024-03-05T20:00Z", periods=40)  # the second is in the session of 8 March
+    dividends = {"ex_date": pd.bdate_range("2024-03-08", periods=20), "type": "dividend", "value": 1.0}
+    with store.batch():
+        for symbol in "AB":
+            bars = pd.DataFrame({"time": times, "close": 100.0})
+            store.load.bars(bars, symbol=symbol, interval="1h", calendar="EARLY", **terms)
+            store.load.actions(pd.DataFrame(dividends), symbol=symbol, **terms)
+    for symbols in (["A"], ["A", "B"]):
+        closes = store.as_of().bars(symbols).between(None, times[1]).panel()["A"]
+        assert closes.tolist() == pytest.approx([100 * 0.99**20, 100 * 0.99**19])

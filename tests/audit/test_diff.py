@@ -250,3 +250,22 @@ def test_a_corrected_handoff_is_not_put_down_to_the_tails_bar_of_that_day(store,
     store.define.splice("A.live", history="A", tail="A.CFD")
     found = causes(store.audit.diff(D3, D4, lambda view: view.bars("A.live")))
     assert found == [("A.live", "revision", 1, 7), ("A.live", "time", 1, 0)]
+
+
+def test_a_merger_that_gives_actions_to_a_ticker_with_none_is_a_difference(store):
+    load_actions(store, f"{D2},split,2", symbol="A")
+    load_actions(store, symbol="B")
+    before = store.as_of(D5)
+    store.identity.merge("A", "B")
+    assert before.actions("B").to_pandas().empty
+    assert store.as_of(D5).actions("B").to_pandas()["value"].tolist() == [2]
+    assert store.audit.diff(before).values["symbol"].tolist() == ["A", "B"]
+
+
+def test_a_change_to_a_tickers_former_holder_is_not_put_down_to_its_present_one(store):
+    load_closes(store, {D1: 10, D4: 50})
+    store.identity.separate("A", on=D3)
+    before = store.as_of(D5)
+    load_closes(store, {D1: 11}, known_at=D5, symbols_on="row")
+    former = store.as_of(D1).instrument("A").id
+    assert store.audit.diff(before).values["symbol"].tolist() == [f"A#{former}"]

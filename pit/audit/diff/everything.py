@@ -104,7 +104,10 @@ def _held(view: View, feed: FeedName) -> Array:
 
 
 def _chosen(feed: FeedName, ids: Array, view: View) -> Chosen:
-    return view._viewpoint.by_label(np.intersect1d(ids, _held(view, feed)))
+    """Labelled among all of the feed's, so that a ticker's former holder is not taken for its present one."""
+    held = view._viewpoint.by_label(_held(view, feed))
+    wanted = np.isin(held.instruments, ids)
+    return held._replace(instruments=held.instruments[wanted], labels=held.labels[wanted])
 
 
 def _bars(feed: FeedName, first: int, ids: Array, view: View) -> BarsQuery:

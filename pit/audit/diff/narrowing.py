@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pit.arrays import Array, mix
 from pit.audit.diff.sides import Side
+from pit.reference import labels
 from pit.reference.action_query import ActionsQuery
 from pit.times import DAWN, FOREVER
 
@@ -42,4 +43,6 @@ def hashes_of_actions(query: ActionsQuery, size: int) -> Array:
     np.add.at(hashes, rows["instrument"], mix(rows["revision"], rows["value"], rows["doubt"]))
     instruments = query._chosen.instruments
     hashes[instruments] += query._book().chosen[instruments]  # it says if there are several sources, and so no answer
+    # A merger can give these actions to another ticker, and leave them with their instrument.
+    hashes[instruments] += np.array(list(map(labels.code, query._chosen.labels.tolist())), np.int64)
     return hashes

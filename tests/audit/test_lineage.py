@@ -230,3 +230,12 @@ def test_an_answer_whose_only_bar_was_withdrawn_names_the_withdrawal(store):
     load_closes(store, {D1: 1, D3: 3}, complete=True, known_at=D4)
     rows = store.as_of().bars("A").between(D2, D2).lineage().rows
     assert rows[["used_for", "delivery"]].values.tolist() == [["withdrawal", 2]]
+
+
+def test_the_close_that_undid_cash_is_named_where_a_session_opens_two_utc_days_early(store):
+    store.define.calendar("EARLY", {"zone": "Pacific/Auckland", "open": "07:00", "close": "06:00"})
+    bars = csv("time,close", *(f"{day}T20:00Z,10" for day in (D1, D2, D3, D4)))
+    store.load.bars(bars, source="v", symbol="A", interval="1h", calendar="EARLY", basis="total", known_at=LATER)
+    load_actions(store, f"{D4},dividend,1")
+    lineage = store.as_of(D5).bars("A").adjusted("none").between(f"{D2}T20:00Z", f"{D2}T20:00Z").lineage()
+    assert used(lineage, "used_for", "line", kind="bars") == [("result", 3)]  # it is that close itself

@@ -71,7 +71,7 @@ def _closes(context: Context, rows: Columns, restated: Columns) -> Columns:
         at = at[np.lexsort((rows["delivery"][at] == delivery, rows["time"][at]))]
         events = np.arange(*book.after(instrument, np.array([restated["day"][first], restated["through"][first]])))
         ex_dates = book.ex_date[events[book.any_cash(events, events + 1)]]
-        found += at[rows["time"][at].searchsorted(context.labels(ex_dates * 0 + instrument, ex_dates)) - 1].tolist()
+        found += at[context.days(rows["instrument"][at], rows["time"][at]).searchsorted(ex_dates) - 1].tolist()
     closes = take({name: rows[name] for name in ("instrument", "time", *_SAID)}, distinct(np.array(found, np.int64)))
     own, listed = (mix(each["delivery"], each["line"], each["instrument"]) for each in (closes, restated))
     return where(closes, ~np.isin(own, listed))

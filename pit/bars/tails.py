@@ -1,7 +1,8 @@
 """The ledger's bars from some label on, for reports that need each bar's delivery and line but not the whole series.
 
 A tail can be resolved and decoded by itself: what a bar was as traded depends only on what comes after it, and a
-complete delivery that withdraws it has a later row.
+complete delivery that withdraws it has a later row. The exception is a bar with no close on the `total` basis at the
+start of a tail, whose cash would be undone by an earlier close.
 """
 
 from collections.abc import Iterator

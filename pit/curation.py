@@ -14,8 +14,8 @@ from pit.ledger.summaries import Shape
 from pit.load.options import Declarable
 from pit.reference import datasets, declarations, labels, names
 from pit.reference.calendar_records import USUAL_START, define_calendar, record_calendar
+from pit.reference.covering import in_parts
 from pit.reference.deliveries import Deliveries, FeedName, read_deliveries, spans_of
-from pit.reference.feeds import in_parts
 from pit.reference.knowledge import Knowledge
 from pit.reference.pins import NUMBER_OR_TIME, Pin, find_commit, writers_view
 from pit.splice.rules import SpliceArguments, rules_of

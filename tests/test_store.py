@@ -219,3 +219,10 @@ def test_a_delivery_of_one_symbol_is_listed_with_it(store):
     load_closes(store, {D1: 10}, symbol="B")
     load_members(store, ["A", "B"], D1)
     assert store.deliveries()["only_symbol"].fillna("").tolist() == ["B", ""]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_symbols_may_be_an_arrow_column(store):
+    load_closes(store, {D1: 10})
+    view = store.as_of()
+    assert list(view.bars(view.instruments().to_arrow()["symbol"]).panel()) == ["A"]

@@ -29,7 +29,8 @@ def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Ta
     for window, (start, end), (stock, _, members) in zip(
         reading.windows, reading.bounds, selection.groups, strict=True
     ):
-        source[members[selection.held[members]]] = stock.feed.name.source
+        begun = window.visible > 0  # that a source will have it later is hindsight
+        source[members[begun]] = stock.feed.name.source
         actions["actions"][members[stock.without_actions(window.instruments)]] = "not applicable"
         if stock.holds:
             held[members] = [stock.holds[each].status if each in stock.holds else None for each in window.instruments]
@@ -43,7 +44,7 @@ def coverage(reading: Reading, viewpoint: Viewpoint, feeds: list[Feed]) -> pa.Ta
             # A series that began before the window is expected from the window's start.
             since = np.where(window.low > 0, start, first[members])
             missing = _gaps(window, found.owner, found.time, since, end, delisted[members], viewpoint.cutoff)
-            gaps[members] = np.where(selection.held[members], missing, -1)
+            gaps[members] = np.where(begun, missing, -1)
     label = results.dates if selection.length == times.DAY else results.moments
     columns = {
         "symbol": results.texts(chosen.labels),

@@ -52,7 +52,8 @@ class DatasetsQuery(results.Query):
             | dict.fromkeys(names, np.empty(0, np.int64))
         ]
         for feed in named_feeds(knowledge.feeds("bars"), self._source, None):
-            at = np.flatnonzero(feed["first_known"][chosen.instruments] <= viewpoint.horizon)
+            begun = (feed["first_known"] <= viewpoint.horizon) & (feed["first_time"] <= viewpoint.cutoff)
+            at = np.flatnonzero(begun[chosen.instruments])
             codes, lacking = terms_of(knowledge, feed, chosen.instruments[at])
             undeclared = [", ".join(name for name in lacking if lacking[name][row]) or None for row in range(len(at))]
             codes |= {

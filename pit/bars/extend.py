@@ -15,7 +15,7 @@ from pit.bars.context import Context
 from pit.bars.editions import cells_of, row_flags
 from pit.bars.entries import Entries
 from pit.bars.shelf import Shelf
-from pit.reference.feeds import gains
+from pit.reference.summing import gains
 from pit.times import DAY, FOREVER, NO_TIME
 
 _MOST_ROUNDS = 256

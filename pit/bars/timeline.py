@@ -9,8 +9,8 @@ from pit.bars import seams
 from pit.bars.blocks import WITHDRAWN, bar_keys, find_blocks, read_blocks, sorted_by
 from pit.bars.context import Context
 from pit.bars.decode import decode
+from pit.reference.covering import covered
 from pit.reference.doubts import doubt_kinds
-from pit.reference.feeds import covered
 from pit.reference.resolve import NEVER_ASSUMED, in_order, visible_from, withdrawals
 from pit.times import NO_TIME
 

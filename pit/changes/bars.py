@@ -13,7 +13,7 @@ from pit.bars.compare import REASONS, judged
 from pit.bars.context import Context
 from pit.bars.tails import tied_tails
 from pit.changes.rows import Scope
-from pit.reference.feeds import all_covered
+from pit.reference.covering import all_covered
 from pit.times import FOREVER
 
 _WORDS = {"corrected": "correction", "restated": "restatement", "withdrawn": "withdrawal"}

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from pit import results, times
 from pit.arrays import Array, Columns, distinct, matches
+from pit.reference.covering import in_parts
 from pit.reference.deliveries import Delivery, spans_of
-from pit.reference.feeds import Feed, in_parts
+from pit.reference.feeds import Feed
 from pit.reference.knowledge import Knowledge
 from pit.times import DAWN, DAY, FOREVER, NO_TIME
 

@@ -15,8 +15,8 @@ from pit.ledger.commits import Ledger
 from pit.ledger.hashing import hash_bytes
 from pit.loaders.vendors.replies import Reply, Window
 from pit.reference import pins
+from pit.reference.covering import all_covered, in_parts
 from pit.reference.deliveries import Delivery, DeliveryList, FeedName
-from pit.reference.feeds import all_covered, in_parts
 from pit.reference.identity import Identity
 from pit.reference.kinds import names_of
 from pit.reference.knowledge import Knowledge

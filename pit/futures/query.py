@@ -17,7 +17,7 @@ from pit.futures.rules import RuleArguments, Rules
 from pit.futures.schedule import schedule
 from pit.futures.splice import Continuous
 from pit.reference.contract_query import roots_in_use
-from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.reference.viewpoint import Chosen, Viewpoint, as_list
 from pit.results import as_labels
 from pit.times import FOREVER
 
@@ -106,14 +106,11 @@ def choose(viewpoint: Viewpoint, symbols: Any) -> Chosen:
 
 def choose_among(viewpoint: Viewpoint, symbols: Any, make: Callable[[Any], Made | None], any_defined: bool) -> Chosen:
     """As with tickers, what is asked for twice counts once."""
-    if isinstance(symbols, str) or not isinstance(symbols, Iterable):
-        items = [symbols]
-    else:
-        symbols = items = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
+    items = as_list(symbols)
     may_be_made = any_defined or any(issubclass(kind, results.Query) for kind in set(map(type, items)))
     found = list(map(make, items)) if may_be_made else []
     if not any(found):
-        return viewpoint.choose(symbols)
+        return viewpoint.choose(items if isinstance(symbols, Iterable) else symbols)
     by_label: dict[str, Made] = {}
     for item, each in zip(items, found, strict=True):
         if each is None:

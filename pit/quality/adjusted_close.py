@@ -14,8 +14,9 @@ from pit.bars.blocks import find_blocks, read_blocks
 from pit.bars.context import Context
 from pit.errors import InputError
 from pit.loaders.headers import squashed
+from pit.reference.covering import all_covered, in_parts
 from pit.reference.deliveries import Delivery, FeedName
-from pit.reference.feeds import Feed, all_covered, in_parts
+from pit.reference.feeds import Feed
 from pit.reference.kept import kept_delivery
 from pit.reference.knowledge import Knowledge
 from pit.times import DAY, FOREVER

@@ -8,7 +8,7 @@ from pit.arrays import Array
 from pit.quality.registry import Entry
 from pit.quality.scope import Scope
 from pit.quality.verdict import Basis, Verdict
-from pit.reference.feeds import gains
+from pit.reference.summing import gains
 from pit.times import DAWN
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Select
 
 from pit import results, times
 from pit.arrays import Array, Columns, matches, mix, take
-from pit.errors import not_found
+from pit.errors import counted, not_found
 from pit.reference import sources
 from pit.reference.actions import KIND, TYPES
 from pit.reference.assertions import revision_rows, select_revisions
@@ -157,4 +157,4 @@ class ActionsQuery(results.Query):
         return take(rows, np.lexsort((rows["type"], rows["ex_date"], rows["asked"])))
 
     def __repr__(self) -> str:
-        return f"<pit actions of {len(self._chosen.labels):,} instruments as of {self._viewpoint.ref}>"
+        return f"<pit actions of {counted(len(self._chosen.labels), 'instrument')} as of {self._viewpoint.ref}>"

@@ -12,9 +12,10 @@ from pit.ledger.mirror import Snapshot
 from pit.reference import labels
 from pit.reference.assertions import live_assertions
 from pit.reference.calendars import Calendar
+from pit.reference.covering import complete_bounds
 from pit.reference.deliveries import Deliveries
 from pit.reference.doubts import Doubt
-from pit.reference.feeds import Feed, complete_bounds
+from pit.reference.feeds import Feed
 from pit.reference.identity import Identity
 from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, visible_until, withdrawals
 from pit.times import DAWN, DAY, FOREVER, NO_TIME

@@ -10,8 +10,9 @@ from pit.ledger import checkpoints
 from pit.ledger.checkpoints import Checkpoints
 from pit.reference.datasets import Declared
 from pit.reference.deliveries import DeliveryList, FeedName
-from pit.reference.feeds import Feed, summed
+from pit.reference.feeds import Feed
 from pit.reference.identity import Identity
+from pit.reference.summing import summed
 
 _FIELDS, _OTHERS = "fields ", ("complete", "starts", "ends")
 # While the clock is behind, the same bytes get the same fingerprint again after a rollback, whatever the `request`.

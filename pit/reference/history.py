@@ -9,8 +9,8 @@ import numpy as np
 from pit.arrays import Array, Columns, firsts, group_numbers, join, run_starts, take, where
 from pit.ledger.kinds import Kind
 from pit.reference.assertions import every_assertion
+from pit.reference.covering import complete_bounds
 from pit.reference.deliveries import Deliveries
-from pit.reference.feeds import complete_bounds
 from pit.reference.names import SYMBOL
 from pit.reference.resolve import NEVER_ASSUMED, day_key, in_order, visible_from, visible_until, withdrawals
 from pit.times import FOREVER, NO_TIME

@@ -1,6 +1,6 @@
 """Asking for reference data that resolves key by key. Each such kind's query is this, or starts from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,14 +11,14 @@ from sqlalchemy import Select
 
 from pit import results, times
 from pit.arrays import Array, Columns, distinct, find, join, take, where
-from pit.errors import InputError, not_found, some
+from pit.errors import InputError, NotFoundError, not_found, some
 from pit.reference import history, labels, sources
 from pit.reference.assertions import revision_rows, select_revisions
 from pit.reference.history import Record
 from pit.reference.kept import provenance
 from pit.reference.knowledge import Knowledge
-from pit.reference.names import SYMBOL
-from pit.reference.viewpoint import Chosen, Viewpoint
+from pit.reference.names import ROOT, SYMBOL
+from pit.reference.viewpoint import Chosen, Viewpoint, as_list
 from pit.results import as_labels
 from pit.times import DAWN, DAY, FOREVER, When
 
@@ -42,17 +42,19 @@ def subjects(viewpoint: Viewpoint, kind: Record, names: Any) -> Chosen:
         return viewpoint.choose(names)
     ids, texts = known.ids[kind.names], listed(names, kind.names)
     for name in texts:
+        if kind.names == ROOT and name in ids and not in_use[ids[name]]:
+            raise NotFoundError(f"No {kind.name} have been loaded for {name!r}. See `pit load {kind.name} --help`.")
         if not in_use[ids.get(name, 0)]:
             raise not_found(kind.names, name, [text for text, number in ids.items() if in_use[number]])
     return Chosen(np.array([ids[name] for name in texts], np.int64), as_labels(texts))
 
 
 def listed(names: Any, what: str) -> list[str]:
-    texts = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    texts = as_list(names)
     for name in texts:
         if not isinstance(name, str):
             raise InputError(f"{name!r:.80} is not a {what}. Give its name as text, or a list of names.")
-    return sorted(texts) if isinstance(names, set | frozenset) else list(dict.fromkeys(texts))
+    return list(dict.fromkeys(texts))
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,7 @@ class RecordsQuery(results.Query):
         return columns
 
     def __repr__(self) -> str:
-        return f"<pit {self._kind.name} of {some(self._chosen.labels, 3)} as of {self._viewpoint.ref}>"
+        return f"<pit {self._kind.name} of {some(self._chosen.labels, 3) or 'nothing'} as of {self._viewpoint.ref}>"
 
 
 def _among(rows: Columns, others: Columns) -> Array:

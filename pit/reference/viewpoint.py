@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from pit import times
 from pit.arrays import Array, distinct, firsts
@@ -58,6 +59,15 @@ class HasIds(Protocol):
 
 
 Symbols: TypeAlias = str | int | Iterable[str | int] | HasIds
+
+
+def as_list(names: Any) -> list[Any]:
+    """One name, or any collection of them. A set has no order of its own, so it is sorted."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [names]
+    if isinstance(names, pa.Array | pa.ChunkedArray):
+        return list(names.to_pylist())
+    return sorted(names, key=str) if isinstance(names, set | frozenset) else list(names)
 
 
 @dataclass(frozen=True)
@@ -113,12 +123,10 @@ class Viewpoint:
     def choose(self, symbols: Symbols) -> Chosen:
         """Tickers keep the name that they were asked by. One that is asked for twice counts once."""
         lookup = self.knowledge.lookup
-        if isinstance(symbols, str | int | np.integer) or not isinstance(symbols, Iterable):
-            if hasattr(symbols, "ids"):
-                ids = symbols.ids()
-                return self.by_label(lookup.by_ids(np.fromiter(ids, np.int64, len(ids))))._replace(universe=symbols)
-            symbols = [symbols]
-        names: list[Any] = sorted(symbols, key=str) if isinstance(symbols, set | frozenset) else list(symbols)
+        if not isinstance(symbols, Iterable) and hasattr(symbols, "ids"):
+            ids = symbols.ids()
+            return self.by_label(lookup.by_ids(np.fromiter(ids, np.int64, len(ids))))._replace(universe=symbols)
+        names = as_list(symbols)
         plain = lookup.tickers(names, self.cutoff)
         if plain is not None and (len(names) < 2 or len(distinct(plain[0])) == len(names)):
             return Chosen(plain[1], self.knowledge.identity.names.index.take(plain[0]))

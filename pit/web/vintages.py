@@ -12,8 +12,8 @@ import pandas as pd
 
 from pit import times
 from pit.errors import LevelError
+from pit.reference.covering import all_covered
 from pit.reference.deliveries import Delivery, FeedName
-from pit.reference.feeds import all_covered
 from pit.reference.knowledge import Knowledge
 from pit.store import Store
 from pit.times import DAY

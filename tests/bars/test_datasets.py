@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from builders import D1, D2, D3, LATER, closes, csv, load_actions, load_closes
+from builders import D1, D2, D3, LATER, closes, csv, load_actions, load_closes, load_members
 
 import pit
 
@@ -100,3 +100,12 @@ def test_a_source_that_came_later_is_not_listed_without_backfill(store):
     load_closes(store, {D1: 1})
     load_closes(store, {D1: 1}, source="later", known_at=LATER)
     assert store.as_of(D2, backfill=False).datasets().to_pandas()["source"].tolist() == ["v"]
+
+
+def test_nothing_shows_that_a_series_will_begin(store):
+    load_members(store, ["A", "B"], "2008-01-02")
+    load_closes(store, {D1: 10}, calendar="XNYS")
+    view = store.as_of("2010-01-04")
+    assert view.datasets().to_pandas().empty
+    assert view.bars(["A", "B"]).coverage()[["source", "gaps"]].isna().all(axis=None)
+    assert store.as_of(D1).datasets().to_pandas()["symbol"].tolist() == ["A"]

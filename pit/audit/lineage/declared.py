@@ -9,9 +9,9 @@ import pandas as pd
 
 from pit.audit.lineage.footing import Footing
 from pit.reference import declarations
+from pit.reference.covering import all_covered
 from pit.reference.datasets import EVERY
 from pit.reference.deliveries import Delivery
-from pit.reference.feeds import all_covered
 from pit.results import frame_of
 
 

@@ -11,7 +11,7 @@ Samples = dict[str, dict[str, list[float]]]  # system -> row -> seconds
 
 METHOD = (
     "Peers return values as delivered, unadjusted, and are handed each day's members."
-    " Reads are warm: each system first reads the whole market once."
+    " Reads are warm: each system first reads the whole market, as of the first and the last day."
     ' "Until readable" adds a first read to the load: the close panel after a backfill, every newest close after a'
     " daily delivery. Slow work is repeated less often, down to once; the JSON results hold every sample."
 )

@@ -76,7 +76,8 @@ class Trial:
                 self._build()
             self.seconds["first"] = self.plan.long_effort.take(self._first_reads())
             with closing(kind(self.folder, self.market)) as system:
-                system.read(next(workload.reads(self.market, workload.WHOLE_MARKET)))  # so that every series is warm
+                for day in (self.market.live_days.start, self.market.last_day):  # on each side of the restatement
+                    system.read(next(workload.reads(self.market, workload.WHOLE_MARKET, on=day)))
                 self._time_reads(system, reads)
         return dict(self.seconds)
 

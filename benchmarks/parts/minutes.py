@@ -1,6 +1,5 @@
 """About 10 and 100 million minute bars: the same instruments, with ten times the history."""
 
-import resource
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
@@ -46,13 +45,12 @@ def measure(setting: Setting) -> Iterator[Finding]:
             yield Finding(work, seconds, "s")
             yield Finding(f"{work}: peak heap", heap / 1e6, "MB", HEAP_LIMIT_MB)
         yield (load := Finding("Loading and indexing", 1e9 * (loading + indexing) / bars, "ns a bar", load_limit))
-        disk_reads = resource.getrusage(resource.RUSAGE_SELF).ru_majflt
-        first_time, _ = _time_weeks(folder, market, setting.effort)
-        disk_reads = resource.getrusage(resource.RUSAGE_SELF).ru_majflt - disk_reads
-        yield median_time("A week of one instrument, never read before", first_time)
-        yield Finding("Pages that those weeks had to wait for the disk for", disk_reads, "in all")
-        minutes, hours = _time_weeks(folder, market, setting.effort)  # the same weeks, on a new connection
-        yield (week := median_time("The same weeks, from the system's page cache", minutes, week_limit))
+        with closing(connect(folder)) as store:
+            _time_weeks(store, market, setting.effort)  # into the system's page cache
+        with closing(connect(folder)) as store:
+            first, again, hours = (_time_weeks(store, market, setting.effort, each) for each in (None, None, "1h"))
+        yield median_time("A week of one instrument, as a connection's first read of its series", first)
+        yield (week := median_time("The same, once the series has been read", again, week_limit))
         yield median_time("The same, resampled to hours", hours)
         load_limit, week_limit = NO_SLOWER * load.value, NO_SLOWER * week.value
 
@@ -108,15 +106,11 @@ def _totals(volume: np.ndarray) -> np.ndarray:
     return np.array([len(volume), volume.sum()], np.int64)
 
 
-def _time_weeks(folder: Path, market: MinuteMarket, effort: Effort) -> tuple[list[float], list[float]]:
-    weeks = market.weeks()
-    with closing(connect(folder)) as store:
-        ask = partial(_read_week, store, market)
-        minutes = checked_then_timed(ask, lambda answer, week: _check(answer, market.minutes_of(week)), weeks, effort)
-        hours = checked_then_timed(
-            partial(ask, resample="1h"), lambda answer, week: _check(answer, market.hours_of(week)), weeks, effort
-        )
-    return minutes, hours
+def _time_weeks(store: "pit.Store", market: MinuteMarket, effort: Effort, resample: str | None = None) -> list[float]:
+    """The same weeks at each call."""
+    expected = market.hours_of if resample else market.minutes_of
+    ask = partial(_read_week, store, market, resample=resample)
+    return checked_then_timed(ask, lambda answer, week: _check(answer, expected(week)), market.weeks(), effort)
 
 
 def _read_week(store: "pit.Store", market: MinuteMarket, week: Week, resample: str | None = None) -> pd.DataFrame:

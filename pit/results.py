@@ -88,10 +88,14 @@ class Query(Result):
         return showing.card(self.described(), {"ref": repr(self).removesuffix(">").rpartition(" ")[2]}, note=NOT_READ)
 
 
+def above_zero(count: Any, name: str) -> int:
+    if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
+        raise InputError(f"{name}({count!r}) needs a whole number above zero.")
+    return int(count)
+
+
 def batch_size(rows: int) -> int:
-    if not isinstance(rows, Integral) or isinstance(rows, bool) or rows < 1:
-        raise InputError(f"batches({rows!r}) needs a whole number above zero.")
-    return min(int(rows), 1 << 24)
+    return min(above_zero(rows, "batches"), 1 << 24)
 
 
 def to_table(columns: Mapping[str, Any], ref: str | None = None) -> pa.Table:

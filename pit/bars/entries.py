@@ -9,7 +9,7 @@ from pit.bars import layout
 from pit.times import NO_TIME
 
 _POSITION_BITS = 36
-_NEAR = 15
+_NEAR = 15  # rows before a wrong guess, searched before the whole series is
 
 
 class Entries:

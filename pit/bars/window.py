@@ -50,12 +50,11 @@ class Window:
 
     def first_time(self) -> int:
         """Of any bar, in a window that starts at its series' start."""
-        first_times = self.entries.records[layout.FIRST_TIME]
-        if len(hidden := self.hidden()):
-            doubtful = np.bincount(self.entries.patch_series[hidden], minlength=self.entries.size) > 0
-            first_times = np.concatenate([first_times[~doubtful & (self.high > 0)], self.only(doubtful).times()])
-            return int(first_times.min(initial=FOREVER))
-        return int(first_times[self.high > 0].min(initial=FOREVER))
+        recorded, shown = self.entries.records[layout.FIRST_TIME], self.high > 0
+        if not len(hidden := self.hidden()):
+            return int(recorded[shown].min(initial=FOREVER))
+        doubtful = np.bincount(self.entries.patch_series[hidden], minlength=self.entries.size) > 0
+        return int(np.append(recorded[shown & ~doubtful], self.only(doubtful).times()).min(initial=FOREVER))
 
     def times(self) -> Array:
         """Of every bar, series by series."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pit.arrays import Array, Columns, find, run_starts, take, where
+from pit.arrays import Array, Columns, find, least_from_here, run_starts, take, where
 from pit.errors import NotFoundError
 from pit.futures.rules import Rules
 from pit.reference import observations
@@ -47,7 +47,7 @@ class Figures:
         more = (same >= 0) & (other["value"] > own["value"][same])
         moments = np.maximum(other["at"], own["at"][same])[more]
         # From each of the front's days on, when any of its figures first came.
-        heard = np.append(np.minimum.accumulate(own["at"][::-1])[::-1], FOREVER)
+        heard = np.append(least_from_here(own["at"]), FOREVER)
         last = other["at"][_SILENT_DAYS - 1 :]
         silent = heard[own["time"].searchsorted(other["time"][: len(last)])] > last
         return int(np.concatenate([moments, last[silent]]).min(initial=FOREVER))

@@ -14,6 +14,7 @@ from pit.ledger import revisions
 from pit.ledger.commits import Writer
 from pit.ledger.kinds import Fact, Kind
 from pit.ledger.mirror import Snapshot
+from pit.results import above_zero
 
 ALL = 1 << 40  # as a count
 BASES = ("raw", "split", "total")
@@ -51,9 +52,7 @@ def text(value: Any, name: str) -> str:
 
 
 def positive(count: Any, name: str) -> int:
-    if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
-        raise InputError(f"{name}({count!r}) needs a whole number above zero.")
-    return min(int(count), ALL)
+    return min(above_zero(count, name), ALL)
 
 
 def _priority(value: Any, name: str) -> int:

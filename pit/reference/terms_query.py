@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pit import results
-from pit.arrays import Array, Columns, distinct, find, firsts, lasts, run_starts, take, where
+from pit.arrays import Array, Columns, distinct, find, firsts, lasts, least_from_here, run_starts, take, where
 from pit.errors import not_found
 from pit.reference import history
 from pit.reference.knowledge import Knowledge
@@ -92,7 +92,7 @@ class TermsQuery(RecordsQuery):
         rows, day = self._timeline(), self._viewpoint.day
         first, last = (self._first, self._last) if self._narrow else (day, day)
         # A row holds until the earliest date of any that comes after it.
-        later = np.append(np.minimum.accumulate(day_key(rows["series"], rows["from"])[::-1])[::-1], FOREVER)[1:]
+        later = np.append(least_from_here(day_key(rows["series"], rows["from"])), FOREVER)[1:]
         holds = (
             (day_key(rows["series"], np.maximum(rows["from"], first)) < later)
             & (rows["from"] <= last)
